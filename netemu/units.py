@@ -1,0 +1,73 @@
+"""Quantities as people write them. Inside netemu, time is a whole number of nanoseconds."""
+
+import math
+import re
+from datetime import timedelta
+
+MICROSECOND = 1_000
+MILLISECOND = 1_000_000
+SECOND = 1_000_000_000
+
+_TIME = {
+    "h": 3600 * SECOND,
+    "min": 60 * SECOND,
+    "s": SECOND,
+    "ms": MILLISECOND,
+    "us": MICROSECOND,
+    "ns": 1,
+}
+_TIME_SPELLINGS = _TIME | {"µs": MICROSECOND, "μs": MICROSECOND, "sec": SECOND, "m": 60 * SECOND}
+_LONGEST = 10 * 365 * 24 * 3600 * SECOND
+_PREFIXES = {"": 1, "k": 1e3, "m": 1e6, "g": 1e9, "ki": 2**10, "mi": 2**20, "gi": 2**30}
+_QUANTITY = re.compile(r"\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*(\S*)\s*")
+_RATE_UNIT = re.compile(r"((?i:[kmg]i?)?)((?i:bit(?:/s)?)|bps|b/s|B/s|Bps)")
+
+
+def _split(value: object, example: str) -> tuple[float, str]:
+    match = _QUANTITY.fullmatch(str(value))
+    if not match or not math.isfinite(float(match[1])):
+        raise ValueError(f"{value!r} is not a quantity such as {example}")
+    if float(match[1]) < 0:
+        raise ValueError(f"{value} is negative")
+    return float(match[1]), match[2]
+
+
+def parse_duration(value: object) -> int:
+    """Nanoseconds in "50ms", "1.5 s" or a timedelta. Only zero may go without a unit."""
+    if isinstance(value, timedelta):
+        value = f"{value.total_seconds()}s"
+    number, unit = _split(value, '"50ms"')
+    if not unit and number == 0:
+        return 0
+    if unit.lower() not in _TIME_SPELLINGS:
+        raise ValueError(f'{value} needs a unit of time ({", ".join(_TIME)}), as in "{number:g}ms"')
+    nanoseconds = number * _TIME_SPELLINGS[unit.lower()]
+    if nanoseconds > _LONGEST:
+        raise ValueError(f"{value} is past the limit of ten years")
+    return round(nanoseconds)
+
+
+def format_duration(nanoseconds: int) -> str:
+    """The shortest text that `parse_duration` reads back exactly."""
+    if nanoseconds == 0:
+        return "0ms"
+    unit = next(unit for unit, size in _TIME.items() if nanoseconds % size == 0)
+    return f"{nanoseconds // _TIME[unit]}{unit}"
+
+
+def parse_share(value: object) -> float:
+    """A probability, from 0.1 or "10%"."""
+    number, unit = _split(value, '0.1 or "10%"')
+    share = number / 100 if unit == "%" else number
+    if unit not in ("", "%") or share > 1:
+        raise ValueError(f'{value} is not a share from 0 to 1; write it like 0.1 or "10%"')
+    return share
+
+
+def parse_rate(value: object) -> float:
+    """Bits a second in "10Mbit/s", "250 kbps" or "1MB/s"."""
+    number, unit = _split(value, '"10Mbit/s"')
+    match = _RATE_UNIT.fullmatch(unit)
+    if not match or number == 0:
+        raise ValueError(f'{value} is not a rate such as "10Mbit/s" or "1MB/s"')
+    return number * _PREFIXES[match[1].lower()] * (8 if match[2] in ("B/s", "Bps") else 1)

@@ -1,0 +1,222 @@
+"""Mixing matrices, as NumPy arrays with one value an edge.
+
+A `Map` is a strongly connected graph on the nodes 0..n-1. Its edges are sorted by receiver and
+then by sender, and every node has its self-loop, so a row of any matrix is one slice.
+"""
+
+from collections.abc import Callable
+from functools import cached_property
+from hashlib import blake2b
+from typing import Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from netemu.errors import ProtocolError
+
+Vector = NDArray[np.float64]
+Indices = NDArray[np.int64]
+Matrix = Literal["A", "W", "psd-W", "push-pull"]
+
+_BLOCK = 32  # powers of A taken at a time
+_SETTLED = 1e-15
+_SINKHORN_SWEEPS = 200_000
+
+
+class Map:
+    """`mix[e]` is the raw weight that `receivers[e]` gives to `senders[e]`."""
+
+    def __init__(self, senders: Indices, receivers: Indices, mix: Vector) -> None:
+        self.senders = senders
+        self.receivers = receivers
+        self.mix = mix
+        self.size = int(receivers[-1]) + 1
+        self._starts = np.searchsorted(receivers, np.arange(self.size + 1))
+        self._loops = senders == receivers
+        self._column_blocks: dict[int, Vector] = {}
+
+    def row(self, node: int) -> slice:
+        """The edges into `node`, its self-loop included."""
+        return slice(self._starts[node], self._starts[node + 1])
+
+    def dense(self, values: Vector) -> Vector:
+        """The n by n matrix with these edge values, in which a row receives."""
+        matrix = np.zeros((self.size, self.size))
+        matrix[self.receivers, self.senders] = values
+        return matrix
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Names the graph and its weights without revealing them."""
+        edges = self.senders.tobytes() + self.receivers.tobytes() + self.mix.tobytes()
+        return blake2b(edges, digest_size=8).hexdigest()
+
+    @cached_property
+    def two_way(self) -> bool:
+        forwards = self.receivers * self.size + self.senders
+        return np.array_equal(forwards, np.sort(self.senders * self.size + self.receivers))
+
+    @cached_property
+    def weighted(self) -> bool:
+        return bool((self.mix != 1).any())
+
+    @cached_property
+    def doubly_stochastic(self) -> bool:
+        return bool(np.abs(self._column_sums(self.a) - 1).max() < 1e-13)
+
+    @cached_property
+    def hears_itself(self) -> bool:
+        """Whether every a_ii is positive, and so every entry of every D_k."""
+        return bool(self.mix[self._loops].all())
+
+    @cached_property
+    def diameter(self) -> int:
+        """The most hops between two nodes, found by flooding one bit a node."""
+        known = np.zeros((self.size, -(-self.size // 64)), np.uint64)
+        nodes = np.arange(self.size, dtype=np.uint64)
+        known[nodes, nodes // 64] = 1 << nodes % 64
+        hops = 0
+        while not (known == known[0]).all() and hops < self.size:
+            known = np.bitwise_or.reduceat(known[self.senders], self._starts[:-1])
+            hops += 1
+        return hops
+
+    @cached_property
+    def a(self) -> Vector:
+        """The row-stochastic A."""
+        return self.mix / self._row_sums(self.mix)[self.receivers]
+
+    @cached_property
+    def w(self) -> Vector:
+        """A doubly stochastic W on the same edges."""
+        if self.doubly_stochastic:
+            return self.a
+        if self.two_way and not self.weighted:
+            sizes = np.diff(self._starts)
+            w = metropolis(sizes[self.senders], sizes[self.receivers])
+            w[self._loops] += 1 - self._row_sums(w)
+            return w
+        return self._sinkhorn()
+
+    @cached_property
+    def psd_w(self) -> Vector:
+        """A symmetric W, or (I + W)/2 where W is not positive semi-definite."""
+        w = self.dense(self.w)
+        if np.abs(w - w.T).max() > 1e-9:
+            raise ProtocolError("it needs a symmetric W, which takes a two-way graph")
+        return self.w if np.linalg.eigvalsh(w)[0] > -1e-12 else (self.w + self._loops) / 2
+
+    @cached_property
+    def push(self) -> Vector:
+        """The column-stochastic matrix with weights 1/(1 + out-degree)."""
+        return 1 / self._column_sums(np.ones(len(self.mix)))[self.senders]
+
+    def matrices(self, matrix: Matrix) -> tuple[Vector, Vector]:
+        """The weights of `average` and of `conserve` for a protocol that mixes with `matrix`."""
+        if matrix == "push-pull":
+            return self.a, self.push
+        values = self.a if matrix == "A" else self.w if matrix == "W" else self.psd_w
+        return values, values
+
+    @cached_property
+    def perron(self) -> Vector:
+        """π, with πᵀA = πᵀ and sum 1."""
+        if self.doubly_stochastic:
+            return np.full(self.size, 1 / self.size)
+        return perron_vector(self.dense(self.a))
+
+    def times_a(self, row: Vector) -> Vector:
+        """The row vector rowᵀA."""
+        return self._column_sums(self.a * row[self.receivers])
+
+    def column_sums(self, node: int) -> "Powers":
+        """The node's entry of C_k, for every k."""
+        return Powers(np.ones(self.size), node, self._column_block)
+
+    def diagonals(self, node: int) -> "Powers":
+        """The node's entry of D_k, for every k."""
+        start = np.zeros(self.size)
+        start[node] = 1
+        return Powers(start, node, lambda _, row: self._block(row))
+
+    def _row_sums(self, values: Vector) -> Vector:
+        return np.add.reduceat(values, self._starts[:-1])
+
+    def _column_sums(self, values: Vector) -> Vector:
+        return np.bincount(self.senders, values, self.size).astype(np.float64, copy=False)
+
+    def _block(self, row: Vector) -> Vector:
+        block = np.empty((_BLOCK, self.size))
+        for k in range(_BLOCK):
+            row = block[k] = self.times_a(row)
+        return block
+
+    def _column_block(self, k: int, row: Vector) -> Vector:
+        # Every node needs the same column sums, so agents that share a process share the work.
+        if k not in self._column_blocks:
+            self._column_blocks[k] = self._block(row)
+            self._column_blocks.pop(k - 64 * _BLOCK, None)
+        return self._column_blocks[k]
+
+    def _sinkhorn(self) -> Vector:
+        w = self.a
+        for _ in range(_SINKHORN_SWEEPS):
+            # Ending on a column step makes `conserve` exact, however well the rows have settled.
+            w = w / self._column_sums(w)[self.senders]
+            rows = self._row_sums(w)
+            if np.abs(rows - 1).max() < 1e-14:
+                return w
+            w = w / rows[self.receivers]
+        if not self.hears_itself:
+            raise ProtocolError("it needs a doubly stochastic W, and these edges carry none")
+        return w / self._column_sums(w)[self.senders]
+
+
+class Powers:
+    """One node's entry of startᵀA^k, computed as far as it is asked for, or until it settles."""
+
+    def __init__(self, start: Vector, node: int, block: Callable[[int, Vector], Vector]) -> None:
+        self._row = start
+        self._node = node
+        self._block = block
+        self._values = [float(start[node])]
+        self._settled = False
+
+    def at(self, k: int) -> float:
+        values = self._values
+        while k >= len(values):
+            if self._settled:
+                return values[-1]
+            block = self._block(len(values), self._row)
+            values += block[:, self._node].tolist()
+            self._row = block[-1].copy()
+            self._settled = bool((np.abs(self._row - block[-2]) <= _SETTLED * self._row).all())
+        return values[k]
+
+
+def metropolis(sizes: Indices, other_sizes: Indices) -> Vector:
+    """Metropolis-Hastings weights of edges, from the sizes of the rows at their two ends."""
+    return 1 / np.maximum(sizes, other_sizes)
+
+
+def perron_vector(stochastic: Vector) -> Vector:
+    """The left Perron vector of a dense, irreducible, row-stochastic matrix.
+
+    Grassmann, Taksar and Heyman's elimination never subtracts, so even the smallest entry of a
+    very skewed vector is accurate.
+    """
+    p = stochastic.copy()
+    for k in range(len(p) - 1, 0, -1):
+        p[:k, k] /= p[k, :k].sum()
+        p[:k, :k] += np.outer(p[:k, k], p[k, :k])
+    pi = np.ones(len(p))
+    for k in range(1, len(p)):
+        pi[k] = pi[:k] @ p[:k, k]
+    return pi / pi.sum()
+
+
+def spectral_gap(gram: Vector) -> float:
+    """θ = 1 − √λ₂(E[WᵀW]), from the dense E[WᵀW]."""
+    if len(gram) == 1:
+        return 1.0
+    return 1 - float(np.sqrt(max(np.linalg.eigvalsh(gram)[-2], 0)))

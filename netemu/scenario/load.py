@@ -1,0 +1,150 @@
+"""From a file and settings such as "links.loss" to a validated scenario."""
+
+import tomllib
+from collections.abc import Iterable, Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from pydantic import ValidationError
+
+from netemu import limits
+from netemu.errors import InputError, suggest
+from netemu.scenario.links import LinksTable
+from netemu.scenario.model import AgentsTable, ProtocolTable, Scenario
+from netemu.scenario.problem import ProblemTable
+from netemu.scenario.topology import TopologyTable
+
+Source = str | PathLike[str] | Mapping[str, Any] | None
+
+TABLES = {
+    "topology": TopologyTable,
+    "problem": ProblemTable,
+    "protocol": ProtocolTable,
+    "links": LinksTable,
+    "agents": AgentsTable,
+}
+# A table's name alone stands for its main key, as the flags --topology and --protocol do.
+_MAIN_KEYS = {"topology": "graph", "problem": "kind", "protocol": "name"}
+_OTHER_LENGTH = {"iterations": "duration", "duration": "iterations"}
+
+
+def load_scenario(source: Source, settings: Mapping[str, Any]) -> Scenario:
+    """Settings beat the file. Its paths are relative to it, and theirs to the working folder."""
+    tables = read_tables(source)
+    tables.pop("sweep", None)
+    _refuse_misplaced(tables)
+    dotted = dict(pair for key, value in settings.items() for pair in _dotted(key, value))
+    for key, value in dotted.items():
+        table, _, name = key.rpartition(".")
+        if _OTHER_LENGTH.get(key) not in dotted:
+            tables.pop(_OTHER_LENGTH.get(key, ""), None)
+        if table:
+            tables[table] = {**tables.get(table, {}), name: value}
+        else:
+            tables[name] = value
+    try:
+        scenario = Scenario.model_validate(tables)
+    except ValidationError as error:
+        raise InputError(explain(error)) from None
+    is_file = isinstance(source, str | PathLike)
+    return _anchored(scenario, Path(str(source)).parent if is_file else Path(), dotted)
+
+
+def read_tables(source: Source) -> dict[str, Any]:
+    """The scenario as it is written, unchecked."""
+    if source is None or isinstance(source, Mapping):
+        return dict(source or {})
+    path = Path(source)
+    try:
+        if path.stat().st_size > limits.SCENARIO_FILE_BYTES:
+            raise InputError(f"{path} is too large for a scenario; is it data? Then use --data")
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except OSError as error:
+        raise InputError(f"cannot read the scenario {path}: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from None
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(f'{path} is not TOML: {error}; text needs quotes, as in "50ms"') from None
+
+
+def parse_settings(texts: Iterable[str]) -> dict[str, Any]:
+    """The settings in "table.key=value" texts."""
+    settings = {}
+    for text in texts:
+        key, equals, value = text.partition("=")
+        if not equals:
+            raise InputError(f"{text!r} needs a value, as in links.loss=0.1")
+        settings[key.strip()] = parse_value(value)
+    return settings
+
+
+def parse_value(text: str) -> Any:
+    """A TOML value, where text needs no quotes."""
+    try:
+        return tomllib.loads(f"value = {text}")["value"]
+    except tomllib.TOMLDecodeError:
+        return text.strip()
+
+
+def full_key(key: str) -> str:
+    """The dotted name of a key, which may go without its table: "loss" is "links.loss"."""
+    if key in _MAIN_KEYS:
+        return f"{key}.{_MAIN_KEYS[key]}"
+    table, dot, _ = key.partition(".")
+    if dot and table not in TABLES:
+        raise InputError(f"unknown table in {key!r}; {suggest(table, TABLES)}")
+    if dot or key in Scenario.model_fields:
+        return key
+    homes = _homes()
+    if key not in homes:
+        raise InputError(f"unknown key {key!r}; {suggest(key, [*Scenario.model_fields, *homes])}")
+    return f"{homes[key]}.{key}"
+
+
+def explain(error: ValidationError) -> str:
+    """The first thing wrong, in one line."""
+    first = error.errors()[0]
+    where = "".join(f"[{p + 1}]" if isinstance(p, int) else f".{p}" for p in first["loc"])
+    message = first["msg"].removeprefix("Value error, ")
+    if first["type"] not in ("value_error", "missing"):
+        message = f"{message[0].lower()}{message[1:]}, not {first['input']!r:.60}"
+    return f"{where[1:]}: {message}" if where else message
+
+
+def _homes() -> dict[str, str]:
+    return {key: name for name, table in TABLES.items() for key in table.model_fields}
+
+
+def _dotted(key: str, value: Any) -> Iterable[tuple[str, Any]]:
+    if key in TABLES and isinstance(value, dict):
+        return [(f"{key}.{name}", inner) for name, inner in value.items()]
+    return [(full_key(key), value)]
+
+
+def _refuse_misplaced(tables: Mapping[str, Any]) -> None:
+    homes = _homes()
+    for key, value in tables.items():
+        if key in homes:
+            raise InputError(f"the key {key!r} belongs under [{homes[key]}]")
+        if key in TABLES and not isinstance(value, dict):
+            example = _MAIN_KEYS.get(key, "key")
+            raise InputError(f"{key} is a table: write [{key}], and under it {example} = ...")
+        for inner in value if key in TABLES else ():
+            if inner in Scenario.model_fields and inner not in TABLES[key].model_fields:
+                raise InputError(f"the key {inner!r} belongs at the top, not under [{key}]")
+
+
+def _anchored(scenario: Scenario, folder: Path, dotted: Mapping[str, Any]) -> Scenario:
+    here, there = Path.cwd(), folder.absolute()
+    update: dict[str, Any] = {}
+    for name in _MAIN_KEYS:
+        table = getattr(scenario, name)
+        from_here = table.relative_to(here)
+        given = [key for key in type(table).model_fields if f"{name}.{key}" in dotted]
+        update[name] = table.relative_to(there).model_copy(
+            update={key: getattr(from_here, key) for key in given}
+        )
+    if scenario.start:
+        update["start"] = (here if "start" in dotted else there) / scenario.start.expanduser()
+    return scenario.model_copy(update=update)

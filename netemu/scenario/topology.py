@@ -1,0 +1,42 @@
+"""The [topology] table."""
+
+import os
+from pathlib import Path
+from typing import Any, Literal, Self
+
+from pydantic import field_validator
+
+from netemu.scenario.fields import Share, Table
+from netemu.topology.families import is_family
+from netemu.topology.listing import EdgeValue
+
+
+class TopologyTable(Table):
+    """`graph` is a family's name, a file, or from Python a NetworkX graph or a matrix."""
+
+    graph: Any = "paper-ring3"
+    edge_value: EdgeValue | None = None
+    min_delivery: Share | None = None
+    largest_part: bool = False
+    two_way: bool = False
+    varying: Literal["matching", "one-peer"] | None = None
+
+    @field_validator("graph")
+    @classmethod
+    def _path_as_text(cls, graph: Any) -> Any:
+        if isinstance(graph, os.PathLike):
+            return str(Path(graph).expanduser().absolute())
+        if (
+            graph is None
+            or isinstance(graph, int | float)
+            or (isinstance(graph, str) and not graph)
+        ):
+            raise ValueError(f"{graph!r} is not a graph; give a name such as cycle:20, or a file")
+        return graph
+
+    def relative_to(self, folder: Path) -> Self:
+        """The table with a file's path made absolute against `folder`."""
+        if not isinstance(self.graph, str) or is_family(self.graph):
+            return self
+        path = (folder / Path(self.graph).expanduser()).absolute()
+        return self.model_copy(update={"graph": str(path)})

@@ -1,0 +1,156 @@
+"""From a listing and the settings to a graph."""
+
+from collections import Counter
+from decimal import Decimal, InvalidOperation
+
+import numpy as np
+
+from netemu.errors import InputError
+from netemu.topology.graph import Graph, check_size, make_map, some
+from netemu.topology.listing import EdgeValue, Entry, Listing
+from netemu.topology.quantities import equals, is_number, parse_value, quantity_of
+
+_Values = dict[str, float]
+_Edges = dict[tuple[str, str], _Values]
+
+
+def assemble(
+    name: str,
+    listing: Listing,
+    edge_value: EdgeValue | None,
+    min_delivery: float | None,
+    two_way: bool,
+) -> Graph:
+    meaning = edge_value or _plain_meaning(name, listing)
+    if meaning != "ignore" and len(listing.bare) > 1:
+        raise InputError(_ambiguous(name, listing))
+    left_out: Counter[str] = Counter()
+    edges = _distinct_edges(name, listing, meaning, edge_value == "ignore", left_out)
+    if two_way or listing.two_way:
+        edges = {(receiver, sender): values for (sender, receiver), values in edges.items()} | edges
+    if min_delivery and not any("delivery" in values for values in edges.values()):
+        raise InputError(
+            f"{name} gives no link's loss or delivery; leave out topology.min_delivery, "
+            "or set topology.edge_value=delivery if that is what its numbers are"
+        )
+    edges = {edge: v for edge, v in edges.items() if _is_kept(edge, v, min_delivery, left_out)}
+    notes = tuple(f"left out {count:,} {what}" for what, count in left_out.items())
+    if meaning != "ignore" and not listing.bare:
+        notes += ("topology.edge_value has no effect: there are no bare numbers",)
+    return _numbered(name, listing, edges, notes)
+
+
+def _plain_meaning(name: str, listing: Listing) -> EdgeValue:
+    """Bare numbers need no setting only where they just mark the edges."""
+    marks = (0, 1) if listing.matrix else (1,)
+    cells = (e.values[c] for e in listing.entries for c in listing.bare if c in e.values)
+    if all(any(equals(cell, mark) for mark in marks) for cell in cells):
+        return "ignore"
+    raise InputError(_ambiguous(name, listing))
+
+
+def _ambiguous(name: str, listing: Listing) -> str:
+    if len(listing.bare) > 1:
+        return (
+            f"{name}: the numbers in {some(listing.bare)} could mean several things; head each "
+            "with latency, jitter, loss, delivery, bandwidth or mix, "
+            "or set topology.edge_value=ignore"
+        )
+    return (
+        f"{name}: the numbers in {some(listing.bare)} could mean several things; "
+        "set topology.edge_value to latency (ms), loss, delivery, mix or ignore"
+    )
+
+
+def _distinct_edges(
+    name: str, listing: Listing, meaning: EdgeValue, ignoring: bool, left_out: Counter[str]
+) -> _Edges:
+    bare = {} if meaning == "ignore" else dict.fromkeys(listing.bare, (meaning, ""))
+    edges: _Edges = {}
+    for entry in listing.entries:
+        edge = entry.sender, entry.receiver
+        if listing.matrix and _marks_no_link(entry, meaning):
+            continue
+        if listing.matrix and meaning == "mix":
+            edge = entry.receiver, entry.sender
+        values = _values(name, entry, bare, ignoring)
+        if edge[0] == edge[1] and not values:
+            continue
+        if bare and meaning == "delivery" and "delivery" not in values and edge[0] != edge[1]:
+            left_out["edge(s) with no delivery given"] += 1
+        elif edges.setdefault(edge, values) != values:
+            left_out["parallel edge(s) with other values than the first"] += 1
+    return edges
+
+
+def _marks_no_link(entry: Entry, meaning: EdgeValue) -> bool:
+    """A matrix's zero is no link, except that a loss or an agent's own weight may be zero."""
+    if meaning == "loss" or (meaning == "mix" and entry.sender == entry.receiver):
+        return False
+    return all(equals(cell, 0) for cell in entry.values.values())
+
+
+def _values(name: str, entry: Entry, bare: dict[str, tuple[str, str]], ignoring: bool) -> _Values:
+    values: _Values = {}
+    for column, cell in entry.values.items():
+        quantity, unit = bare.get(column) or quantity_of(column) or ("", "")
+        if not quantity or (entry.sender == entry.receiver and quantity != "mix"):
+            continue
+        if ignoring and quantity == "bandwidth" and not unit and is_number(cell):
+            continue
+        if quantity in values or {quantity, *values} >= {"loss", "delivery"}:
+            raise InputError(f"{name}, {entry.place}: {column} repeats another value; keep one")
+        try:
+            values[quantity] = parse_value(quantity, cell, unit)
+        except ValueError as error:
+            raise InputError(f"{name}, {entry.place}: {quantity} {error}") from None
+    # Both are kept, so that each is compared and passed on as it was written.
+    for given, other in (("loss", "delivery"), ("delivery", "loss")):
+        if given in values and other not in values:
+            values[other] = float(1 - Decimal(repr(values[given])))
+    return values
+
+
+def _is_kept(
+    edge: tuple[str, str], values: _Values, min_delivery: float | None, left_out: Counter[str]
+) -> bool:
+    if edge[0] == edge[1]:
+        return True
+    if values.get("loss") == 1 or values.get("mix") == 0:
+        left_out["link(s) that carry nothing"] += 1
+    elif "delivery" in values and values["delivery"] <= (min_delivery or 0):
+        left_out["link(s) no better than topology.min_delivery"] += 1
+    else:
+        return True
+    return False
+
+
+def _numbered(name: str, listing: Listing, edges: _Edges, notes: tuple[str, ...]) -> Graph:
+    ends = (node for entry in listing.entries for node in (entry.sender, entry.receiver))
+    names = sorted({*listing.nodes, *ends}, key=_in_order)
+    if not names:
+        raise InputError(f"{name} has no nodes; list one edge a line, as in: 0 1")
+    check_size(name, len(names), sum(sender != receiver for sender, receiver in edges))
+    index = {node: i for i, node in enumerate(names)}
+    pairs = [(index[sender], index[receiver]) for sender, receiver in edges]
+    mix = [values.get("mix", 1.0) for values in edges.values()]
+    links = {
+        pair: link
+        for pair, values in zip(pairs, edges.values(), strict=True)
+        if (link := {key: v for key, v in values.items() if key not in ("mix", "delivery")})
+    }
+    positions = None
+    if all(node in listing.positions for node in names):
+        positions = np.array([listing.positions[node] for node in names])
+    senders, receivers = np.array(pairs, np.int64).reshape(-1, 2).T
+    edge_map = make_map(len(names), senders, receivers, mix)
+    return Graph(name, tuple(names), edge_map, links, positions, notes)
+
+
+def _in_order(name: str) -> tuple[bool, Decimal, str]:
+    try:
+        if is_number(name):
+            return False, Decimal(name), name
+    except InvalidOperation:
+        pass
+    return True, Decimal(0), name

@@ -1,0 +1,36 @@
+"""A graph as its source lists it, before the settings say what its numbers mean."""
+
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple
+
+EdgeValue = Literal["latency", "loss", "delivery", "mix", "ignore"]
+
+
+class Entry(NamedTuple):
+    """One edge, its values as written under their columns' names, and its line if it has one."""
+
+    sender: str
+    receiver: str
+    values: dict[str, object]
+    line: int | None = None
+
+    @property
+    def place(self) -> str:
+        edge = f"edge {self.sender!r} → {self.receiver!r}"
+        return f"line {self.line}, {edge}" if self.line else edge
+
+
+@dataclass
+class Listing:
+    """`bare` names the columns that hold numbers of no stated meaning.
+
+    `nodes` need only list those on no edge. In a `matrix`, each entry's sender is its row.
+    """
+
+    entries: list[Entry]
+    nodes: list[str] = field(default_factory=list)
+    bare: list[str] = field(default_factory=list)
+    two_way: bool = False
+    matrix: bool = False
+    positions: dict[str, tuple[float, float]] = field(default_factory=dict)
+    name: str | None = None

@@ -1,0 +1,121 @@
+"""Listings from Python objects: NetworkX graphs, arrays, sparse matrices and data frames."""
+
+import math
+from collections import Counter
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from netemu.errors import InputError
+from netemu.topology.graph import check_size
+from netemu.topology.listing import Entry, Listing
+from netemu.topology.quantities import is_blank, parse_value, quantity_of
+
+_BARE = ("weight", "value")
+_COORDINATES = (("x", "y"), ("Longitude", "Latitude"), ("lon", "lat"))
+MATRIX = "the matrix"
+
+
+def from_networkx(name: str, graph: Any, labelled: bool = False) -> Listing:
+    """With `labelled`, nodes are named by their labels where those tell them all apart."""
+    check_size(name, len(graph), graph.number_of_edges())
+    names = _names(name, graph, labelled)
+    bare: dict[str, str] = {}
+    entries = []
+    for sender, receiver, data in graph.edges(data=True):
+        values = {}
+        for key, cell in (graph.graph.get("edge_default", {}) | data).items():
+            if str(key).lower() in _BARE and not is_blank(cell):
+                values[bare.setdefault(key, f"the attribute {key!r}")] = cell
+            elif quantity_of(str(key)) and not is_blank(cell):
+                values[key] = cell
+        entries.append(Entry(names[sender], names[receiver], values))
+    listing = Listing(entries, list(names.values()), list(bare.values()), not graph.is_directed())
+    listing.positions = {
+        names[node]: point for node, data in graph.nodes(data=True) if (point := _position(data))
+    }
+    _add_host_bandwidths(name, listing, {names[n]: data for n, data in graph.nodes(data=True)})
+    return listing
+
+
+def from_array(name: str, array: Any) -> Listing:
+    """A square matrix, dense or sparse, in which NaN and infinity are no link."""
+    shape = array.shape
+    if len(shape) != 2 or shape[0] != shape[1] or array.dtype.kind not in "biuf":
+        raise InputError(
+            f"{name} is not a square matrix of numbers (its shape is {shape}); "
+            "for a list of edges, pass networkx.DiGraph(edges)"
+        )
+    if hasattr(array, "tocoo"):
+        check_size(name, shape[0], array.nnz - shape[0])
+        stored = array.tocsr().tocoo()
+        rows, columns, cells = stored.row, stored.col, stored.data
+    else:
+        check_size(name, shape[0], shape[0] * (shape[0] - 1))
+        rows, columns = np.nonzero(np.isfinite(array))
+        cells = np.asarray(array)[rows, columns]
+    names = [str(node) for node in range(shape[0])]
+    entries = [
+        Entry(names[row], names[column], {MATRIX: cell})
+        for row, column, cell in zip(
+            rows.tolist(), columns.tolist(), cells.astype(float).tolist(), strict=True
+        )
+    ]
+    return matrix_listing(names, entries)
+
+
+def matrix_listing(names: list[str], entries: list[Entry]) -> Listing:
+    """A matrix's diagonal is zero where it is not given."""
+    diagonal = {entry.sender for entry in entries if entry.sender == entry.receiver}
+    zeros = [Entry(node, node, {MATRIX: 0}) for node in names if node not in diagonal]
+    return Listing(entries + zeros, names, [MATRIX], matrix=True)
+
+
+def _names(name: str, graph: Any, labelled: bool) -> dict[object, str]:
+    for key in ("label", "name") if labelled else ():
+        labels = {node: str(data.get(key, "")) for node, data in graph.nodes(data=True)}
+        if all(labels.values()) and len(set(labels.values())) == len(labels):
+            return labels
+    names = {node: str(node) for node in graph}
+    for text, count in Counter(names.values()).most_common(1):
+        if count > 1:
+            raise InputError(f"{name} has {count} nodes that read {text!r}; name them apart")
+    return names
+
+
+def _position(data: Mapping[str, Any]) -> tuple[float, float] | None:
+    pairs = [data.get("pos"), *([data.get(x), data.get(y)] for x, y in _COORDINATES)]
+    for pair in pairs:
+        try:
+            x, y = map(float, pair)  # type: ignore[arg-type]
+        except (TypeError, ValueError):
+            continue
+        if math.isfinite(x) and math.isfinite(y):
+            return x, y
+    return None
+
+
+def _add_host_bandwidths(name: str, listing: Listing, hosts: Mapping[str, Any]) -> None:
+    """Shadow gives bandwidth by host: a link has its sender's up or its receiver's down rate."""
+    up, down = (_host_rates(name, hosts, f"host_bandwidth_{way}") for way in ("up", "down"))
+    if not up and not down:
+        return
+    if listing.two_way:
+        listing.entries += [Entry(e.receiver, e.sender, dict(e.values)) for e in listing.entries]
+    for sender, receiver, values, _ in listing.entries:
+        rate = min(up.get(sender, math.inf), down.get(receiver, math.inf))
+        given = {quantity[0] for column in values if (quantity := quantity_of(column))}
+        if rate < math.inf and "bandwidth" not in given:
+            values["bandwidth"] = f"{rate!r}bit/s"
+
+
+def _host_rates(name: str, hosts: Mapping[str, Any], key: str) -> dict[str, float]:
+    rates = {}
+    for node, data in hosts.items():
+        try:
+            if key in data:
+                rates[node] = parse_value("bandwidth", data[key], "bit/s")
+        except ValueError as error:
+            raise InputError(f"{name}, node {node!r}: {key} {error}") from None
+    return rates

@@ -21,6 +21,7 @@ Matrix = Literal["A", "W", "psd-W", "push-pull"]
 _BLOCK = 32  # powers of A taken at a time
 _SETTLED = 1e-15
 _SINKHORN_SWEEPS = 200_000
+_SINKHORN_WORK = 1_000_000_000  # sweeps times edges
 
 
 class Map:
@@ -34,6 +35,7 @@ class Map:
         self._starts = np.searchsorted(receivers, np.arange(self.size + 1))
         self._loops = senders == receivers
         self._column_blocks: dict[int, Vector] = {}
+        self._gaps: dict[Matrix, float] = {}
 
     def row(self, node: int) -> slice:
         """The edges into `node`, its self-loop included."""
@@ -118,6 +120,13 @@ class Map:
         values = self.a if matrix == "A" else self.w if matrix == "W" else self.psd_w
         return values, values
 
+    def gap(self, matrix: Matrix) -> float:
+        """θ of W, or of the positive semi-definite W."""
+        if matrix not in self._gaps:
+            w = self.dense(self.psd_w if matrix == "psd-W" else self.w)
+            self._gaps[matrix] = spectral_gap(w.T @ w)
+        return self._gaps[matrix]
+
     @cached_property
     def perron(self) -> Vector:
         """π, with πᵀA = πᵀ and sum 1."""
@@ -158,18 +167,23 @@ class Map:
             self._column_blocks.pop(k - 64 * _BLOCK, None)
         return self._column_blocks[k]
 
-    def _sinkhorn(self) -> Vector:
+    def balanced(self, sweeps: int) -> Vector:
+        """A after at most so many sweeps of Sinkhorn's iteration."""
         w = self.a
-        for _ in range(_SINKHORN_SWEEPS):
+        for _ in range(sweeps):
             # Ending on a column step makes `conserve` exact, however well the rows have settled.
             w = w / self._column_sums(w)[self.senders]
             rows = self._row_sums(w)
             if np.abs(rows - 1).max() < 1e-14:
                 return w
             w = w / rows[self.receivers]
-        if not self.hears_itself:
-            raise ProtocolError("it needs a doubly stochastic W, and these edges carry none")
         return w / self._column_sums(w)[self.senders]
+
+    def _sinkhorn(self) -> Vector:
+        w = self.balanced(min(_SINKHORN_SWEEPS, _SINKHORN_WORK // len(self.mix)))
+        if not self.hears_itself and np.abs(self._row_sums(w) - 1).max() > 1e-9:
+            raise ProtocolError("it needs a doubly stochastic W, and these edges carry none")
+        return w
 
 
 class Powers:

@@ -12,6 +12,7 @@ from netemu.topology.shapes import exponential, exponential_offsets
 from netemu.weights import Indices, spectral_gap
 
 Partners = NDArray[np.int32]
+Varying = Literal["matching", "one-peer"]
 
 _MOST_MATCHINGS = 4096
 _PAIRS_TRIED = 2_000_000  # in one batch of matchings
@@ -19,9 +20,7 @@ _MOST_ENTRIES = 50_000_000
 _DENSE = 500
 
 
-def partners(
-    graph: Graph, kind: Literal["matching", "one-peer"], rounds: int, seed: int
-) -> Partners:
+def partners(graph: Graph, kind: Varying, rounds: int, seed: int) -> Partners:
     """For each round of a cycle that the run repeats, the sender that each agent hears.
 
     An agent that hears nobody has itself. The cycle joins all the agents, unless the run's

@@ -1,0 +1,154 @@
+"""A graph drawn with Matplotlib: a link's colour shows its loss, or else its delay."""
+
+import warnings
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.collections import LineCollection, PolyCollection
+from matplotlib.colors import LinearSegmentedColormap, Normalize, to_rgba_array
+from matplotlib.figure import Figure
+
+from netemu.errors import InputError
+from netemu.topology.graph import Graph
+from netemu.topology.layout import layout
+from netemu.units import MILLISECOND, SECOND
+from netemu.weights import Vector
+
+Edge = tuple[int, int]
+ByLink = Mapping[Edge, float]
+
+_MOST_EDGES = 5000
+_MOST_ARROWS = 1200
+_MOST_LINK_LABELS = 45
+_MOST_NAMES = 100
+_INK, _NODE, _PLAIN = "#1f2933", "#d6e4f5", "#66717e"
+_SCALE = LinearSegmentedColormap.from_list("links", ["#2b6cb0", "#d9a521", "#b91c1c"])
+
+
+def draw(graph: Graph, axes: Axes, loss: ByLink | None = None, delay: ByLink | None = None) -> None:
+    """`loss` (a share) and `delay` (nanoseconds) are by (sender, receiver).
+
+    Each defaults to what the graph's source gave. Of a very large graph, a sample of the links is
+    drawn, and a caption says so.
+    """
+    loss = _given(graph, "loss") if loss is None else loss
+    delay = _given(graph, "latency") if delay is None else delay
+    points, edges = layout(graph), _sample(graph, axes)
+    radius = float(np.clip(0.36 / np.sqrt(len(points)), 0.003, 0.07))
+    if edges:
+        _draw_links(axes, points, radius, edges, loss, delay)
+    _draw_nodes(axes, graph.names, points, radius)
+    low, high = points.min(axis=0) - 0.22, points.max(axis=0) + 0.22
+    axes.set(xlim=(low[0], high[0]), ylim=(low[1] - 0.05, high[1] + 0.05), aspect="equal")
+    axes.set_axis_off()
+
+
+def save_picture(graph: Graph, path: Path) -> None:
+    figure = Figure(figsize=(8, 7), dpi=130, layout="constrained")
+    axes = figure.add_subplot()
+    draw(graph, axes)
+    axes.set_title(graph.name, parse_math=False)
+    try:
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Glyph .* missing")
+            figure.savefig(path, format=path.suffix[1:] or "png", bbox_inches="tight")
+    except OSError as error:
+        raise InputError(f"cannot write the picture {str(path)!r}: {error.strerror}") from None
+
+
+def _given(graph: Graph, quantity: str) -> ByLink:
+    return {edge: values[quantity] for edge, values in graph.links.items() if quantity in values}
+
+
+def _sample(graph: Graph, axes: Axes) -> list[Edge]:
+    senders, receivers = graph.map.senders, graph.map.receivers
+    links = np.flatnonzero(senders != receivers)
+    if len(links) > _MOST_EDGES:
+        caption = f"{_MOST_EDGES:,} of {len(links):,} links are drawn"
+        axes.text(0.5, 0, caption, transform=axes.transAxes, ha="center", color=_PLAIN, size=8)
+        links = np.random.default_rng(0).choice(links, _MOST_EDGES, replace=False)
+    return list(zip(senders[links].tolist(), receivers[links].tolist(), strict=True))
+
+
+def _draw_links(
+    axes: Axes, points: Vector, radius: float, edges: list[Edge], loss: ByLink, delay: ByLink
+) -> None:
+    starts, ends = points[np.array(edges).T]
+    lengths = np.maximum(np.linalg.norm(ends - starts, axis=1, keepdims=True), 1e-9)
+    along = (ends - starts) / lengths
+    right = along[:, ::-1] * [1, -1]
+    # The two directions of a pair run side by side.
+    present = set(edges)
+    paired = np.array([[(receiver, sender) in present] for sender, receiver in edges])
+    aside = right * paired * radius * 0.25
+    clear = along * np.minimum(radius, lengths / 2.5)
+    starts, ends = starts + clear + aside, ends - clear + aside
+    colours = _colours(axes, edges, loss, delay)
+    colours[:, 3] = np.clip(18 / np.sqrt(len(edges)), 0.25, 1)
+    width = float(np.clip(11 / np.sqrt(len(edges)), 0.35, 1.4))
+    lines = list(np.stack([starts, ends], axis=1))
+    axes.add_collection(LineCollection(lines, colors=colours, linewidths=width))
+    if len(edges) <= _MOST_ARROWS:
+        size = np.minimum(0.012 + 0.03 * width, lengths / 3)
+        base, wing = ends - along * size, right * size * 0.3
+        heads = list(np.stack([ends, base + wing, base - wing], axis=1))
+        axes.add_collection(PolyCollection(heads, facecolors=colours, linewidths=0))
+    if len(edges) <= _MOST_LINK_LABELS:
+        share = np.where(paired, 0.66, 0.5)
+        _label_links(axes, starts + share * (ends - starts), edges, loss, delay)
+
+
+def _colours(axes: Axes, edges: list[Edge], loss: ByLink, delay: ByLink) -> Vector:
+    colours = to_rgba_array([_PLAIN] * len(edges))
+    for given, unit, title in ((loss, 0.01, "loss (%)"), (delay, MILLISECOND, "delay (ms)")):
+        values = np.array([given.get(edge, np.nan) for edge in edges]) / unit
+        known = np.isfinite(values)
+        if values[known].any():
+            scale = ScalarMappable(Normalize(0, values[known].max()), _SCALE)
+            colours[known] = scale.to_rgba(values[known])
+            axes.figure.colorbar(scale, cax=axes.inset_axes((1.01, 0.2, 0.025, 0.6)), label=title)
+            break
+    return colours
+
+
+def _label_links(
+    axes: Axes, places: Vector, edges: list[Edge], loss: ByLink, delay: ByLink
+) -> None:
+    box = {"facecolor": "white", "edgecolor": "none", "alpha": 0.8, "pad": 0.4}
+    for (x, y), edge in zip(places, edges, strict=True):
+        words = [f"{100 * loss[edge]:.3g}%"] if loss.get(edge, 0) > 0 else []
+        if (time := delay.get(edge, 0)) > 0:
+            words += [
+                f"{time / SECOND:.3g} s" if time >= SECOND else f"{time / MILLISECOND:.3g} ms"
+            ]
+        if words:
+            axes.text(x, y, "\n".join(words), size=6.5, ha="center", va="center", bbox=box)
+
+
+def _draw_nodes(axes: Axes, names: tuple[str, ...], points: Vector, radius: float) -> None:
+    angles = np.linspace(0, 2 * np.pi, 32 if len(names) < 1000 else 6, endpoint=False)
+    discs = list(points[:, None] + radius * np.column_stack([np.cos(angles), np.sin(angles)]))
+    rim = min(12 * radius, 0.8)
+    axes.add_collection(PolyCollection(discs, fc=_NODE, ec=_INK, linewidths=rim, zorder=3))
+    if len(names) > _MOST_NAMES:
+        return
+    inside = max(map(len, names)) <= 3
+    size = float(np.clip(160 * radius, 5, 9))
+    box = None if inside else {"facecolor": "white", "edgecolor": "none", "alpha": 0.7, "pad": 0.5}
+    for name, (x, y) in zip(names, points, strict=True):
+        text = "".join(c if c.isprintable() else " " for c in name)
+        axes.text(
+            x,
+            y if inside else y + np.copysign(radius + 0.04, y),
+            text if len(text) <= 20 else text[:19] + "…",
+            size=size,
+            color=_INK,
+            ha="center",
+            va="center_baseline",
+            bbox=box,
+            zorder=4,
+            parse_math=False,
+        )

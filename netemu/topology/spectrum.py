@@ -1,0 +1,128 @@
+"""Perron vectors and second singular values: dense for small matrices, sparse for large ones.
+
+Effort is bounded by a count of operations, not by a clock, so the same graph always gives the
+same answer or the same refusal.
+"""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse import csgraph, linalg
+
+from netemu.weights import Vector, perron_vector
+
+Sparse = Any
+
+_DENSE = 1000  # nodes
+_PRODUCT_WORK = 1e9  # multiplications in the sparse products of one method
+_FACTOR_WORK = 2e10
+_FACTOR_ENTRIES = 3e7
+_KRYLOV = 30
+_SHIFT = 1e-11
+
+
+class TooCostly(Exception):
+    """A metric cannot be had for this graph. The message says why."""
+
+
+def steps_allowed(entries: int) -> int:
+    """How many products with a sparse matrix of so many entries one method may take."""
+    return int(_PRODUCT_WORK / (entries + 10_000))
+
+
+def stationary(a: Sparse) -> Vector:
+    """The left Perron vector of an irreducible, row-stochastic matrix."""
+    n = a.shape[0]
+    transposed = a.T.tocsr()
+    # The first fits a doubly stochastic matrix, and the second a two-way graph with no weights.
+    for guess in (np.ones(n), np.diff(a.indptr).astype(np.float64)):
+        if _is_fixed(transposed @ guess, guess):
+            return guess / float(guess.sum())
+    with np.errstate(all="ignore"):
+        pi = perron_vector(a.toarray()) if n <= _DENSE else _large_stationary(transposed)
+    if not pi.min() > 2.0**-1020:
+        raise TooCostly("the Perron vector is too skewed for floating point")
+    return pi
+
+
+def second_singular_value(s: Sparse, top: Vector) -> float:
+    """‖S − top topᵀ‖₂, where the unit vector `top` is S's singular vector of 1 on both sides."""
+    n = len(top)
+    if n <= _DENSE:
+        return min(float(np.linalg.norm(s.toarray() - np.outer(top, top), 2)), 1.0)
+    try:
+        return _by_lanczos(s, top)
+    except linalg.ArpackError:
+        return _by_inversion(s, top)
+
+
+def _is_fixed(image: Vector, vector: Vector) -> bool:
+    return bool((np.abs(image - vector) <= 1e-13 * vector).all())
+
+
+def _large_stationary(transposed: Sparse) -> Vector:
+    n = transposed.shape[0]
+    pi = np.full(n, 1 / n)
+    for _ in range(min(steps_allowed(transposed.nnz), 3000)):
+        image = transposed @ pi
+        if _is_fixed(image, pi):
+            return pi
+        pi = (3 * image + pi) / 4
+    balance = (sparse.eye_array(n) - transposed).tocsc()
+    pi = np.append(1.0, _factorised(balance[1:, 1:]).solve(-balance[1:, [0]].toarray().ravel()))
+    if not (np.abs(transposed @ pi - pi) <= 1e-10 * pi).all():
+        raise TooCostly("the Perron vector is too skewed to solve for at this size")
+    return pi / float(pi.sum())
+
+
+def _by_lanczos(s: Sparse, top: Vector) -> float:
+    transposed = s.T.tocsr()
+
+    def rest(v: Vector) -> Vector:
+        return np.asarray(s @ v - top * (top @ v))
+
+    restarts = steps_allowed(2 * s.nnz + _KRYLOV * len(top)) // _KRYLOV
+    # Adding I keeps the operator from vanishing, as it would on a complete graph.
+    v = _leading(lambda v: transposed @ rest(v) + v, len(top), min(max(restarts, 5), 100))
+    return min(float(np.linalg.norm(rest(v))), 1.0)
+
+
+def _by_inversion(s: Sparse, top: Vector) -> float:
+    """Lanczos is slow where the gap is tiny, and such graphs are thin enough to factorise."""
+    n = len(top)
+    identity = (1 + _SHIFT) * sparse.eye_array(n)
+    # Its eigenvalues are 1 ± σ, shifted, and `known` belongs to the least of them.
+    factors = _factorised(sparse.block_array([[identity, -s], [-s.T, identity]]))
+    known = np.append(top, top) / np.sqrt(2)
+
+    def deflated(v: Vector) -> Vector:
+        return np.asarray(v - known * (known @ v))
+
+    try:
+        v = _leading(lambda v: deflated(factors.solve(deflated(v))), 2 * n, 10)
+    except linalg.ArpackError:
+        raise TooCostly("the singular values lie too close together at this size") from None
+    return min(float(np.linalg.norm(s @ v[n:]) / np.linalg.norm(v[n:])), 1.0)
+
+
+def _leading(product: Any, n: int, restarts: int) -> Vector:
+    operator = linalg.LinearOperator((n, n), matvec=product, dtype=np.float64)
+    start = np.random.default_rng(0).standard_normal(n)
+    _, vectors = linalg.eigsh(operator, 1, v0=start, ncv=_KRYLOV, maxiter=restarts, tol=1e-10)
+    return np.asarray(vectors[:, 0])
+
+
+def _factorised(matrix: Sparse) -> Any:
+    """LU factors without pivoting, if the matrix's envelope shows that they are affordable."""
+    pattern = (abs(matrix) + abs(matrix.T)).tocsr()
+    order = csgraph.reverse_cuthill_mckee(pattern, symmetric_mode=True)
+    banded = pattern[order][:, order]
+    widths = np.arange(len(order)) - np.minimum.reduceat(banded.indices, banded.indptr[:-1])
+    if widths.sum() > _FACTOR_ENTRIES or (widths.astype(np.float64) ** 2).sum() > _FACTOR_WORK:
+        raise TooCostly("the graph mixes too slowly to iterate, and is too large to factorise")
+    options = {"SymmetricMode": True}
+    try:
+        return linalg.splu(matrix.tocsc(), "MMD_AT_PLUS_A", diag_pivot_thresh=0, options=options)
+    except RuntimeError:
+        raise TooCostly("the weights are too skewed to solve for at this size") from None

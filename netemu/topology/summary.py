@@ -1,0 +1,82 @@
+"""A graph's metrics, for programs and for people."""
+
+import math
+import sys
+import textwrap
+from typing import Any
+
+from netemu.topology.graph import Graph
+from netemu.topology.metrics import Metrics
+from netemu.topology.spectrum import TooCostly
+from netemu.topology.varying import Varying, partners, varying_gap
+
+_MEANINGS = {
+    "diameter": "the most hops from one node to another",
+    "kappa": "κ, the skewness of A: max π / min π",
+    "beta": "β; 1 − β is the generalised spectral gap of A",
+    "theta_a": "θ_A, the largest 1/[A^k]_ii",
+    "spectral_gap": "θ, the spectral gap of the doubly stochastic W",
+    "kappa_b": "κ of B, which is A with its columns normalised",
+    "beta_b": "β of B",
+    "q_a": "(1 + ln κ)/(1 − β)",
+    "q_b": "the same for B",
+}
+_NO_CONTRACTION = "infinite: β is 1, so one exchange need not bring the agents closer"
+_INFINITE = {
+    "theta_a": "infinite: some agent gives itself no weight, so D_k has zeros",
+    "q_a": _NO_CONTRACTION,
+    "q_b": _NO_CONTRACTION,
+}
+_WIDTH = 79
+
+
+def summarise(graph: Graph, varying: Varying | None = None, seed: int = 0) -> dict[str, Any]:
+    """Plain values for JSON. A metric with no finite value is None, and `left_out` says why."""
+    metrics = Metrics(graph.map)
+    if varying:
+        metrics.spectral_gap = varying_gap(partners(graph, varying, sys.maxsize, seed))
+    summary: dict[str, Any] = {"graph": graph.name}
+    for key in ("nodes", "edges", "two_way_pairs", "in_degree", "out_degree"):
+        summary[key] = getattr(metrics, key)
+    left_out = {}
+    for key in _MEANINGS:
+        try:
+            if math.isinf(getattr(metrics, key)):
+                left_out[key] = _INFINITE[key]
+        except TooCostly as error:
+            left_out[key] = f"not computed: {error}"
+        summary[key] = None if key in left_out else getattr(metrics, key)
+    return summary | {"left_out": left_out, "notes": list(graph.notes)}
+
+
+def as_text(summary: dict[str, Any]) -> str:
+    pairs = summary["two_way_pairs"]
+    both_ways = f"; {pairs:,} pair(s) are joined both ways" if pairs else ""
+    rows = [
+        ("nodes", f"{summary['nodes']:,}", ""),
+        ("edges", f"{summary['edges']:,}", f"one-way links{both_ways}"),
+    ]
+    for key in ("in_degree", "out_degree"):
+        least, mean, most = (summary[key][part] for part in ("min", "mean", "max"))
+        rows.append(
+            (key, f"{least} to {most}", f"mean {mean:.4g}")
+            if least < most
+            else (key, str(most), "")
+        )
+    for key, meaning in _MEANINGS.items():
+        rows.append((key, _number(summary[key]), summary["left_out"].get(key, meaning)))
+    lines = [summary["graph"]]
+    for key, value, meaning in rows:
+        start = f"  {key:<13} {value:<13} "
+        lines += textwrap.wrap(start + meaning, _WIDTH, subsequent_indent=" " * len(start))
+    for note in summary["notes"]:
+        lines += textwrap.wrap(f"note: {note}", _WIDTH, subsequent_indent=" " * 6)
+    return "\n".join(lines)
+
+
+def _number(value: float | None) -> str:
+    if value is None:
+        return "-"
+    if 0 < 1 - value < 1e-4:
+        return f"1 − {1 - value:.3e}"
+    return f"{round(value, 14):.7g}"

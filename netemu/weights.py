@@ -226,7 +226,7 @@ def perron_vector(stochastic: Vector) -> Vector:
     pi = np.ones(len(p))
     for k in range(1, len(p)):
         pi[k] = pi[:k] @ p[:k, k]
-    return pi / pi.sum()
+    return pi / float(pi.sum())
 
 
 def spectral_gap(gram: Vector) -> float:

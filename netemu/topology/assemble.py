@@ -1,6 +1,7 @@
 """From a listing and the settings to a graph."""
 
 from collections import Counter
+from collections.abc import Mapping
 from decimal import Decimal, InvalidOperation
 
 import numpy as np
@@ -42,9 +43,8 @@ def assemble(
 
 def _plain_meaning(name: str, listing: Listing) -> EdgeValue:
     """Bare numbers need no setting only where they just mark the edges."""
-    marks = (0, 1) if listing.matrix else (1,)
-    cells = (e.values[c] for e in listing.entries for c in listing.bare if c in e.values)
-    if all(any(equals(cell, mark) for mark in marks) for cell in cells):
+    cells = ((e, e.values.get(column, 1)) for e in listing.entries for column in listing.bare)
+    if all(equals(cell, 1) or (e.sender == e.receiver and equals(cell, 0)) for e, cell in cells):
         return "ignore"
     raise InputError(_ambiguous(name, listing))
 
@@ -69,8 +69,6 @@ def _distinct_edges(
     edges: _Edges = {}
     for entry in listing.entries:
         edge = entry.sender, entry.receiver
-        if listing.matrix and _marks_no_link(entry, meaning):
-            continue
         if listing.matrix and meaning == "mix":
             edge = entry.receiver, entry.sender
         values = _values(name, entry, bare, ignoring)
@@ -83,14 +81,9 @@ def _distinct_edges(
     return edges
 
 
-def _marks_no_link(entry: Entry, meaning: EdgeValue) -> bool:
-    """A matrix's zero is no link, except that a loss or an agent's own weight may be zero."""
-    if meaning == "loss" or (meaning == "mix" and entry.sender == entry.receiver):
-        return False
-    return all(equals(cell, 0) for cell in entry.values.values())
-
-
-def _values(name: str, entry: Entry, bare: dict[str, tuple[str, str]], ignoring: bool) -> _Values:
+def _values(
+    name: str, entry: Entry, bare: Mapping[str, tuple[str, str]], ignoring: bool
+) -> _Values:
     values: _Values = {}
     for column, cell in entry.values.items():
         quantity, unit = bare.get(column) or quantity_of(column) or ("", "")

@@ -101,7 +101,10 @@ def _lattice(name: str, n: int, option: str | None, wrap: bool) -> _Placed:
         raise InputError(f"{name} has no nodes; give it at least one row and one column")
     check_size(name, rows * columns)
     row, column = np.divmod(np.arange(rows * columns, dtype=np.float64), columns)
-    return shapes.lattice(rows, columns, wrap), np.column_stack([column, -row])
+    x, y = column - column.mean(), row.mean() - row
+    if wrap:  # bowed, so that the links that wrap round do not hide behind the others
+        x, y = x + 1.6 * (y / rows) ** 2, y + 1.6 * (x / columns) ** 2
+    return shapes.lattice(rows, columns, wrap), np.column_stack([x, y])
 
 
 def _cycle_with_extras(name: str, n: int, extras: int, seed: int) -> Map:

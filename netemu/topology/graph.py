@@ -75,5 +75,5 @@ def check_size(name: str, nodes: int, edges: float = 0) -> None:
 
 def some(names: Sequence[str], most: int = 6) -> str:
     """The first few names, for a message."""
-    shown = ", ".join(name if name.isprintable() else repr(name) for name in names[:most])
+    shown = ", ".join(name if name and name.isprintable() else repr(name) for name in names[:most])
     return shown + (f" and {len(names) - most:,} more" if len(names) > most else "")

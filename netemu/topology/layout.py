@@ -21,7 +21,7 @@ def _crowded(points: Vector) -> bool:
         return len(np.unique(points, axis=0)) < 0.9 * len(points)
     scaled = _scaled(points)
     gaps = np.linalg.norm(scaled[:, None] - scaled, axis=2) + np.eye(len(points))
-    return bool((gaps.min(axis=1) < 0.09).mean() > 0.25)
+    return bool((gaps.min(axis=1) < 0.16).mean() > 0.25)
 
 
 def _is_round(graph: Graph) -> bool:

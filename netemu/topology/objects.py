@@ -39,8 +39,8 @@ def from_networkx(name: str, graph: Any, labelled: bool = False) -> Listing:
     return listing
 
 
-def from_array(name: str, array: Any) -> Listing:
-    """A square matrix, dense or sparse, in which NaN and infinity are no link."""
+def from_array(name: str, array: Any, zeros: bool) -> Listing:
+    """A square matrix, dense or sparse. NaN and infinity are no link, nor is 0 unless `zeros`."""
     shape = array.shape
     if len(shape) != 2 or shape[0] != shape[1] or array.dtype.kind not in "biuf":
         raise InputError(
@@ -48,18 +48,21 @@ def from_array(name: str, array: Any) -> Listing:
             "for a list of edges, pass networkx.DiGraph(edges)"
         )
     if hasattr(array, "tocoo"):
-        check_size(name, shape[0], array.nnz - shape[0])
         stored = array.tocsr().tocoo()
-        rows, columns, cells = stored.row, stored.col, stored.data
+        cells = stored.data
     else:
-        check_size(name, shape[0], shape[0] * (shape[0] - 1))
-        rows, columns = np.nonzero(np.isfinite(array))
-        cells = np.asarray(array)[rows, columns]
+        cells = np.asarray(array).ravel()
+    links = np.isfinite(cells) & ((cells != 0) | zeros)
+    check_size(name, shape[0], np.count_nonzero(links) - shape[0])
+    if hasattr(array, "tocoo"):
+        rows, columns = stored.row[links], stored.col[links]
+    else:
+        rows, columns = np.divmod(np.flatnonzero(links), shape[0])
     names = [str(node) for node in range(shape[0])]
     entries = [
         Entry(names[row], names[column], {MATRIX: cell})
         for row, column, cell in zip(
-            rows.tolist(), columns.tolist(), cells.astype(float).tolist(), strict=True
+            rows.tolist(), columns.tolist(), cells[links].astype(float).tolist(), strict=True
         )
     ]
     return matrix_listing(names, entries)

@@ -37,7 +37,9 @@ def draw(graph: Graph, axes: Axes, loss: ByLink | None = None, delay: ByLink | N
     loss = _given(graph, "loss") if loss is None else loss
     delay = _given(graph, "latency") if delay is None else delay
     points, edges = layout(graph), _sample(graph, axes)
-    radius = float(np.clip(0.36 / np.sqrt(len(points)), 0.003, 0.07))
+    radius = float(
+        np.clip(0.36 / np.sqrt(len(points)), 0.003, 0.07 if _fit_inside(graph.names) else 0.035)
+    )
     if edges:
         _draw_links(axes, points, radius, edges, loss, delay)
     _draw_nodes(axes, graph.names, points, radius)
@@ -57,6 +59,10 @@ def save_picture(graph: Graph, path: Path) -> None:
             figure.savefig(path, format=path.suffix[1:] or "png", bbox_inches="tight")
     except OSError as error:
         raise InputError(f"cannot write the picture {str(path)!r}: {error.strerror}") from None
+
+
+def _fit_inside(names: tuple[str, ...]) -> bool:
+    return max(map(len, names)) <= 3
 
 
 def _given(graph: Graph, quantity: str) -> ByLink:
@@ -83,11 +89,11 @@ def _draw_links(
     # The two directions of a pair run side by side.
     present = set(edges)
     paired = np.array([[(receiver, sender) in present] for sender, receiver in edges])
-    aside = right * paired * radius * 0.25
+    aside = right * paired * min(radius * 0.4, 0.016)
     clear = along * np.minimum(radius, lengths / 2.5)
     starts, ends = starts + clear + aside, ends - clear + aside
     colours = _colours(axes, edges, loss, delay)
-    colours[:, 3] = np.clip(18 / np.sqrt(len(edges)), 0.25, 1)
+    colours[:, 3] = np.clip(18 / np.sqrt(len(edges)), 0.35, 1)
     width = float(np.clip(11 / np.sqrt(len(edges)), 0.35, 1.4))
     lines = list(np.stack([starts, ends], axis=1))
     axes.add_collection(LineCollection(lines, colors=colours, linewidths=width))
@@ -97,7 +103,7 @@ def _draw_links(
         heads = list(np.stack([ends, base + wing, base - wing], axis=1))
         axes.add_collection(PolyCollection(heads, facecolors=colours, linewidths=0))
     if len(edges) <= _MOST_LINK_LABELS:
-        share = np.where(paired, 0.66, 0.5)
+        share = np.where(paired, 0.7, 0.36)
         _label_links(axes, starts + share * (ends - starts), edges, loss, delay)
 
 
@@ -135,8 +141,8 @@ def _draw_nodes(axes: Axes, names: tuple[str, ...], points: Vector, radius: floa
     axes.add_collection(PolyCollection(discs, fc=_NODE, ec=_INK, linewidths=rim, zorder=3))
     if len(names) > _MOST_NAMES:
         return
-    inside = max(map(len, names)) <= 3
-    size = float(np.clip(160 * radius, 5, 9))
+    inside = _fit_inside(names)
+    size = float(np.clip(58 / np.sqrt(len(names)), 5, 9 if inside else 8))
     box = None if inside else {"facecolor": "white", "edgecolor": "none", "alpha": 0.7, "pad": 0.5}
     for name, (x, y) in zip(names, points, strict=True):
         text = "".join(c if c.isprintable() else " " for c in name)

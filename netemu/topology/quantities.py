@@ -36,7 +36,7 @@ def quantity_of(column: str) -> tuple[str, str] | None:
     words = re.sub(r"[\s_()\[\]-]+", "_", column).strip("_")
     for quantity, names in _NAMES.items():
         if match := re.fullmatch(rf"(?:{names})_?({_UNITS[quantity]})?", words, re.IGNORECASE):
-            unit = match[1] or ""
+            unit = (match[1] or "").replace("BPS", "bps")
             return quantity, "%" if unit and quantity in ("loss", "delivery") else unit
     return None
 
@@ -54,12 +54,17 @@ def is_quantity(cell: object) -> bool:
     return _LEADING_NUMBER.fullmatch(str(cell)) is not None
 
 
+@lru_cache(maxsize=4096)
+def _as_float(text: str) -> float:
+    try:
+        return float(text.replace(",", "."))
+    except ValueError:
+        return math.nan
+
+
 def equals(cell: object, number: float) -> bool:
     """Whether the cell holds just this number."""
-    try:
-        return float(str(cell).replace(",", ".")) == number
-    except ValueError:
-        return False
+    return _as_float(str(cell)) == number
 
 
 def parse_value(quantity: str, cell: object, unit: str = "") -> float:

@@ -37,29 +37,29 @@ def load_graph(
         return graph
     from netemu.topology.assemble import assemble
 
-    name, listing = _listing(source)
+    name, listing = _listing(source, zeros=edge_value == "loss")
     graph = assemble(listing.name or name, listing, edge_value, min_delivery, two_way)
     advice = ", or lower topology.min_delivery" if min_delivery else ""
     return _connected(graph, largest_part, advice)
 
 
-def _listing(source: Any) -> tuple[str, Listing]:
+def _listing(source: Any, zeros: bool) -> tuple[str, Listing]:
     from netemu.topology import files, objects
 
     if isinstance(source, str | os.PathLike):
         path = Path(source).expanduser()
         if not os.path.exists(path):  # noqa: PTH110 (Path.exists raises on a name that is too long)
             raise InputError(_not_found(path))
-        return path.name, files.read_listing(path)
+        return path.name, files.read_listing(path, zeros)
     if hasattr(source, "is_directed"):
         name = str(source.name or "the graph")
         return name, objects.from_networkx(name, source)
     if hasattr(source, "to_csv"):
-        return "the data frame", files.read_table("the data frame", source.to_csv())
+        return "the data frame", files.read_table("the data frame", source.to_csv(), zeros)
     if isinstance(source, list | tuple) and all(isinstance(row, list) for row in source):
         source = np.array(source if len(set(map(len, source))) == 1 else [])
     if hasattr(source, "dtype") and hasattr(source, "shape"):
-        return "the array", objects.from_array("the array", source)
+        return "the array", objects.from_array("the array", source, zeros)
     raise InputError(
         f"a {type(source).__name__} is not a graph; give a name such as cycle:20, a file, "
         "a square matrix, or a NetworkX graph such as networkx.DiGraph(edges)"
@@ -87,7 +87,7 @@ def _connected(graph: Graph, largest_part: bool, advice: str) -> Graph:
     largest, *rest = strong_parts(edges.size, edges.senders, edges.receivers)
     if rest:
         outside = some([graph.names[node] for node in sorted(n for part in rest for n in part)])
-        if not largest_part:
+        if not largest_part or len(largest) == 1:
             raise InputError(_not_connected(graph, len(largest), outside) + advice)
         note = f"left out the node(s) outside the largest part: {outside}"
         graph = replace(graph.restricted_to(largest), notes=(*graph.notes, note))
@@ -99,9 +99,14 @@ def _connected(graph: Graph, largest_part: bool, advice: str) -> Graph:
 def _not_connected(graph: Graph, kept: int, outside: str) -> str:
     edges = graph.map
     ends = np.hstack([[edges.senders, edges.receivers], [edges.receivers, edges.senders]])
-    two_way_helps = len(strong_parts(edges.size, *ends)) == 1
+    ways_out = []
+    if kept > 1:
+        ways_out.append(
+            f"set topology.largest_part=true to keep the other {kept:,} of {edges.size:,}"
+        )
+    if len(strong_parts(edges.size, *ends)) == 1:
+        ways_out.append("set topology.two_way=true if every link works both ways")
     return (
-        f"{graph.name} is not strongly connected: no path leads both to and from node(s) {outside}"
-        f"; set topology.largest_part=true to keep the other {kept:,} of {edges.size:,}"
-        + (", or topology.two_way=true if every link works both ways" if two_way_helps else "")
+        f"{graph.name} is not strongly connected: no path leads both to and from node(s) "
+        f"{outside}; {', or '.join(ways_out) or 'add links'}"
     )

@@ -63,7 +63,7 @@ def _is_fixed(image: Vector, vector: Vector) -> bool:
 
 def _large_stationary(transposed: Sparse) -> Vector:
     n = transposed.shape[0]
-    pi = np.full(n, 1 / n)
+    pi: Vector = np.full(n, 1 / n)
     for _ in range(min(steps_allowed(transposed.nnz), 3000)):
         image = transposed @ pi
         if _is_fixed(image, pi):

@@ -62,7 +62,7 @@ def _one_peer(graph: Graph) -> Partners:
             f"{graph.name} has other edges; use exponential:{n}"
         )
     offsets = np.array(exponential_offsets(n) or [0])
-    return ((np.arange(n) - offsets[:, None]) % n).astype(np.int32)
+    return np.asarray((np.arange(n) - offsets[:, None]) % n, np.int32)
 
 
 def _matchings(graph: Graph, rounds: int, seed: int) -> Partners:

@@ -21,7 +21,7 @@ from netemu.topology.listing import Listing
 from netemu.topology.objects import from_array
 
 _OPENERS: dict[str, Callable[..., IO[Any]]] = {
-    ".gz": gzip.open,  # type: ignore[dict-item]
+    ".gz": gzip.open,
     ".bz2": bz2.open,
     ".xz": lzma.open,
 }
@@ -29,8 +29,8 @@ _FOREIGN = {".adjlist", ".dot", ".gexf", ".gv", ".mat", ".mtx", ".net", ".npz", 
 _FOREIGN |= {".xls", ".xlsx", ".yaml", ".yml", ".zip"}
 
 
-def read_listing(path: Path) -> Listing:
-    """The format is told from the content."""
+def read_listing(path: Path, zeros: bool) -> Listing:
+    """The format is told from the content. With `zeros`, a matrix's 0 is a link too."""
     name, suffix = path.name, path.suffix.lower()
     if suffix in _FOREIGN:
         raise InputError(
@@ -38,15 +38,15 @@ def read_listing(path: Path) -> Listing:
             "GraphML or node-link JSON"
         )
     if suffix == ".npy":
-        return from_array(name, _read_array(path))
+        return from_array(name, _read_array(path), zeros)
     text = unicodedata.normalize("NFC", _read_text(path))
-    return read_document(name, text) or read_table(name, text)
+    return read_document(name, text) or read_table(name, text, zeros)
 
 
-def read_table(name: str, text: str) -> Listing:
+def read_table(name: str, text: str, zeros: bool) -> Listing:
     """A matrix or a list of edges."""
     rows, comments = split_rows(name, text)
-    return read_matrix(name, rows) or read_edge_table(name, rows, comments)
+    return read_matrix(name, rows, zeros) or read_edge_table(name, rows, comments)
 
 
 def _read_array(path: Path) -> object:

@@ -14,7 +14,7 @@ _RECEIVER = re.compile(
     f"(?:target|dst|dest|destination|receiver|recipient|to|head|rx){_SUFFIX}|node[2b]"
 )
 _NOT_VALUES = {"", "id", "key", "index", "label", "name", "unnamed0"}
-_FLOAT = re.compile(r"\d+\.\d+(?:e\+\d\d)?")
+_FLOAT = re.compile(r"\d+\.\d+|\d(?:\.\d+)?[eE]\+\d\d")
 _PREAMBLE = 20  # lines that may come before a header
 
 
@@ -33,6 +33,8 @@ def read_edge_table(name: str, rows: list[Row], comments: list[Row]) -> Listing:
     header, body = _header(rows, comments)
     body = [row for row in body if row.cells != header]
     ends = end_columns(header) or (0, 1)
+    if any(quantity_of(heading) for i, heading in enumerate(header) if i in ends):
+        raise InputError(f"{name} needs a column headed sender and one headed receiver")
     columns = _columns(name, header, body, ends)
     entries = _whole_names([_entry(name, row, ends, columns) for row in body])
     bare = [column for column in columns.values() if not quantity_of(column)]
@@ -101,7 +103,7 @@ def _entry(name: str, row: Row, ends: tuple[int, int], columns: dict[int, str]) 
     cells = row.cells
     if len(cells) <= max(ends) or not (cells[ends[0]] and cells[ends[1]]):
         raise InputError(
-            f"{name}, line {row.line}: {' '.join(cells)[:60]!r} is not a sender and a receiver; "
+            f"{name}, line {row.line}: {', '.join(cells)[:60]!r} is not a sender and a receiver; "
             "complete the line, or start it with # if it is a remark"
         )
     values: dict[str, object] = {

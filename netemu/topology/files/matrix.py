@@ -1,6 +1,9 @@
 """Matrices in text, with or without the nodes' names along their sides."""
 
+import re
 from collections import Counter
+from functools import lru_cache
+from typing import NamedTuple
 
 from netemu.errors import InputError
 from netemu.topology.files.edge_table import end_columns
@@ -8,75 +11,112 @@ from netemu.topology.files.rows import Row
 from netemu.topology.graph import check_size, some
 from netemu.topology.listing import Entry, Listing
 from netemu.topology.objects import MATRIX, matrix_listing
-from netemu.topology.quantities import equals, is_blank, is_number, is_quantity
+from netemu.topology.quantities import equals, is_blank, is_number, is_quantity, quantity_of
 
 _NO_LINK = {"inf", "infinity", "∞"}
+_WHOLE = re.compile(r"\d+(?:[.,]0+(?:[eE]\+00)?)?")
 
 
-def read_matrix(name: str, rows: list[Row]) -> Listing | None:
+class _Grid(NamedTuple):
+    """The names of the rows and of the columns, and the rows without their names."""
+
+    names: list[str]
+    columns: list[str]
+    rows: list[Row]
+
+
+def read_matrix(name: str, rows: list[Row], zeros: bool) -> Listing | None:
     """The listing, or None if the rows are not a matrix."""
-    if any(end_columns(row.cells) for row in rows[:20]):
-        return None
     # A title, a count of the nodes or a footnote is alone on its line.
-    wide = [i for i, row in enumerate(rows) if len(row.cells) > 1]
-    if not wide:
+    wide = [i for i, row in enumerate(rows) if len(row.cells) + row.blanks > 1]
+    if not wide or any(end_columns(r.cells) for r in rows[:20]) or _heads_values(rows[wide[0]]):
         return None
+    grid = None
     for start in wide[:5]:
-        if listing := _labelled(name, rows[start], rows[start + 1 :]):
-            return listing
-        if all(map(_is_value, rows[start].cells[1:])):
+        grid = _labelled(name, rows[start], rows[start + 1 :])
+        if grid or (rows[start].cells[1:] and _are_values([rows[start]], 1)):
             break
-    return _unlabelled(name, rows[wide[0] : wide[-1] + 1])
+    grid = grid or _unlabelled(name, rows, wide)
+    return _listing(name, grid, zeros) if grid else None
 
 
-def _labelled(name: str, header: Row, below: list[Row]) -> Listing | None:
+def _heads_values(row: Row) -> bool:
+    return len(row.cells) > 2 and quantity_of(row.cells[2]) is not None
+
+
+def _labelled(name: str, header: Row, below: list[Row]) -> _Grid | None:
     """Names along the top, with or without a corner cell, and the same ones down the side."""
-    for columns in (header.cells[1:], header.cells):
-        known = set(columns)
-        body = [row for row in below if len(row.cells) > 1 or row.cells[0] in known]
-        names = [row.cells[0] for row in body]
-        cornered = columns is not header.cells
-        if not body or (cornered and is_number(header.cells[0])) or len(columns) < 2:
-            continue
-        if sorted(names) == sorted(columns) and _are_values(body, 1):
-            if cornered or any(len(row.cells) > len(columns) for row in body):
-                return _listing(name, names, columns, [row.after(1) for row in body])
-        elif cornered and len(columns) > 2 and 2 * len(known.intersection(names)) > len(columns):
-            odd = sorted(known.symmetric_difference(names))
-            if odd and _are_values(body, 1):
-                raise InputError(
-                    f"{name}: the matrix has a row or a column, but not both, for {some(odd)}; "
-                    "give its rows and columns the same names"
-                )
-            if len(columns) > 3:
-                return _listing(name, names, columns, [row.after(1) for row in body])
+    body = [row for row in below if len(row.cells) + row.blanks > 1]
+    header, *body = _without_remarks(header, body)
+    names = [row.cells[0] for row in body]
+    spelt = {node.casefold(): node for node in names} | {node: node for node in names}
+    top = [spelt.get(cell) or spelt.get(cell.casefold(), cell) for cell in header.cells]
+    if len(top) > 2 and not is_number(top[0]):
+        odd = sorted(set(names).symmetric_difference(top[1:]))
+        if not odd and (len(top) > 4 or _are_values(body, 1)):
+            return _Grid(names, top[1:], [row.after(1) for row in body])
+        if odd and 2 * len(odd) < len(top) and set(names) != set(top) and _are_values(body, 1):
+            raise InputError(
+                f"{name}: the matrix has a row or a column, but not both, for {some(odd)}; "
+                "give its rows and columns the same names"
+            )
+    if len(top) > 1 and sorted(names) == sorted(top) and _are_values(body, 1):
+        longer = all(len(row.cells) + row.blanks > len(top) for row in body)
+        return _Grid(names, top, [row.after(1) for row in body]) if longer else None
     return None
 
 
-def _unlabelled(name: str, rows: list[Row]) -> Listing | None:
-    n, width = len(rows), max(len(row.cells) for row in rows)
-    top = rows[0].cells
-    if n == width and _are_values(rows, 0) and (n > 3 or _is_small_matrix(name, rows)):
+def _without_remarks(header: Row, body: list[Row]) -> list[Row]:
+    """Move the column of names to the left, and drop any other column of words."""
+    width = len(header.cells)
+    if width < 4 or not body or any(len(r.cells) + r.blanks != width for r in body):
+        return [header, *body]
+    table = [header.cells, *(row.cells + [""] * row.blanks for row in body)]
+    words = [i for i in range(width) if not any(is_quantity(cells[i]) for cells in table[1:])]
+    for side in words:
+        names = {cells[side] for cells in table[1:]}
+        if names <= set(header.cells):
+            kept = [i for i, cell in enumerate(header.cells) if cell in names or i not in words]
+            return [
+                Row(row.line, [cells[i] for i in (side, *kept)])
+                for row, cells in zip([header, *body], table, strict=True)
+            ]
+    return [header, *body]
+
+
+def _unlabelled(name: str, rows: list[Row], wide: list[int]) -> _Grid | None:
+    """No names, or names along one side only."""
+    width = max(len(row.cells) for row in rows)
+    first = next((i for i in wide if len(rows[i].cells) > 1), wide[0])
+    rows = rows[first : wide[-1] + 1]
+    n, top, side = len(rows), rows[0].cells, [row.cells[0] for row in rows]
+    if n == width and _are_values(rows, 0) and _is_no_edge_list(name, rows):
         names = [str(node) for node in range(n)]
-        return _listing(name, names, names, rows)
+        return _Grid(names, names, rows)
     if n - 1 == width == len(top) and _are_values(rows[1:], 0):
-        worded = not any(map(_is_value, top))
-        counted = width > 3 and top in ([str(i + first) for i in range(width)] for first in (0, 1))
-        if counted or (worded and (width > 3 or _is_small_matrix(name, rows[1:]))):
-            return _listing(name, top, top, rows[1:])
-    names = [row.cells[0] for row in rows]
-    if n + 1 == width > 3 and _are_values(rows, 1) and not any(map(_is_value, names)):
-        return _listing(name, names, names, [row.after(1) for row in rows])
+        counted = width > 3 and top in ([str(i + start) for i in range(width)] for start in (0, 1))
+        if counted or (not any(map(_is_value, top)) and _is_no_edge_list(name, rows[1:])):
+            return _Grid(top, top, rows[1:])
+    if n + 1 == width > 3 and _are_values(rows, 1) and not any(map(_is_value, side)):
+        return _Grid(side, side, [row.after(1) for row in rows])
+    if width > 3 and abs(n - width) <= 1:
+        odd = next(((r.line, c) for r in rows for c in r.cells if not _is_value(c)), None)
+        fault = f"{odd[1]!r} on line {odd[0]} is not a number" if odd else f"is {n} by {width}"
+        raise InputError(
+            f"{name} looks like a matrix, but {fault}; make it square, with any names along the "
+            "top and the left, or put the line 'source target' above edges"
+        )
     return None
 
 
-def _is_small_matrix(name: str, rows: list[Row]) -> bool:
-    """Two or three rows of as many numbers might be edges too."""
+def _is_no_edge_list(name: str, rows: list[Row]) -> bool:
+    """A square of two or three rows of numbers might be edges too."""
+    if len(rows) > 3:
+        return True
     ends = [cell for row in rows for cell in row.cells[:2]]
-    diagonal = [row.cells[i] for i, row in enumerate(rows) if i < len(row.cells)]
     if (
-        not all(is_number(c) and equals(c, round(_approximately(c))) for c in ends)
-        or all(equals(cell, 0) or is_blank(cell) for cell in diagonal)
+        not all(map(_WHOLE.fullmatch, ends))
+        or all(equals(cell, 0) for i, row in enumerate(rows) for cell in row.cells[i : i + 1])
         or all(equals(cell, 0) or equals(cell, 1) for row in rows for cell in row.cells)
     ):
         return True
@@ -85,38 +125,43 @@ def _is_small_matrix(name: str, rows: list[Row]) -> bool:
         return False
     raise InputError(
         f"{name} could be a matrix or {len(rows)} edges; name the nodes along a matrix's top and "
-        "side, or put the line 'source target' above edges"
+        "left, or put the line 'source target' above edges"
     )
 
 
-def _approximately(cell: str) -> float:
-    return min(abs(float(cell.replace(",", ".").partition("/")[0])), 1e18)
-
-
+@lru_cache(maxsize=4096)
 def _is_value(cell: str) -> bool:
     return is_quantity(cell) or is_blank(cell) or cell.lower() in _NO_LINK
 
 
 def _are_values(rows: list[Row], first: int) -> bool:
-    return all(_is_value(cell) for row in rows for cell in row.cells[first:])
+    return all(_is_value(cell) for row in rows for cell in set(row.cells[first:]))
 
 
-def _listing(name: str, names: list[str], columns: list[str], rows: list[Row]) -> Listing:
-    check_size(name, len(names), len(names) * (len(names) - 1))
-    for side in (names, columns):
+def _listing(name: str, grid: _Grid, zeros: bool) -> Listing:
+    for side in (grid.names, grid.columns):
         node, count = Counter(side).most_common(1)[0]
         if count > 1:
             raise InputError(f"{name}: the matrix names {node!r} {count} times; name nodes apart")
+    counts = Counter(cell for row in grid.rows for cell in row.cells)
+    links = {cell for cell in counts if is_quantity(cell) and (zeros or not equals(cell, 0))}
+    check_size(name, len(grid.names), sum(counts[cell] for cell in links) - len(grid.names))
     entries = []
-    for node, (line, cells, blanks) in zip(names, rows, strict=True):
-        if not len(cells) <= len(columns) <= len(cells) + blanks:
-            raise InputError(
-                f"{name}, line {line}: the matrix has {len(columns)} columns, but this row has "
-                f"{len(cells)} values; give every row one for each column"
-            )
-        for column, cell in zip(columns, cells, strict=False):
-            if not _is_value(cell):
-                raise InputError(f"{name}, line {line}: {cell!r} is not a number like 1234.5")
-            if is_quantity(cell):
-                entries.append(Entry(node, column, {MATRIX: cell}, line))
-    return matrix_listing(names, entries)
+    for node, row in zip(grid.names, grid.rows, strict=True):
+        _check_row(name, row, len(grid.columns))
+        cells = zip(grid.columns, row.cells, strict=False)
+        entries += [
+            Entry(node, to, {MATRIX: cell}, row.line) for to, cell in cells if cell in links
+        ]
+    return matrix_listing(grid.names, entries)
+
+
+def _check_row(name: str, row: Row, width: int) -> None:
+    if not len(row.cells) <= width <= len(row.cells) + row.blanks:
+        raise InputError(
+            f"{name}, line {row.line}: the matrix has {width} columns, but this row has "
+            f"{len(row.cells)} values; give every row one for each column"
+        )
+    if not _are_values([row], 0):
+        cell = next(cell for cell in row.cells if not _is_value(cell))
+        raise InputError(f"{name}, line {row.line}: {cell!r} is not a number like 1234.5")

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from netemu import limits
 from netemu.errors import InputError
 
-_COMMENT = re.compile(r'"?(?:#(?!N/A)|%|//)')
+_COMMENT = re.compile(r'"?(?:#(?!N/A|[A-Z/0]+[!?])|%|//)')  # #DIV/0! is a spreadsheet's cell
 _TRAILING_COMMENT = re.compile(r"\s+#(?:\s.*)?$")
 _SPACED_WITH_DECIMAL_COMMAS = re.compile(r"[^,\s]+\s+[^,\s]+(?:\s+\d+(?:,\d+)?%?)+")
 _ARROW = re.compile(r"\s*(?:->|→)\s*")

@@ -1,0 +1,82 @@
+"""LIBSVM text: a label and then index:value pairs, on each line."""
+
+import io
+import re
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from netemu.data.arrays import from_arrays
+from netemu.data.dataset import Dataset, Reading, check_size
+from netemu.errors import InputError
+
+_ROW = re.compile(r"^[ \t]*[^\s:#;]+(?:[ \t]+(?:qid|\d+):[-+.\deE]+)+[ \t]*(?:#.*)?$", re.MULTILINE)
+
+
+def is_libsvm(text: str) -> bool:
+    return bool(_ROW.search(text, 0, 2**16))
+
+
+def read_libsvm(texts: Sequence[tuple[str, str]], reading: Reading) -> list[Dataset]:
+    """One block for each (name, text), all of one width. Indices start at 1 unless a 0 appears."""
+    parsed = [_parse(name, text) for name, text in texts]
+    first = 0 if any((features.indices == 0).any() for features, _ in parsed) else 1
+    if reading.partial and (first == 0 or reading.dimension is None):
+        raise InputError(
+            f"{texts[0][0]} cannot show which columns the other agents have; "
+            "number its columns from 1, and set problem.dimension"
+        )
+    width = max(features.shape[1] for features, _ in parsed) - first
+    if width > (reading.dimension or width):
+        raise InputError(f"{texts[0][0]} has {width:,} columns; raise problem.dimension to that")
+    width = reading.dimension or width
+    blocks = []
+    for (name, text), (features, labels) in zip(texts, parsed, strict=True):
+        check_size(name, len(labels), width, features.nnz)
+        shifted = (features.data, features.indices - first, features.indptr)
+        features = type(features)(shifted, shape=(len(labels), width))
+        blocks.append(from_arrays(name, features, labels, reading, _Lines(name, text)))
+    return blocks
+
+
+class _Lines:
+    """Names the line of a row, which blank lines and comments push down."""
+
+    def __init__(self, name: str, text: str) -> None:
+        self.name = name
+        filled = [bool(line.partition("#")[0].strip()) for line in text.split("\n")]
+        self.numbers = np.flatnonzero(filled) + 1
+
+    def __call__(self, row: int) -> str:
+        return f"{self.name}, line {self.numbers[row]}"
+
+
+def _load(text: str) -> Any:
+    from sklearn.datasets import load_svmlight_file
+
+    return load_svmlight_file(io.BytesIO(text.encode()), zero_based=True)
+
+
+def _parse(name: str, text: str) -> Any:
+    try:
+        return _load(text)
+    except (ValueError, OverflowError) as error:
+        raise InputError(
+            f"{name}, line {_first_bad_line(text)}: {str(error).rstrip('.')}; a LIBSVM line is a "
+            "number and then index:value pairs, with rising indices"
+        ) from None
+
+
+def _first_bad_line(text: str) -> int:
+    """scikit-learn does not say where it failed, so bisect."""
+    lines = text.split("\n")
+    low, high = 0, len(lines)
+    while high - low > 1:
+        middle = (low + high) // 2
+        try:
+            _load("\n".join(lines[low:middle]))
+            low = middle
+        except (ValueError, OverflowError):
+            high = middle
+    return high

@@ -1,0 +1,149 @@
+"""From whatever `problem.data` holds to a `Dataset`."""
+
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from difflib import get_close_matches
+from pathlib import Path
+from typing import Any
+
+from netemu.data import NAMED, named
+from netemu.data.arrays import from_arrays, label_array
+from netemu.data.dataset import Dataset, Reading, joined, with_test
+from netemu.data.files import read_text
+from netemu.data.idx import holds_idx, read_idx_folder
+from netemu.data.libsvm import is_libsvm, read_libsvm
+from netemu.data.npz import read_npz
+from netemu.errors import InputError
+
+Part = tuple[str, Any]  # a name, and a path, a data frame, a matrix or the pair (X, y)
+
+
+def load(source: Any, reading: Reading, agents: Sequence[str] = (), test: Any = None) -> Dataset:
+    """Read `source`, with `test` as its test rows. A folder's files may be named after `agents`."""
+    parts = _parts(source, "data", agents)
+    blocks = _blocks(parts + ([] if test is None else _parts(test, "test data", ())), reading)
+    data = blocks[0]
+    if comes_in_parts(source):
+        name = Path(source).name if _is_path(source) else "data"
+        data = joined(name, blocks[: len(parts)])
+    return data if test is None else with_test(data, joined("test data", blocks[len(parts) :]))
+
+
+def comes_in_parts(source: Any) -> bool:
+    """Whether `source` is a folder or a list that has one file, frame or pair an agent."""
+    if _is_path(source):
+        return Path(source).is_dir() and not holds_idx(Path(source))
+    if isinstance(source, tuple) and len(source) == 2 and _is_frame(source[0]):
+        return False
+    return isinstance(source, list | tuple) and bool(source) and all(map(_is_part, source))
+
+
+def _parts(source: Any, name: str, agents: Sequence[str]) -> list[Part]:
+    if comes_in_parts(source):
+        if _is_path(source):
+            return [(file.name, file) for file in _files(Path(source), agents)]
+        return [(f"{name}[{k}]", part) for k, part in enumerate(source)]
+    if _is_path(source):
+        return [(Path(source).name, _existing(Path(source)))]
+    if not isinstance(source, str):
+        return [(name, source)]
+    if source in named.BUNDLED:
+        return [(source, named.bundled(source))]
+    if source in named.PUBLISHED:
+        return [(source, named.cached(source, lambda path: load(path, Reading())))]
+    raise InputError(f"{source} cannot be the {name} here; give a file")
+
+
+def _is_path(value: Any) -> bool:
+    return isinstance(value, os.PathLike) or (isinstance(value, str) and value not in NAMED)
+
+
+def _is_frame(value: Any) -> bool:
+    return hasattr(value, "columns") and hasattr(value, "iloc")
+
+
+def _is_part(value: Any) -> bool:
+    return _is_frame(value) or (isinstance(value, tuple) and _is_pair(value))
+
+
+def _is_pair(value: Any) -> bool:
+    if not isinstance(value, list | tuple) or len(value) != 2:
+        return False
+    if isinstance(value, tuple):
+        return hasattr(value[0], "__len__")
+    return len(getattr(value[0], "shape", ())) > 1
+
+
+def _existing(path: Path) -> Path:
+    if not path.exists():
+        beside = [file.name for file in path.parent.iterdir()] if path.parent.is_dir() else []
+        nearest = get_close_matches(path.name, [*NAMED, *beside[:1000]], n=1, cutoff=0.75)
+        advice = f"did you mean {nearest[0]}?" if nearest else f"names are {', '.join(NAMED)}"
+        raise InputError(f"there is no data file or folder {path}; {advice}")
+    return path
+
+
+def _files(folder: Path, agents: Sequence[str]) -> list[Path]:
+    """By the agents' names if the files bear them, and otherwise with 2 before 10."""
+    files = [
+        file
+        for file in folder.iterdir()
+        if file.is_file() and not file.name.lower().startswith((".", "readme", "license", "~$"))
+    ]
+    if not files:
+        raise InputError(f"the folder {folder} has no data files; put in one an agent")
+    for stems in ({f.stem: f for f in files}, {Path(f.stem).stem: f for f in files}):
+        if len(stems) == len(files) and set(stems) == set(agents):
+            return [stems[agent] for agent in agents]
+    return sorted(files, key=lambda file: re.sub(r"\d+", lambda n: n[0].zfill(20), file.name))
+
+
+def _blocks(parts: list[Part], reading: Reading) -> list[Dataset]:
+    """One block a part. LIBSVM files are read together, as are tables, to share their columns."""
+    blocks: dict[int, Dataset] = {}
+    texts: dict[int, tuple[str, str]] = {}
+    frames: dict[int, tuple[str, str, Any]] = {}
+    for k, (name, part) in enumerate(parts):
+        if _is_frame(part):
+            frames[k] = name, "row", part
+        elif not isinstance(part, Path):
+            x, y = part if _is_pair(part) else (part, None)
+            if _is_frame(x):
+                frames[k] = name, "row", _labelled(name, x, y, reading)
+            else:
+                blocks[k] = from_arrays(name, x, y, reading)
+        elif part.is_dir():
+            blocks[k] = replace(read_idx_folder(part), name=name)
+        elif part.suffix.lower() == ".npz":
+            blocks[k] = read_npz(part, reading)
+        elif is_libsvm(text := read_text(part)):
+            texts[k] = name, text
+        else:
+            from netemu.data.delimited import read_table
+
+            frames[k] = name, "line", read_table(name, text, reading)
+    if texts:
+        blocks.update(zip(texts, read_libsvm(list(texts.values()), reading), strict=True))
+    if frames:
+        from netemu.data.frames import from_frames
+
+        blocks.update(zip(frames, from_frames(list(frames.values()), reading), strict=True))
+    elif reading.label is not None or reading.ignore:
+        raise InputError(
+            f"problem.label and problem.ignore name columns of a table, and {parts[0][0]} is "
+            "not one; leave them out"
+        )
+    return [blocks[k] for k in range(len(parts))]
+
+
+def _labelled(name: str, frame: Any, y: Any, reading: Reading) -> Any:
+    """The frame with y as its last column, matched by position."""
+    if reading.label is not None:
+        raise InputError(f"{name} comes with its labels; leave out problem.label")
+    if y is None or not reading.labelled:
+        return frame
+    frame = frame.copy(deep=False)
+    frame.insert(frame.shape[1], "(label)", label_array(name, y, len(frame)))
+    return frame

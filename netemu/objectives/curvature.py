@@ -1,0 +1,87 @@
+"""The few numbers about a problem from which the automatic step is chosen."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from netemu.objectives.loss import Hessian
+from netemu.objectives.objective import Objective
+from netemu.weights import Vector
+
+_SOFT_SHARE = 0.01  # of `stiff`, where no optimum says how flat f is
+_DIFFERENCED_ROWS = 2000
+_NOISE_AGENTS, _NOISE_DRAWS = 64, 16
+
+
+@dataclass(frozen=True, eq=False)
+class Curvatures:
+    """Each array has one value an agent. Without an optimum, x0 takes its place."""
+
+    start: Vector  # the largest eigenvalue of f_i's Hessian at x0
+    stiff: Vector  # the same at the optimum
+    soft: Vector  # f_i's curvature along f's flattest direction at the optimum
+    smoothness: float  # the largest eigenvalue of f's Hessian at the optimum
+    noise: float  # the agents' mean of E‖sampled gradient − gradient‖² at the optimum
+
+
+def measure(whole: Objective, agents: Sequence[Objective], optimum: Vector | None) -> Curvatures:
+    x = whole.x0 if optimum is None else optimum
+    probe = np.random.default_rng(0).standard_normal(len(x))
+    start = np.array([_largest(_hessian(f, f.x0), probe) for f in agents])
+    noise = _noise(agents, x)
+    if optimum is None:
+        smoothness = _largest(_hessian(whole, x), probe)
+        return Curvatures(start, start, _SOFT_SHARE * start, smoothness, noise)
+    smoothness, flattest = _extremes(_hessian(whole, x), probe)
+    stiff, soft = np.empty((2, len(agents)))
+    for i, f in enumerate(agents):
+        hessian = _hessian(f, x)
+        stiff[i] = _largest(hessian, probe)
+        soft[i] = flattest @ (hessian(flattest) if callable(hessian) else hessian @ flattest)
+    return Curvatures(start, stiff, np.maximum(soft, 0), smoothness, noise)
+
+
+def _hessian(f: Objective, x: Vector) -> Hessian:
+    return (f if f.loss.exact_hessian else f.thinned(_DIFFERENCED_ROWS)).hessian(x)
+
+
+def _largest(hessian: Hessian, probe: Vector) -> float:
+    matrix = _krylov(hessian, probe, 12)[0] if callable(hessian) else hessian
+    return float(np.abs(np.linalg.eigvalsh(matrix)).max())
+
+
+def _extremes(hessian: Hessian, probe: Vector) -> tuple[float, Vector]:
+    """The largest eigenvalue, and the flattest direction in which f is not constant."""
+    matrix, basis = _krylov(hessian, probe, 40) if callable(hessian) else (hessian, None)
+    values, vectors = np.linalg.eigh(matrix)
+    flattest = vectors[:, np.argmax(values > 1e-12 * values[-1])]
+    return float(values[-1]), flattest if basis is None else flattest @ basis
+
+
+def _krylov(product: Callable[[Vector], Vector], v: Vector, steps: int) -> tuple[Vector, Vector]:
+    """Lanczos: the Hessian within an orthonormal basis that holds its extreme eigenvectors."""
+    steps = min(steps, len(v))
+    matrix, basis = np.zeros((steps, steps)), np.empty((steps, len(v)))
+    for k in range(steps):
+        basis[k] = v / np.linalg.norm(v)
+        known = basis[: k + 1]
+        v = product(basis[k])
+        matrix[k, : k + 1] = matrix[: k + 1, k] = known @ v
+        v = v - matrix[k, : k + 1] @ known
+        v -= known @ v @ known
+        if np.linalg.norm(v) <= 1e-8 * np.abs(matrix).max():
+            break
+    return matrix[: k + 1, : k + 1], known
+
+
+def _noise(agents: Sequence[Objective], x: Vector) -> float:
+    rng = np.random.default_rng(0)
+    variances = []
+    for f in agents[:: -(-len(agents) // _NOISE_AGENTS)]:
+        if not f.stochastic:
+            variances.append(0.0)
+            continue
+        sample, exact = f.sampler(rng), f.evaluate(x[None])[1][0]
+        variances.append(np.mean([np.sum((sample(x) - exact) ** 2) for _ in range(_NOISE_DRAWS)]))
+    return float(np.mean(variances))

@@ -1,0 +1,115 @@
+"""Losses that see x only through z·x: least squares and logistic regression."""
+
+from abc import abstractmethod
+from collections.abc import Iterator
+from typing import Self
+
+import numpy as np
+
+from netemu.objectives.loss import Gradient, Hessian, Labels, Loss, Rows
+from netemu.weights import Vector
+
+_WIDEST_MATRIX = 400  # past this many columns a Hessian is applied, never formed
+_BLOCK_VALUES = 2**16
+
+
+class Linear(Loss):
+    exact_hessian = True
+
+    @abstractmethod
+    def slopes(self, scores: Vector, labels: Labels) -> tuple[Vector, Vector]:
+        """For scores z·x along the last axis: the summed loss, and each row's derivative."""
+
+    @abstractmethod
+    def bends(self, scores: Vector) -> Vector:
+        """The square root of each row's second derivative."""
+
+    def over(self, x: Vector, features: Rows, labels: Labels) -> tuple[float, Vector]:
+        value, slopes = self.slopes(features.dot(x), labels)
+        return float(value), features.T.dot(slopes)
+
+    def evaluate(self, xs: Vector) -> tuple[Vector, Vector]:
+        values, gradients = np.zeros(len(xs)), np.zeros(xs.shape)
+        for features, labels in self._cached_blocks():
+            value, slopes = self.slopes(xs @ features.T, labels)
+            values += value
+            gradients += slopes @ features
+        return values, gradients
+
+    def hessian(self, x: Vector) -> Hessian:
+        if not self.dense or len(x) > _WIDEST_MATRIX:
+            rows, weights = self.features, self.bends(self.features @ x) ** 2
+            return lambda v: rows.T @ (weights * (rows @ v))
+        matrix = np.zeros((len(x), len(x)))
+        for features, _ in self._cached_blocks():
+            root = features * self.bends(features @ x)[:, None]
+            matrix += root.T @ root
+        return matrix
+
+    def _cached_blocks(self) -> Iterator[tuple[Rows, Labels]]:
+        return self.blocks(max(16, _BLOCK_VALUES // self.features.shape[1]))
+
+
+class LeastSquares(Linear):
+    """½ (z·x − y)²."""
+
+    def slopes(self, scores: Vector, labels: Labels) -> tuple[Vector, Vector]:
+        residuals = scores - labels
+        return np.vecdot(residuals, residuals) / 2, residuals
+
+    def bends(self, scores: Vector) -> Vector:
+        return np.ones(len(scores))
+
+    def gradient(self) -> Gradient:
+        rows, columns, labels = self.features, self.features.T, self.labels
+        return lambda x: columns.dot(rows.dot(x) - labels)
+
+
+class Logistic(Linear):
+    """log(1 + exp(−y z·x)), with y = ±1.
+
+    A row is held as b = −y z/2. With u = b·x the loss is log(1 + e^2u) and its gradient is
+    (1 + tanh u) b, which needs no labels and cannot overflow.
+    """
+
+    @classmethod
+    def of(cls, features: Rows, signs: Labels) -> Self:
+        folded = features * (signs[:, None] / -2)
+        return cls(folded if isinstance(folded, np.ndarray) else folded.tocsr(), signs)
+
+    def slopes(self, scores: Vector, labels: Labels) -> tuple[Vector, Vector]:
+        tanh = np.tanh(scores)
+        losses = 2 * np.maximum(scores, 0) - np.log((1 + np.abs(tanh)) / 2)
+        return losses.sum(axis=-1), tanh + 1
+
+    def bends(self, scores: Vector) -> Vector:
+        decay = np.exp(-np.abs(scores))
+        sech: Vector = 2 * decay / (1 + decay * decay)
+        return sech
+
+    def gradient(self) -> Gradient:
+        rows, columns, one = self.features, self.features.T, np.ones(())
+        return lambda x: columns.dot(np.tanh(rows.dot(x)) + one)
+
+    def window_gradient(self, size: int, starts: Iterator[int]) -> Gradient:
+        if not self.dense:
+            return super().window_gradient(size, starts)
+        # Reading the rows is most of the cost, and float32 halves it. Its rounding is far below
+        # a minibatch's own noise. The first rows are repeated so that no window has to wrap.
+        single, double, tanh = np.dtype(np.float32), np.dtype(np.float64), np.tanh
+        ring = np.concatenate([self.features, self.features[: size - 1]], dtype=single)
+        ones = np.ones(size, single)
+
+        def gradient(x: Vector) -> Vector:
+            start = next(starts)
+            rows = ring[start : start + size]
+            slopes = tanh(rows.dot(x.astype(single)))
+            slopes += ones
+            total: Vector = slopes.dot(rows).astype(double)
+            return total
+
+        return gradient
+
+    def accuracy(self, x: Vector) -> float:
+        scores = self.features @ x
+        return float(np.where(self.labels > 0, scores < 0, scores <= 0).mean())

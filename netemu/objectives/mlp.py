@@ -1,0 +1,81 @@
+"""A fully connected ReLU network with softmax cross-entropy, computed in float32."""
+
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+from numpy.typing import NDArray
+
+from netemu.objectives.loss import Labels, Loss, Rows
+from netemu.weights import Vector
+
+Single = NDArray[np.float32]
+Layers = list[tuple[Single, Single]]
+
+
+@dataclass(frozen=True, eq=False)
+class Mlp(Loss):
+    """x holds each layer's weights, as inputs by outputs, and then its biases."""
+
+    widths: tuple[int, ...]
+
+    difference = 1e-2
+
+    @property
+    def dimension(self) -> int:
+        return sum((inputs + 1) * outputs for inputs, outputs in pairwise(self.widths))
+
+    def draw(self, rng: np.random.Generator) -> Vector:
+        """He's initial weights, and zero biases."""
+        x = np.zeros(self.dimension, np.float32)
+        for weights, _ in self._layers(x):
+            weights[:] = rng.normal(0, np.sqrt(2 / len(weights)), weights.shape)
+        return x.astype(np.float64)
+
+    def over(self, x: Vector, features: Rows, labels: Labels) -> tuple[float, Vector]:
+        layers = self._layers(x.astype(np.float32))
+        *inputs, logits = _forward(layers, features)
+        value, delta = _cross_entropy(logits, labels)
+        gradient = np.empty(len(x), np.float32)
+        for k, (weights, biases) in reversed(list(enumerate(self._layers(gradient)))):
+            weights[:] = inputs[k].T @ delta
+            delta.sum(axis=0, out=biases)
+            if k:
+                delta = delta @ layers[k][0].T
+                delta *= inputs[k] > 0
+        return value, gradient.astype(np.float64)
+
+    def accuracy(self, x: Vector) -> float:
+        logits = _forward(self._layers(x.astype(np.float32)), self.features)[-1]
+        return float((logits.argmax(axis=1) == self.labels).mean())
+
+    def _layers(self, flat: Single) -> Layers:
+        layers, start = [], 0
+        for inputs, outputs in pairwise(self.widths):
+            end = start + (inputs + 1) * outputs
+            block = flat[start:end].reshape(inputs + 1, outputs)
+            layers.append((block[:-1], block[-1]))
+            start = end
+        return layers
+
+
+def _forward(layers: Layers, features: Rows) -> list[Single]:
+    """Every layer's input, and then the logits."""
+    signals = [features]
+    for k, (weights, biases) in enumerate(layers, 1):
+        output = signals[-1] @ weights
+        output += biases
+        signals.append(np.maximum(output, 0, out=output) if k < len(layers) else output)
+    return signals
+
+
+def _cross_entropy(logits: Single, labels: Labels) -> tuple[float, Single]:
+    """The summed loss, and its derivative in the logits."""
+    truth = np.arange(len(labels)), labels
+    logits -= logits.max(axis=1, keepdims=True)
+    # Odds below e^-40 change nothing, and as subnormal numbers they would slow every product.
+    delta = np.exp(np.maximum(logits, -40))
+    totals = delta.sum(axis=1)
+    delta /= totals[:, None]
+    delta[truth] -= 1
+    return float((np.log(totals) - logits[truth]).sum(dtype=np.float64)), delta

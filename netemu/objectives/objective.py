@@ -1,0 +1,99 @@
+"""One agent's f_i."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+
+from netemu.objectives.loss import Gradient, Hessian, Loss
+from netemu.weights import Vector
+
+
+@dataclass(frozen=True, eq=False)
+class Objective:
+    """weight · loss(x) + (l2/2) ‖x‖² + nonconvex · Σ x_j²/(1 + x_j²).
+
+    A minibatch is `batch` consecutive rows from a uniform start, wrapping round. Every row is
+    equally likely to be in it, so it is unbiased, and the rows were shuffled beforehand.
+    `noise` is the standard deviation of what is added to each entry of a sampled gradient.
+    """
+
+    loss: Loss
+    weight: float
+    x0: Vector
+    l2: float = 0.0
+    nonconvex: float = 0.0
+    batch: int | None = None
+    noise: float = 0.0
+
+    @property
+    def modules(self) -> tuple[str, ...]:
+        """The heavy modules that this objective needs in its process."""
+        return self.loss.modules
+
+    @property
+    def stochastic(self) -> bool:
+        return self.noise > 0 or self._window < len(self.loss)
+
+    @property
+    def _window(self) -> int:
+        return min(self.batch or len(self.loss), len(self.loss))
+
+    def sampler(self, rng: np.random.Generator) -> Gradient:
+        """The stochastic gradient, which draws from `rng` and returns a fresh array."""
+        rows, size = len(self.loss), self._window
+        if size < rows:
+            summed = self.loss.window_gradient(size, _starts(rng, rows))
+        else:
+            summed = self.loss.gradient()
+        # NumPy multiplies by an array of no dimensions faster than by a float.
+        scale, l2 = np.array(self.weight * (rows / size)), np.array(self.l2)
+        ridge, nonconvex, noise = self.l2 > 0, self.nonconvex, self.noise
+
+        def sample(x: Vector) -> Vector:
+            gradient = summed(x)
+            gradient *= scale
+            if ridge:
+                gradient += l2 * x
+            if nonconvex:
+                gradient += nonconvex * _saturating_slope(x)
+            if noise:
+                gradient += rng.normal(0, noise, len(x))
+            return gradient
+
+        return sample
+
+    def evaluate(self, xs: Vector) -> tuple[Vector, Vector]:
+        """The exact value and gradient at each row of `xs`."""
+        values, gradients = self.loss.evaluate(xs)
+        values = self.weight * values + self.l2 / 2 * np.vecdot(xs, xs)
+        gradients = self.weight * gradients + self.l2 * xs
+        if self.nonconvex:
+            values += self.nonconvex * (xs * xs / (1 + xs * xs)).sum(axis=1)
+            gradients += self.nonconvex * _saturating_slope(xs)
+        return values, gradients
+
+    def hessian(self, x: Vector) -> Hessian:
+        summed = self.loss.hessian(x)
+        diagonal = self.l2 + self.nonconvex * (2 - 6 * x * x) / (1 + x * x) ** 3
+        if callable(summed):
+            return lambda v: self.weight * summed(v) + diagonal * v
+        return self.weight * summed + np.diag(diagonal)
+
+    def thinned(self, rows: int) -> Self:
+        """An estimate of this objective from at most so many evenly spaced rows."""
+        count = len(self.loss)
+        if count <= rows:
+            return self
+        loss = self.loss.take(np.arange(rows) * count // rows)
+        return replace(self, loss=loss, weight=self.weight * count / rows)
+
+
+def _saturating_slope(x: Vector) -> Vector:
+    return 2 * x / (1 + x * x) ** 2
+
+
+def _starts(rng: np.random.Generator, rows: int) -> Iterator[int]:
+    while True:
+        yield from rng.integers(rows, size=256).tolist()

@@ -1,0 +1,110 @@
+"""The [problem] table: what the agents minimise, and on whose rows."""
+
+import math
+import os
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, field_validator
+
+from netemu.data import NAMED
+from netemu.errors import suggest
+from netemu.scenario.code import anchor_code, is_code
+from netemu.scenario.fields import Table
+
+_SPLITS = ("iid", "label", "dirichlet:ALPHA", "order")
+
+
+def _listed(value: Any) -> Any:
+    """A command line writes a list as "a,b", and a list of one as "a"."""
+    if isinstance(value, str):
+        return [part.strip() for part in value.split(",")]
+    return [value] if isinstance(value, int | float) else value
+
+
+Count = Annotated[int, Field(gt=0)]
+Weight = Annotated[float, Field(ge=0)]
+Column = int | str
+Label = bool | int | float | str
+
+
+class ProblemTable(Table):
+    """A key left at None takes a default that depends on the kind and the data."""
+
+    kind: Any = "logistic"
+    l2: Weight | None = None
+    nonconvex: Weight | None = None
+    noise: Weight | None = None
+    batch: Literal["full"] | int = "full"
+    hidden: Annotated[list[Count], BeforeValidator(_listed)] | None = None
+    parameters: Count | None = None
+    convex: bool | None = None
+
+    data: Any = "synthetic"
+    test: Any = None
+    split: str | None = None
+    dimension: Count | None = None
+    rows: Count | None = None
+    intercept: bool = False
+    standardize: bool = False
+
+    label: Column | None = None
+    classes: Annotated[list[Label], BeforeValidator(_listed)] | None = None
+    positive: Label | None = None
+    ignore: Annotated[list[Column], BeforeValidator(_listed)] | None = None
+    one_hot: bool = False
+    missing: Literal["refuse", "drop", "mean"] = "refuse"
+    header: bool | None = None
+    decimal: Literal[".", ","] | None = None
+
+    @field_validator("kind")
+    @classmethod
+    def _name_or_code(cls, kind: Any) -> Any:
+        if not isinstance(kind, str) and not callable(kind):
+            raise ValueError(f'{kind!r} is not a name, "file.py:function" or a function')
+        return kind
+
+    @field_validator("data", "test")
+    @classmethod
+    def _path_as_text(cls, source: Any) -> Any:
+        if isinstance(source, int | float) or (isinstance(source, str) and not source):
+            raise ValueError(f"{source!r} is not a name, a file or a folder")
+        if not isinstance(source, os.PathLike):
+            return source
+        path = os.fspath(source)
+        return f"./{path}" if path in NAMED else path
+
+    @field_validator("batch", mode="before")
+    @classmethod
+    def _rows_or_full(cls, batch: Any) -> Any:
+        if str(batch).isdecimal() and int(batch) > 0:
+            return int(batch)
+        if batch != "full":
+            raise ValueError(f'{batch} is neither a number of rows, from 1 up, nor "full"')
+        return batch
+
+    @field_validator("split")
+    @classmethod
+    def _known_split(cls, split: str | None) -> str | None:
+        if split is None or split in ("iid", "label", "order"):
+            return split
+        name, _, alpha = split.partition(":")
+        if name != "dirichlet":
+            raise ValueError(f"unknown split {split!r}; {suggest(split, _SPLITS)}")
+        try:
+            if 0 < float(alpha) < math.inf:
+                return split
+        except ValueError:
+            pass
+        raise ValueError(f'{split} needs a positive ALPHA, as in "dirichlet:0.5"')
+
+    def relative_to(self, folder: Path) -> Self:
+        """The same table with its paths made absolute against `folder`."""
+        anchored = {
+            key: str((folder / Path(source).expanduser()).absolute())
+            for key, source in (("data", self.data), ("test", self.test))
+            if isinstance(source, str) and source not in NAMED
+        }
+        if isinstance(self.kind, str) and is_code(self.kind):
+            anchored["kind"] = anchor_code(self.kind, folder)
+        return self.model_copy(update=anchored)

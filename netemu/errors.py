@@ -16,6 +16,10 @@ class BadFrame(ValueError):
     """A peer sent something that is not a frame. It is counted and dropped."""
 
 
+class Diverged(ArithmeticError):
+    """An agent's numbers have left the range in which they mean anything."""
+
+
 def suggest(word: str, choices: Iterable[str]) -> str:
     """End a message about an unknown `word` with the nearest choice, or else with all of them."""
     known = list(choices)

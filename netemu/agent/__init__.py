@@ -1,0 +1,23 @@
+"""One agent, without I/O: messages and the time go in, and one payload comes out of each step."""
+
+from netemu.agent.agent import Agent
+from netemu.agent.channel import require_bounded
+from netemu.agent.epoch import Epoch
+from netemu.agent.node import Node
+from netemu.agent.payload import Payload, check_payload
+from netemu.agent.protocol import Protocol, protocol
+from netemu.agent.setup import Discovery, Setup, Steps
+
+__all__ = [
+    "Agent",
+    "Discovery",
+    "Epoch",
+    "Node",
+    "Payload",
+    "Protocol",
+    "Setup",
+    "Steps",
+    "check_payload",
+    "protocol",
+    "require_bounded",
+]

@@ -1,0 +1,99 @@
+"""An epoch: one strongly connected part of the map, for as long as no row upstream changes.
+
+Its name is a hash of those rows *with their versions*. So a name never comes back, even when
+the graph does, and two agents that agree on a name have each started afresh exactly once under it.
+Hashing the edges alone would let a restarted agent's new sums meet its neighbours' old ones.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+from hashlib import blake2b
+
+import numpy as np
+
+from netemu.agent.payload import Row, pack_records, unpack_row
+from netemu.weights import Map, Matrix, Vector, metropolis
+
+
+@dataclass(frozen=True, eq=False)
+class Epoch:
+    """`members` and `map` are None where agents skip the flood, and have one epoch only."""
+
+    name: bytes = b""
+    members: tuple[int, ...] | None = None
+    map: Map | None = None
+
+
+@dataclass(frozen=True)
+class Weights:
+    """One agent's row of each matrix, over `senders`, which are sorted and include itself."""
+
+    senders: tuple[int, ...]
+    average: Vector
+    conserve: Vector
+
+
+@lru_cache(maxsize=16)  # agents that share a process share the map and what it caches
+def epoch_of(records: tuple[tuple[int, bytes], ...]) -> Epoch:
+    """The epoch of the agents that all these rows are upstream of."""
+    rows = {agent: unpack_row(record) for agent, record in records}
+    members = tuple(sorted(_last_part(rows)))
+    name = blake2b(pack_records(dict(records)), digest_size=8).digest()
+    return Epoch(name, members, map_of({agent: rows[agent] for agent in members}))
+
+
+def map_of(rows: Mapping[int, Row]) -> Map:
+    """The map among these agents, which are in order. Other senders are left out."""
+    place = {agent: i for i, agent in enumerate(rows)}
+    edges = [
+        (place[sender], place[agent], mix if len(rows) > 1 else 1.0)
+        for agent, row in rows.items()
+        for sender, mix in zip(*row, strict=True)
+        if sender in place
+    ]
+    senders, receivers, mix = zip(*edges, strict=True)
+    return Map(np.array(senders), np.array(receivers), np.array(mix, dtype=float))
+
+
+def weights_in(epoch: Epoch, me: int, matrix: Matrix) -> Weights:
+    assert epoch.map and epoch.members
+    edges = epoch.map.row(epoch.members.index(me))
+    average, conserve = epoch.map.matrices(matrix)
+    senders = tuple(epoch.members[sender] for sender in epoch.map.senders[edges])
+    return Weights(senders, average[edges], conserve[edges])
+
+
+def local_weights(me: int, row: Row, sizes: list[int] | None) -> Weights:
+    """The row of A, or of Metropolis-Hastings' W given the sizes of the senders' own rows."""
+    if sizes is None:
+        weights = np.array(row.mix) / sum(row.mix)
+    else:
+        weights = metropolis(np.array(sizes), np.array(len(sizes)))
+        weights[row.senders.index(me)] += 1 - weights.sum()
+    return Weights(row.senders, weights, weights)
+
+
+def _last_part(rows: Mapping[int, Row]) -> set[int]:
+    hears = {agent: row.senders for agent, row in rows.items()}
+    heard_by = defaultdict(list)
+    for agent, senders in hears.items():
+        for sender in senders:
+            heard_by[sender].append(agent)
+    # The last agent that no earlier search upstream came across has everyone upstream of it.
+    seen: set[int] = set()
+    for agent in rows:
+        if agent not in seen:
+            last = agent
+            _reach(agent, hears, seen)
+    return _reach(last, heard_by, set())
+
+
+def _reach(start: int, onward: Mapping[int, Iterable[int]], seen: set[int]) -> set[int]:
+    stack = [start]
+    while stack:
+        if (agent := stack.pop()) not in seen:
+            seen.add(agent)
+            stack += onward[agent]
+    return seen

@@ -1,0 +1,107 @@
+"""What one agent says to those who hear it: a tag, a body and rows of the map.
+
+The tag names the epoch and the channel, so a receiver finds the channel with one look-up and
+never matches a message from another epoch. Its first byte says whether the body is raw float64
+numbers or a msgpack object. Any of the three parts may be empty; a hello is all empty.
+"""
+
+import math
+from functools import lru_cache
+from hashlib import blake2b
+from typing import Any, NamedTuple
+
+import msgpack
+import numpy as np
+
+from netemu.errors import BadFrame, Diverged
+
+Payload = tuple[bytes, bytes, bytes]
+HELLO: Payload = (b"", b"", b"")
+NUMBERS, OBJECT = b"n", b"o"
+
+_ARRAY = 1  # msgpack extension code
+_VERSION_BYTES = 8
+
+
+class Row(NamedTuple):
+    """The senders that an agent hears, itself included, and the raw weight of each."""
+
+    senders: tuple[int, ...]
+    mix: tuple[float, ...]
+
+
+def make_tag(kind: bytes, epoch: bytes, channel: object) -> bytes:
+    return kind + blake2b(epoch + repr(channel).encode(), digest_size=7).digest()
+
+
+def check_payload(payload: Payload) -> None:
+    """Raise BadFrame unless an agent can safely be given this payload from the wire."""
+    tag, body, _ = payload
+    if tag[:1] == NUMBERS:
+        if len(body) % 8:
+            raise BadFrame("the body is not a whole number of floats")
+        numbers = np.frombuffer(body)
+        if not numbers.dot(numbers) < math.inf:
+            raise BadFrame("the body is not finite")
+
+
+def pack_row(version: int, row: Row) -> bytes:
+    """A record. It starts with its version, so that the newer of two is the greater."""
+    mix = row.mix if any(weight != 1 for weight in row.mix) else None
+    return version.to_bytes(_VERSION_BYTES) + bytes(msgpack.packb((row.senders, mix)))
+
+
+@lru_cache(maxsize=2**14)
+def unpack_row(record: bytes) -> Row:
+    try:
+        senders, mix = msgpack.unpackb(record[_VERSION_BYTES:], use_list=False)
+        row = Row(senders, mix or (1.0,) * len(senders))
+        if not all(type(s) is int and 0 <= w < math.inf for s, w in zip(*row, strict=True)):
+            raise ValueError("bad sender or weight")
+    except (ValueError, TypeError) as error:
+        raise BadFrame(f"not a row: {error}") from None
+    return row
+
+
+def pack_records(records: dict[int, bytes]) -> bytes:
+    return bytes(msgpack.packb(records))
+
+
+@lru_cache(maxsize=8)  # agents that share a process hear the same message
+def unpack_records(rows: bytes) -> dict[int, bytes]:
+    try:
+        records: dict[int, bytes] = msgpack.unpackb(rows, strict_map_key=False)
+        if set(map(type, records)) != {int} or set(map(type, records.values())) != {bytes}:
+            raise ValueError("bad agent or record")
+    except (ValueError, TypeError, AttributeError) as error:
+        raise BadFrame(f"not rows of a map: {error}") from None
+    return records
+
+
+def pack_object(value: object) -> bytes:
+    return bytes(msgpack.packb(value, default=_pack_array))
+
+
+def unpack_object(body: bytes) -> Any:
+    try:
+        return msgpack.unpackb(body, ext_hook=_unpack_array, strict_map_key=False, use_list=False)
+    except (ValueError, TypeError, SyntaxError) as error:
+        raise BadFrame(f"not a broadcast: {error}") from None
+
+
+def _pack_array(value: object) -> Any:
+    if isinstance(value, np.generic):
+        return value.item()
+    if not isinstance(value, np.ndarray) or value.dtype.kind not in "biufc":
+        raise TypeError(f"cannot broadcast a {type(value).__name__}; send numbers, text or arrays")
+    if not np.isfinite(value).all():
+        raise Diverged
+    return msgpack.ExtType(_ARRAY, msgpack.packb((value.dtype.str, value.shape, value.tobytes())))
+
+
+def _unpack_array(_code: int, data: bytes) -> Any:
+    dtype, shape, numbers = msgpack.unpackb(data)
+    array = np.frombuffer(numbers, dtype).reshape(shape)
+    if not np.isfinite(array).all():
+        raise ValueError("an array is not finite")
+    return array.copy()

@@ -1,0 +1,31 @@
+from collections.abc import AsyncIterator
+from itertools import count
+from math import sqrt
+
+from netemu.agent import Node, protocol
+from netemu.weights import Vector
+
+
+@protocol(tolerates_loss=True, matrix="psd-W", separable=True)
+async def ass_dsgt(node: Node) -> AsyncIterator[Vector]:
+    """SS-DSGT with accelerated gossip, for a symmetric W (Di et al.).
+
+    u = x_k − η_k (s_k + Δ_k);  u' = x'_k − η_k (s'_k + Δ_k)
+    x_{k+1} = W ((1+γ) u − γ u');  x'_{k+1} = u
+    s_{k+1} = W ((1+γ) s_k − γ s'_k) + ζ_k Δ_k;  s'_{k+1} = s_k + ζ_k Δ_k
+
+    The paper gives no γ; 1/(1 + √(1 − λ₂²)) satisfies its Lemma 4.2. ζ_k is 1 with chance 1 − √γ.
+    """
+    gamma = 1 / (1 + sqrt(1 - (1 - node.spectral_gap) ** 2))
+    x = x_old = node.x0
+    s = s_old = h = g = node.gradient(x)
+    for k in count():
+        change = g - h
+        u = x - node.step(k) * (s + change)
+        u_old = x_old - node.step(k) * (s_old + change)
+        x_old, s_mixed, s_old = u, (1 + gamma) * s - gamma * s_old, s
+        x, s = await node.exchange(average=(1 + gamma) * u - gamma * u_old, conserve=s_mixed)
+        if node.shared_rng.random() < 1 - sqrt(gamma):
+            s, s_old, h = s + change, s_old + change, g
+        g = node.gradient(x)
+        yield x

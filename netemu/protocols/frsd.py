@@ -1,0 +1,25 @@
+from collections.abc import AsyncIterator
+from itertools import count
+
+from netemu.agent import Node, protocol
+from netemu.weights import Vector
+
+
+@protocol(separable=True)
+async def frsd(node: Node, feedback: float = 0.01) -> AsyncIterator[Vector]:
+    """Implicit tracking with one vector a message (Ghaderyan, Aybat, Aguiar and Pereira).
+
+    u_k = u_{k−1} + b (x_k − A x_k) for k ≥ 1, from u_0 = 0
+    x_{k+1} = A x_k − α (u_k + D_k⁻¹ g_k)
+
+    `feedback` is the product αb. One lost message would bias u for good, so it needs sync pacing.
+    """
+    x = node.x0
+    u = 0 * x
+    b = feedback / node.step(0)
+    for k in count():
+        mixed = await node.average(x)
+        if k:
+            u = u + b * (x - mixed)
+        x = mixed - node.step(k) * (u + node.gradient(x) / node.diagonal(k))
+        yield x

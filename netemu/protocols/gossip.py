@@ -1,0 +1,16 @@
+from collections.abc import AsyncIterator
+
+from netemu.agent import Node, protocol
+from netemu.weights import Vector
+
+
+@protocol(tolerates_loss=True, averages=True, local=True)
+async def gossip(node: Node) -> AsyncIterator[Vector]:
+    """Plain averaging: reaches πᵀz, which is the mean only on a balanced graph.
+
+    x ← A x
+    """
+    x = node.x0
+    while True:
+        x = await node.average(x)
+        yield x

@@ -1,0 +1,154 @@
+"""Async pacing: an agent sends, listens for one window, mixes what has come, and computes.
+
+On the virtual clock each frame promises the sender's next mixing time. A host mixes at time t
+once every in-link has promised t or later, and uses the frames sent before t that arrive by t.
+The host with the earliest t can always proceed, so no central clock is needed. A promise counts
+even when the link loses its frame, and the host of a paused or crashed agent keeps promising.
+"""
+
+from bisect import bisect_left
+from collections.abc import Callable
+
+from netemu.agent import Agent, Payload
+from netemu.host.base import Host
+from netemu.host.bundle import Bundle
+from netemu.host.reports import Report
+from netemu.network import HALT, Frame, Link
+
+
+class Windowed(Host):
+    def __init__(self, bundle: Bundle, report: Callable[[Report], None], born: int = 0) -> None:
+        super().__init__(bundle, report, born)
+        self._window = bundle.pacing.window or 0
+        self._period = bundle.setup.discovery.period
+        self._in_flight: list[tuple[int, int, Link, Payload]] = []
+        self._up = True
+        self._lag = 0  # behind the nominal schedule, from having been slow
+        self._mark = bisect_left(self._marks, born, hi=len(self._marks) - 1)
+        self._begin_faults(bundle.setup.discovery.start)
+
+    def deliver(self, frame: Frame) -> bool:
+        link = self.links[frame[0]]
+        link.frames.append(frame)
+        awaited = link.promise < self.time <= frame[3]
+        link.promise = frame[3]
+        if not awaited:
+            return False
+        self.waiting -= 1
+        return not self.waiting
+
+    def _step(self) -> Frame | None:
+        now = self.time
+        if now >= self._health.until:
+            self._follow_schedule(now)
+        for link in self._links:
+            frames = link.frames
+            while frames and frames[0][2] < now:
+                frame = frames.popleft()
+                if frame[6] is not None:
+                    self._carry(link, frame, frame[6], now, 0)
+                elif frame[3] == HALT:
+                    return self.end("halted")
+        if self._in_flight:
+            self._land(now, now)
+        frame = self._act(now)
+        if not self.ended:
+            now = self.time
+            for link in self._links:
+                if link.promise < now:
+                    self.waiting += 1
+        return frame
+
+    def _carry(self, link: Link, frame: Frame, payload: Payload, now: int, lag: int) -> None:
+        sent, arrivals = frame[2], link.carry(frame, lag)
+        if arrivals and not self._up:
+            link.block()
+            arrivals = ()
+        if self._trace is not None:
+            self._trace.append((link.sender, sent, frame[5], arrivals))
+        if arrivals and arrivals[0] - sent > self._window:
+            link.late += 1
+        for arrival in arrivals:
+            if arrival <= now:
+                self.agent.receive(link.sender, link.mix, sent, payload)
+            else:
+                self._in_flight.append((arrival, sent, link, payload))
+
+    def _land(self, arrived_by: int, sent_before: int) -> None:
+        flying, self._in_flight = self._in_flight, []
+        for message in flying:
+            arrival, sent, link, payload = message
+            if arrival > arrived_by or sent >= sent_before:
+                self._in_flight.append(message)
+            elif self._up:
+                self.agent.receive(link.sender, link.mix, sent, payload)
+
+    def _act(self, now: int) -> Frame:
+        agent, payload, sent = self.agent, None, now
+        if not self._up:
+            due = now + self._period  # whole periods, so that a pause ends in phase
+        else:
+            before = agent.work.gradients
+            payload = agent.step(now)
+            if agent.running:
+                busy = (agent.work.gradients - before) * self._compute
+                slow = self._lag or self._health.value[1] != 1
+                sent += busy + self._extra(busy, now) if slow else busy
+                due = sent + self._window
+            else:
+                self._lag = 0
+                due = now - now % self._period + self._period
+        while (mark := self._marks[self._mark]) < due:
+            if self._sample(mark, alive=self._health.at(mark).state != "crashed"):
+                return self.end("finished")
+        self.time = due
+        return self._frame(sent, due, payload)
+
+    def _extra(self, busy: int, now: int) -> int:
+        """The time that a slow agent adds, or that one no longer slow waits to get in phase."""
+        slowdown = self._health.value.slowdown
+        if slowdown == 1:
+            extra, self._lag = -self._lag % self._period, 0
+            return extra
+        extra = min(int(busy * (slowdown - 1)), self._health.until - now)
+        self._lag += extra
+        return extra
+
+    def _follow_schedule(self, now: int) -> None:
+        health = self._health
+        while now >= health.until:
+            was_crashed = health.value.state == "crashed"
+            if health.advance().state != "crashed" and was_crashed:
+                self.bad_frames += self.agent.bad_frames
+                self.agent = Agent(self.bundle.setup, now, self._epoch_began)
+        self._up = health.value.state == "up"
+
+
+class WallWindowed(Windowed):
+    """The same schedule in real time. It never waits for a promise."""
+
+    def __init__(
+        self, bundle: Bundle, report: Callable[[Report], None], clock: Callable[[], int]
+    ) -> None:
+        now, period = clock(), bundle.setup.discovery.period
+        super().__init__(bundle, report, now - now % period)
+        self._clock = clock
+        self._sent = -1
+
+    def deliver(self, frame: Frame) -> bool:
+        if frame[6] is not None and not self.ended:
+            self._carry(self.links[frame[0]], frame, frame[6], -1, max(self._clock() - frame[2], 1))
+        return False
+
+    def _step(self) -> Frame | None:
+        real = self._clock()
+        # An agent that has fallen behind skips whole periods, and so stays in phase.
+        self.time += max(real - self.time, 0) // self._period * self._period
+        now = self.time
+        if now >= self._health.until:
+            self._follow_schedule(now)
+        self._land(real, now)
+        sender, serial, _, _, check, size, payload = self._act(now)
+        self._sent = sent = max(self._clock(), self._sent + 1)
+        self.wake = max(self.time, sent + self._window // 2)
+        return None if payload is None else (sender, serial, sent, sent, check, size, payload)

@@ -1,0 +1,37 @@
+"""A network emulator for decentralized optimization over one-way, lossy links."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from netemu.agent import Node, protocol
+    from netemu.api import Interrupted, run
+    from netemu.errors import InputError
+    from netemu.results.result import Result, load
+    from netemu.weights import Vector
+
+__all__ = ["InputError", "Interrupted", "Node", "Result", "Vector", "load", "protocol", "run"]
+
+# Imported on first use, so that neither an agent's process nor `netemu --help` pays for the rest.
+_HOMES = {
+    "InputError": "errors",
+    "Interrupted": "api",
+    "Node": "agent",
+    "Result": "results.result",
+    "Vector": "weights",
+    "load": "results.result",
+    "protocol": "agent",
+    "run": "api",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name in ("testing", "theory"):
+        return import_module(f"netemu.{name}")
+    if name not in _HOMES:
+        raise AttributeError(f"module 'netemu' has no attribute {name!r}")
+    return getattr(import_module(f"netemu.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return [*__all__, "testing", "theory"]

@@ -21,7 +21,9 @@ def anchor_code(spec: str, folder: Path) -> str:
 
 def load_code(spec: str) -> object:
     """Run the file and return the named object, which cloudpickle then carries by value."""
-    file, _, name = (spec, "", "") if spec.endswith((".py", STORED_SUFFIX)) else spec.rpartition(":")
+    file, _, name = (
+        (spec, "", "") if spec.endswith((".py", STORED_SUFFIX)) else spec.rpartition(":")
+    )
     path = Path(file)
     if not path.is_file():
         raise InputError(f"there is no file {path}")

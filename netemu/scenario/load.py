@@ -10,6 +10,7 @@ from pydantic import ValidationError
 
 from netemu import limits
 from netemu.errors import InputError, suggest
+from netemu.scenario.fields import Table
 from netemu.scenario.links import LinksTable
 from netemu.scenario.model import AgentsTable, ProtocolTable, Scenario
 from netemu.scenario.problem import ProblemTable
@@ -17,7 +18,7 @@ from netemu.scenario.topology import TopologyTable
 
 Source = str | PathLike[str] | Mapping[str, Any] | None
 
-TABLES = {
+TABLES: dict[str, type[Table]] = {
     "topology": TopologyTable,
     "problem": ProblemTable,
     "protocol": ProtocolTable,
@@ -145,6 +146,6 @@ def _anchored(scenario: Scenario, folder: Path, dotted: Mapping[str, Any]) -> Sc
         update[name] = table.relative_to(there).model_copy(
             update={key: getattr(from_here, key) for key in given}
         )
-    if scenario.start:
-        update["start"] = (here if "start" in dotted else there) / scenario.start.expanduser()
+    if isinstance(scenario.start, Path):
+        update["start"] = (here if "start" in dotted else there) / scenario.start
     return scenario.model_copy(update=update)

@@ -55,7 +55,7 @@ class Scenario(Table):
     engine: Literal["processes", "sim", "compose", "ray"] = "processes"
     clock: Literal["virtual", "wall"] = "virtual"
     target: float | None = Field(None, gt=0)
-    start: Path | None = None
+    start: Any = None  # a run folder, its final.npz, or a Result
     trace: bool = False
     topology: TopologyTable = Field(default_factory=lambda: TopologyTable.model_validate({}))
     problem: ProblemTable = Field(default_factory=lambda: ProblemTable.model_validate({}))
@@ -63,6 +63,11 @@ class Scenario(Table):
     links: LinksTable = Field(default_factory=lambda: LinksTable.model_validate({}))
     agents: AgentsTable = Field(default_factory=lambda: AgentsTable.model_validate({}))
     faults: list[Fault] = Field(default_factory=list)
+
+    @field_validator("start")
+    @classmethod
+    def _start(cls, start: Any) -> Any:
+        return start if start is None or hasattr(start, "nodes") else Path(str(start)).expanduser()
 
     @model_validator(mode="after")
     def _one_length(self) -> Self:

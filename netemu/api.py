@@ -1,0 +1,46 @@
+"""The Python interface."""
+
+import warnings
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from netemu.progress import progress_bar
+from netemu.results.result import Result
+from netemu.runner import execute
+from netemu.scenario.load import Source, load_scenario
+
+
+class Interrupted(KeyboardInterrupt):
+    """Ctrl-C ended a run. `result` holds what had been measured."""
+
+    def __init__(self, result: Result) -> None:
+        super().__init__()
+        self.result = result
+
+
+def run(
+    scenario: Source = None,
+    /,
+    *,
+    out: str | PathLike[str] | None = None,
+    progress: bool = False,
+    set: Mapping[str, Any] | None = None,
+    **settings: Any,
+) -> Result:
+    """Run a scenario: a TOML file, a dict of its tables, or nothing but the defaults.
+
+    Any flag or key is a keyword (`loss=0.2`, `recovery="none"`, `faults=[...]`), and so is a table
+    (`links={"loss": 0.2}`); `set` takes dotted keys. The run folder is written only if `out` is
+    given. Bad input raises InputError. A run that fails or diverges warns, and still returns.
+    """
+    loaded = load_scenario(scenario, settings | dict(set or {}))
+    with progress_bar(progress) as bar:
+        result = execute(loaded, None if out is None else Path(out).expanduser(), progress=bar)
+    status = result.summary["status"]
+    if status == "interrupted":
+        raise Interrupted(result)
+    if status != "finished":
+        warnings.warn(f"the run {status}: {result.summary['reason']}", RuntimeWarning, stacklevel=2)
+    return result

@@ -1,0 +1,53 @@
+"""The `netemu` command: a thin layer over the Python interface."""
+
+import io
+import os
+import sys
+from typing import Annotated
+
+import typer
+
+from netemu.commands.graph import graph
+from netemu.commands.listing import listing
+from netemu.commands.run import run
+from netemu.errors import InputError
+from netemu.threads import ONE_THREAD
+
+app = typer.Typer(
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+app.command()(run)
+app.command()(graph)
+app.command("list")(listing)
+
+
+def _version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        typer.echo(f"netemu {version('netemu')}")
+        raise typer.Exit
+
+
+@app.callback()
+def netemu(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_version, is_eager=True, help="Print the version.")
+    ] = False,
+) -> None:
+    """Run decentralized optimization as real protocols, over one-way, slow and lossy links."""
+
+
+def main() -> None:
+    os.environ.update(ONE_THREAD)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")
+    try:
+        app()
+    except InputError as error:
+        typer.echo(f"netemu: {' '.join(str(error).split())}", err=True)
+        sys.exit(2)

@@ -1,0 +1,64 @@
+"""The flags that describe a scenario, shared by the commands that take one."""
+
+import functools
+import inspect
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+ScenarioFile = Annotated[
+    Path | None,
+    typer.Argument(metavar="[SCENARIO.toml]", help="Flags beat the file.", show_default=False),
+]
+AsJson = Annotated[bool, typer.Option("--json", help="Print only JSON on standard output.")]
+
+_FLAGS = {
+    "protocol": ("NAME", "See `netemu list`, or file.py:function.  [default: pull-sum-gt]"),
+    "step": ("STEP", "A number, or auto.  [default: auto]"),
+    "topology": ("GRAPH", "A name such as cycle:20, or a file.  [default: paper-ring3]"),
+    "problem": ("KIND", "See `netemu list`, or file.py:function.  [default: logistic]"),
+    "data": ("DATA", "A name, a file or a folder.  [default: synthetic]"),
+    "split": ("HOW", "iid, label, dirichlet:ALPHA or order."),
+    "l2": ("WEIGHT", "The ridge penalty.  [default: 0.01; 0 for mlp]"),
+    "batch": ("ROWS", "Rows in each gradient.  [default: full]"),
+    "latency": ("TIME", "Of every link, such as 50ms."),
+    "jitter": ("TIME", "The spread of that delay."),
+    "loss": ("SHARE", "Of messages, such as 0.1 or 10%."),
+    "iterations": ("N", "[default: 2000]"),
+    "duration": ("TIME", "Emulated time to run for, in place of iterations."),
+    "target": ("ERROR", "Report what it took to get this near the optimum."),
+    "start": ("RUN", "Start from this run folder's final.npz."),
+    "seed": ("N", "[default: 0]"),
+    "engine": ("NAME", "processes, sim, compose or ray.  [default: processes]"),
+    "clock": ("CLOCK", "virtual or wall.  [default: virtual]"),
+}
+_SET = typer.Option("--set", metavar="TABLE.KEY=VALUE", help="Any other setting; repeat as needed.")
+
+
+def with_scenario_flags(command: Callable[..., None]) -> Callable[..., None]:
+    """Add the flags to a command, which receives those that were given as its `settings`."""
+
+    def keyword(name: str, annotation: Any) -> inspect.Parameter:
+        return inspect.Parameter(
+            name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
+        )
+
+    @functools.wraps(command)
+    def wrapped(set_: list[str] | None = None, **arguments: Any) -> None:
+        from netemu.scenario.load import parse_settings
+
+        given = {name: value for name in _FLAGS if (value := arguments.pop(name)) is not None}
+        command(settings=given | parse_settings(set_ or []), **arguments)
+
+    own = [p for p in inspect.signature(command).parameters.values() if p.name != "settings"]
+    added = [
+        keyword(name, Annotated[str | None, typer.Option(f"--{name}", metavar=metavar, help=text)])
+        for name, (metavar, text) in _FLAGS.items()
+    ]
+    parameters = [*added, keyword("set_", Annotated[list[str] | None, _SET])]
+    parameters += [keyword(p.name, p.annotation).replace(default=p.default) for p in own]
+    wrapped.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    wrapped.__annotations__ = {p.name: p.annotation for p in parameters}
+    return wrapped

@@ -1,0 +1,56 @@
+"""`netemu run`."""
+
+import json
+import os
+import sys
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from netemu.commands import LAUNCHED
+from netemu.commands.flags import AsJson, ScenarioFile, with_scenario_flags
+
+if TYPE_CHECKING:
+    from netemu.results.result import Result
+
+EXIT_STATUS = {"finished": 0, "diverged": 1, "failed": 1, "interrupted": 130}
+
+
+@with_scenario_flags
+def run(
+    settings: dict[str, Any],
+    scenario: ScenarioFile = None,
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="The run folder.  [default: runs/<time>-<protocol>]"),
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Run one scenario, and write its run folder."""
+    from netemu.progress import progress_bar
+    from netemu.runner import execute
+    from netemu.scenario.load import load_scenario
+
+    loaded = load_scenario(scenario, settings)
+    with progress_bar(sys.stderr.isatty()) as bar, redirect_stdout(sys.stderr):
+        result = execute(loaded, out, keep=True, progress=bar, launched=LAUNCHED)
+    conclude(result, as_json=as_json)
+
+
+def conclude(result: "Result", *, as_json: bool) -> None:
+    """Print how the run went, and exit with its status."""
+    summary = result.summary
+    if as_json:
+        typer.echo(json.dumps(summary, indent=2))
+        if summary["reason"]:
+            typer.echo(f"netemu: {summary['status']}: {summary['reason']}", err=True)
+    else:
+        typer.echo(repr(result))
+        if result.folder:
+            inside = result.folder.is_relative_to(Path.cwd())
+            typer.echo(
+                f"  {'folder':<12}{os.path.relpath(result.folder) if inside else result.folder}"
+            )
+    raise typer.Exit(EXIT_STATUS[summary["status"]])

@@ -1,0 +1,33 @@
+"""What an engine offers, and what it tells whoever watches the run."""
+
+from collections.abc import Mapping, Sequence
+from typing import Protocol
+
+from netemu.host import Bundle, Report
+
+
+class Watcher(Protocol):
+    stopping: bool
+    """Set when the run must end early: it failed, or the user interrupted it."""
+
+    def began(self, pids: Mapping[int, int]) -> None:
+        """Every agent is ready. `pids` are those of local processes; told again on a restart."""
+
+    def hear(self, report: Report) -> None: ...
+
+    def lost(self, agent: int, cause: str, *, scheduled: bool = False) -> None:
+        """An agent's process is gone, and will report nothing more unless it is restarted."""
+
+    def tick(self, now: int) -> None:
+        """Real time has passed: `now` nanoseconds since the agents were started."""
+
+
+class Engine(Protocol):
+    """Made before the plan, so that it can get ready meanwhile, and always closed."""
+
+    def check(self, agents: int, degree: int) -> None:
+        """Raise InputError at once if so many agents, with so many links each, cannot run here."""
+
+    def run(self, bundles: Sequence[Bundle], watcher: Watcher) -> None: ...
+
+    def close(self) -> None: ...

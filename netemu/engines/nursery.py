@@ -1,0 +1,115 @@
+"""The clean helper process that the agents of the processes engine are forked from.
+
+It has imported an agent's modules and holds nobody's rows. It takes orders, as lines of JSON, from
+the launcher. When that line closes, however the launcher ended, it kills the agents and removes
+the run's private folder.
+"""
+
+import ctypes
+import gc
+import importlib
+import json
+import os
+import pickle
+import select
+import shutil
+import signal
+import socket
+import sys
+import traceback
+from pathlib import Path
+from typing import Any, NoReturn
+
+import numpy.random  # noqa: F401
+import uvloop
+
+import netemu.objectives
+import netemu.protocols  # noqa: F401
+from netemu.engines.node import serve
+
+_PR_SET_PDEATHSIG, _PR_SET_NAME = 1, 15
+_REAP_EVERY = 0.05  # seconds
+_libc = ctypes.CDLL(None)
+
+
+class Nursery:
+    def __init__(self, line: socket.socket, folder: Path) -> None:
+        self._line = line
+        self._folder = folder
+        self._agents: dict[int, int] = {}  # by pid
+
+    def run(self) -> None:
+        unread = b""
+        try:
+            while True:
+                if select.select([self._line], [], [], _REAP_EVERY)[0]:
+                    if not (data := self._line.recv(2**16)):
+                        return
+                    *orders, unread = (unread + data).split(b"\n")
+                    for order in orders:
+                        name, *arguments = json.loads(order)
+                        getattr(self, name)(*arguments)
+                self._reap()
+        except ConnectionError:
+            return
+        finally:
+            self._end(list(self._agents))
+            shutil.rmtree(self._folder, ignore_errors=True)
+
+    def prepare(self, path: list[str], modules: list[str]) -> None:
+        sys.path[:] = path
+        for module in modules:
+            importlib.import_module(module)
+        gc.freeze()  # or collections would copy every shared page into each agent
+
+    def spawn(self, agent: int) -> None:
+        parent = os.getpid()
+        if pid := os.fork():
+            self._agents[pid] = agent
+            self._say("spawned", agent, pid)
+        else:
+            self._line.close()
+            _be_agent(self._folder / f"{agent}.bundle", parent)
+
+    def kill(self, agent: int) -> None:
+        self._end([pid for pid, other in self._agents.items() if other == agent])
+
+    def _end(self, pids: list[int]) -> None:
+        for pid in pids:
+            os.kill(pid, signal.SIGKILL)
+        for pid in pids:
+            os.waitpid(pid, 0)
+            del self._agents[pid]
+
+    def _reap(self) -> None:
+        while self._agents and (ended := os.waitpid(-1, os.WNOHANG))[0]:
+            if ended[0] in self._agents:
+                self._say("exited", self._agents.pop(ended[0]), os.waitstatus_to_exitcode(ended[1]))
+
+    def _say(self, *words: Any) -> None:
+        self._line.sendall(json.dumps(words).encode() + b"\n")
+
+
+def _be_agent(path: Path, parent: int) -> NoReturn:
+    status = 1
+    try:
+        _libc.prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
+        signal.signal(signal.SIGINT, signal.SIG_DFL)
+        if os.getppid() == parent:
+            with path.open("rb") as file:
+                bundle, wiring = pickle.load(file)
+            _libc.prctl(_PR_SET_NAME, f"netemu:{bundle.name}".encode())
+            uvloop.run(serve(bundle, wiring))
+            status = 0
+    except BaseException as error:
+        path.with_suffix(".error").write_text(traceback.format_exception_only(error)[-1].strip())
+    finally:
+        sys.stdout.flush()
+        os._exit(status)
+
+
+def main() -> None:
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
+    Nursery(socket.socket(fileno=int(sys.argv[1])), Path(sys.argv[2])).run()
+    os._exit(0)

@@ -1,0 +1,71 @@
+"""The processes engine: one OS process an agent, on ZeroMQ over ipc in a private folder."""
+
+import os
+import resource
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+import cloudpickle
+import zmq
+
+from netemu.engines.brood import Brood
+from netemu.engines.conductor import Conductor
+from netemu.engines.interface import Watcher
+from netemu.engines.wiring import Wiring
+from netemu.errors import InputError
+from netemu.host import Bundle
+
+_BYTES_AN_AGENT = 12 * 2**20
+_THREADS_AN_AGENT = 3
+_SPARE_DESCRIPTORS = 64
+_STARTUP_LIMIT = 300.0  # seconds
+
+
+class Processes:
+    def __init__(self) -> None:
+        self._brood = Brood()
+
+    def check(self, agents: int, degree: int) -> None:
+        available = next(
+            int(line.split()[1]) * 1024
+            for line in Path("/proc/meminfo").read_text().splitlines()
+            if line.startswith("MemAvailable")
+        )
+        if (needed := agents * _BYTES_AN_AGENT) > available:
+            raise InputError(
+                f"{agents:,} processes need about {needed / 2**30:.1f} GiB, and "
+                f"{available / 2**30:.1f} GiB is free; use --engine sim, or fewer agents"
+            )
+        _require(resource.RLIMIT_NPROC, agents * _THREADS_AN_AGENT, "threads", "-u")
+        # ZeroMQ aborts the process when descriptors run out, and a PUSH socket takes two.
+        descriptors = max(agents, 2 * degree) + _SPARE_DESCRIPTORS
+        _require(resource.RLIMIT_NOFILE, descriptors, "open files", "-n")
+
+    def run(self, bundles: Sequence[Bundle], watcher: Watcher) -> None:
+        folder = self._brood.folder
+        modules = getattr(bundles[0].setup.objective, "modules", ())
+        self._brood.order("prepare", list(map(os.fspath, sys.path)), list(modules))
+        with zmq.Context() as context, context.socket(zmq.ROUTER) as line:
+            line.linger = line.rcvhwm = 0
+            line.backlog = len(bundles)
+            line.bind(f"ipc://{folder}/observer")
+            for agent, bundle in enumerate(bundles):
+                listeners = {i: f"ipc://{folder}/{i}" for i in bundle.listeners}
+                wiring = Wiring(f"ipc://{folder}/{agent}", listeners, f"ipc://{folder}/observer")
+                with (folder / f"{agent}.bundle").open("wb") as file:
+                    cloudpickle.dump((bundle, wiring), file)
+                self._brood.revive(agent)
+            Conductor(line, bundles, self._brood, watcher).run(_STARTUP_LIMIT)
+
+    def close(self) -> None:
+        self._brood.close()
+
+
+def _require(limit: int, needed: int, what: str, flag: str) -> None:
+    allowed, _ = resource.getrlimit(limit)
+    if 0 <= allowed < needed:
+        raise InputError(
+            f"this run needs {needed:,} {what}, and the limit is {allowed:,}; "
+            f"raise it with `ulimit {flag}`, or use --engine sim"
+        )

@@ -1,0 +1,73 @@
+"""scenario.toml: every setting of a run, so that running it repeats the run."""
+
+from pathlib import Path
+from typing import Any
+
+import cloudpickle
+import numpy as np
+import tomli_w
+
+from netemu.plan import problem, topology
+from netemu.plan.planner import Plan
+from netemu.plan.start import read_start
+from netemu.scenario.code import STORED_SUFFIX
+from netemu.scenario.model import ProtocolTable
+from netemu.units import format_duration
+
+
+def write_scenario(plan: Plan, path: Path) -> None:
+    """What was given in memory is stored beside the file."""
+    scenario, folder, pacing = plan.scenario, path.parent, plan.timing.pacing
+    tables = scenario.model_dump(
+        exclude={"topology", "problem", "protocol", "start"}, exclude_none=True
+    )
+    if not scenario.duration:
+        tables["iterations"] = plan.timing.iterations
+    if scenario.start:
+        x, names = read_start(scenario.start)
+        np.savez(folder / "start.npz", x=x, nodes=np.array(names))
+        tables["start"] = "start.npz"
+    tables["agents"]["pacing"] = "async" if pacing.window else "sync"
+    if pacing.window:
+        tables["agents"]["window"] = format_duration(pacing.window)
+    graph = topology.saved(scenario.topology, plan.graph, folder)
+    tables["topology"] = graph.model_dump(exclude_none=True)
+    if not isinstance(scenario.topology.graph, str):
+        tables["topology"]["graph"] = Path(graph.graph).name
+    rows = problem.saved(scenario.problem, folder)
+    kind = _named(rows.kind, folder / f"objective{STORED_SUFFIX}")
+    tables["problem"] = {"kind": kind} | rows.model_dump(exclude={"kind"}, exclude_none=True)
+    tables["protocol"] = _protocol(plan, folder)
+    path.write_text(tomli_w.dumps(_plain(tables)), encoding="utf-8")
+
+
+def _protocol(plan: Plan, folder: Path) -> dict[str, Any]:
+    table, method = plan.scenario.protocol, plan.method
+    written = table.model_dump(
+        include=set(ProtocolTable.model_fields) - {"name"}, exclude_none=True
+    )
+    # A step that follows the map is not one number, but "auto" finds the same ones again.
+    if not method.protocol.averages and not plan.steps.foreseen:
+        written["step"] = plan.steps.base
+    options = {key: value for key, value in method.options.items() if value is not None}
+    return {"name": _named(table.name, folder / f"protocol{STORED_SUFFIX}"), **written, **options}
+
+
+def _named(code: object, path: Path) -> str:
+    if isinstance(code, str):
+        return code
+    try:
+        path.write_bytes(cloudpickle.dumps(code))
+    except Exception:  # the sim engine runs code that cannot be stored
+        return f"{code!r}, which could not be stored"
+    return path.name
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    if isinstance(value, dict):
+        return {str(key): _plain(inner) for key, inner in value.items() if inner is not None}
+    if isinstance(value, list | tuple):
+        return list(map(_plain, value))
+    return value if isinstance(value, str | int | float) else repr(value)

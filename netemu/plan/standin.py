@@ -1,0 +1,147 @@
+"""Trying steps on a stand-in: the real protocol and network, on one-dimensional quadratics.
+
+Each agent's quadratic has that agent's curvature, along a stiff and along a soft direction. A step
+is folded into the curvature, so a protocol that treats coordinates alone tries many in one run.
+"""
+
+import math
+from collections.abc import Callable, Sequence
+from contextlib import redirect_stdout
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from netemu.agent import Steps
+from netemu.engines.sim import simulate
+from netemu.errors import InputError
+from netemu.host.reports import Ended, Report, Sample
+from netemu.network import LinkModel
+from netemu.plan.draft import Draft
+from netemu.plan.network import Network
+from netemu.weights import Map, Vector
+
+_SAMPLES = 24
+_SHORTEST = 120  # iterations
+_SETTLED = 1e-4
+_EXACT = 1e-11
+_CLIPPED = 1e12  # so that a step that blows up does not end the run for the others
+_MOST_COLUMNS = 256
+
+
+class Outcome(NamedTuple):
+    """The fall in log error an iteration: `rate` in the slower direction, and in the `soft` one."""
+
+    stable: bool
+    rate: float
+    soft: float
+
+
+@dataclass(frozen=True)
+class _Quadratic:
+    curvature: Vector
+    centre: float
+    x0: Vector
+
+    def sampler(self, rng: np.random.Generator) -> Callable[[Vector], Vector]:
+        return lambda x: (
+            self.curvature * (np.minimum(np.maximum(x, -_CLIPPED), _CLIPPED) - self.centre)
+        )
+
+
+class StandIn:
+    def __init__(self, draft: Draft, network: Network, stiff: Vector, soft: Vector) -> None:
+        timing = draft.timing(1)
+        size = draft.rhythm.size
+        models = {model: _sizeless(model, size) for model in network.distinct_models}
+        delivery = 1 - float(np.mean([model.loss for model in models.values()] or [0]))
+        slowest = max((fault.factor for fault in network.faults), default=1)
+        effort = min(slowest, 4) / delivery / max(draft.rhythm.exchanges // 2, 1)
+        longest = max(timing.iterations, _SHORTEST)
+        self._iterations = min(
+            max(int(_settling(network.map, longest) * effort), _SHORTEST), longest
+        )
+        scenario = draft.scenario.model_copy(
+            update={
+                "iterations": self._iterations,
+                "duration": None,
+                "clock": "virtual",
+                "trace": False,
+                "agents": draft.scenario.agents.model_copy(update={"window": timing.pacing.window}),
+                "links": draft.scenario.links.model_copy(update={"inject": True}),
+            }
+        )
+        network = replace(network, models={e: models[m] for e, m in network.models.items()})
+        self._draft = replace(draft, scenario=scenario, network=network)
+        self._timing = self._draft.timing(_SAMPLES)
+        self._curvatures = np.column_stack([stiff, soft])
+        spread = np.random.default_rng(0).standard_normal(len(stiff))
+        self._centres = 1 + 0.3 * (spread - spread.mean())
+
+    def together(self, steps: Sequence[float]) -> list[Outcome]:
+        errors = self._errors(np.hstack([step * self._curvatures for step in steps]))
+        return [self._judge(errors[:, 2 * j : 2 * j + 2]) for j in range(len(steps))]
+
+    def alone(self, step: float, dimension: int) -> Outcome:
+        """One step, with as many coordinates as the real problem, for a protocol that ties them."""
+        columns = np.arange(min(max(dimension, 2), _MOST_COLUMNS)) % 2
+        errors = self._errors(self._curvatures[:, columns], step)
+        return self._judge(np.column_stack([errors[:, columns == c].max(1) for c in (0, 1)]))
+
+    def _errors(self, curvatures: Vector, step: float = 1.0) -> Vector:
+        """For each sample and coordinate, the agents' root mean square error."""
+        size, columns = curvatures.shape
+        optimum = self._centres @ curvatures / curvatures.sum(0)
+        squares = np.zeros((len(self._timing.pacing.marks), columns))
+
+        def hear(report: Report) -> None:
+            if isinstance(report, Sample) and report.x:
+                squares[report.mark] += (np.frombuffer(report.x) - optimum) ** 2
+            elif isinstance(report, Ended) and report.how == "failed":
+                raise InputError(
+                    f"{self._draft.method.protocol.name} failed while steps were being tried "
+                    f"({report.cause}); give a --step to see it fail in a run"
+                )
+            elif isinstance(report, Ended) and report.how == "diverged":
+                squares[:] = math.inf
+
+        start = np.zeros(columns)
+        agents = [_Quadratic(h, c, start) for h, c in zip(curvatures, self._centres, strict=True)]
+        names = list(map(str, range(size)))
+        with redirect_stdout(None):
+            simulate(self._draft.bundles(names, agents, Steps(step), self._timing), hear)
+        errors: Vector = np.sqrt(squares / size)
+        return errors
+
+    def _judge(self, errors: Vector) -> Outcome:
+        quarter = len(errors) // 4
+        earlier, last = errors[quarter : 2 * quarter].max(0), errors[-quarter:].max(0)
+        growing = (last > 1.5 * earlier) & (last > 1e3 * _EXACT)
+        if not (last < 1.5 * errors[0]).all() or growing.any():
+            return Outcome(False, -math.inf, -math.inf)
+        # The worst error from each sample on, so that a swing through zero is no arrival.
+        envelope = np.maximum.accumulate(errors[::-1])[::-1]
+        rates = []
+        for column, start in zip(envelope.T, errors[0], strict=True):
+            at = max(min(int((column > _EXACT).sum()), len(column) - 3), 1)
+            elapsed = self._iterations * at / (len(column) - 1)
+            rates.append(math.log(start / max(column[at], 1e-16)) / elapsed)
+        return Outcome(True, min(rates), rates[1])
+
+
+def _sizeless(model: LinkModel, size: int) -> LinkModel:
+    """A link that treats the stand-in's messages as `model` treats the real ones."""
+    latency = model.latency + model.transmission(size)
+    return replace(model, latency=latency, loss=model.loss_of(size), mtu=None, bandwidth=None)
+
+
+def _settling(found: Map, most: int) -> int:
+    """The steps that a disturbance takes to die away under A."""
+    row = np.random.default_rng(0).standard_normal(found.size)
+    row -= row.mean()
+    floor = _SETTLED * np.abs(row).sum()
+    steps = 0
+    while steps < most and np.abs(row).sum() > floor:
+        row = found.times_a(row)
+        steps += 1
+    return steps

@@ -1,0 +1,44 @@
+"""Starting from where an earlier run ended."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+from zipfile import BadZipFile
+
+import numpy as np
+
+from netemu.errors import InputError
+from netemu.host import Bundle
+from netemu.weights import Vector
+
+
+def read_start(start: Any) -> tuple[Vector, list[str]]:
+    """The rows of x and their names, from a Result, a run folder or a final.npz."""
+    if not isinstance(start, Path):
+        return start.x, start.nodes
+    path = start / "final.npz" if start.is_dir() else start
+    try:
+        with np.load(path) as arrays:
+            return np.atleast_2d(arrays["x"]).astype(float), arrays["nodes"].tolist()
+    except (OSError, ValueError, KeyError, TypeError, EOFError, BadZipFile) as error:
+        raise InputError(f"start: {path} is not a run's final.npz ({error})") from None
+
+
+def with_start(bundles: list[Bundle], start: Any) -> list[Bundle]:
+    """Each agent takes the row with its name. One that has none, or had died, takes the mean."""
+    x, names = read_start(start)
+    setup = bundles[0].setup
+    if setup.protocol.averages:
+        raise InputError(f"start: {setup.protocol.name} always starts from the agents' own vectors")
+    if x.shape[1:] != setup.objective.x0.shape:
+        raise InputError(
+            f"start: that run has {x.shape[1]} parameters an agent, "
+            f"and this problem has {len(setup.objective.x0)}"
+        )
+    rows = {str(name): row for name, row in zip(names, x, strict=False) if np.isfinite(row).all()}
+    if not rows:
+        raise InputError("start: no agent of that run has a finite x")
+    mean = np.mean(list(rows.values()), axis=0)
+    return [
+        replace(b, setup=replace(b.setup, x0=np.array(rows.get(b.name, mean)))) for b in bundles
+    ]

@@ -1,0 +1,120 @@
+"""The times of a run: the window, the period, discovery, timeouts and samples."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass
+from statistics import fmean
+from typing import Literal
+
+from netemu.agent import Discovery
+from netemu.errors import InputError
+from netemu.host import Pacing
+from netemu.network import LinkModel
+from netemu.plan.network import Network
+from netemu.plan.rehearsal import Rhythm
+from netemu.scenario.model import DEFAULT_ITERATIONS, Scenario
+from netemu.units import MICROSECOND, MILLISECOND, SECOND, format_duration
+
+Depth = Literal["row", "neighbours", "map"]
+
+_TICK = MICROSECOND
+_LATE = 0.005  # the share of messages that may miss the default window
+_NEGLIGIBLE = 1e-12  # the chance of missing a link, or of giving up on a live one
+_LEAST_PATIENCE = 8  # periods
+_LONGEST_HELLO = 100_000  # periods
+_MOST_ITERATIONS = 10**9
+# The operating system has delays of its own.
+_WALL_WINDOW = 4 * MILLISECOND
+_WALL_WINDOW_AN_AGENT = 150 * MICROSECOND
+_WALL_HELLO = 300 * MILLISECOND
+_WALL_PATIENCE = SECOND
+
+
+@dataclass(frozen=True)
+class Timing:
+    pacing: Pacing
+    discovery: Discovery
+    iterations: int
+
+    @property
+    def length(self) -> int:
+        """From T₀ to the stop, under async pacing."""
+        return self.pacing.marks[-1] - self.discovery.start
+
+
+def plan_timing(
+    scenario: Scenario, network: Network, rhythm: Rhythm, depth: Depth, sync: bool, samples: int
+) -> Timing:
+    compute, wall = scenario.agents.compute, scenario.clock == "wall"
+    _refuse_hopeless_links(network.possible_models, rhythm.size)
+    window = scenario.agents.window or _default_window(scenario, network, rhythm.size)
+    period = rhythm.period(window, compute)
+    iterations = _iterations(scenario, rhythm.cycle, period)
+    samples = min(samples, iterations)
+    marks = [iterations * j // samples for j in range(samples + 1)]
+    hops = 0 if depth == "row" else 1 if depth == "neighbours" else network.map.diameter
+    if sync:
+        discovery = Discovery(depth, period=1, hello=1, start=1 + hops)
+        return Timing(Pacing(None, compute, tuple(marks), wall), discovery, iterations)
+    discovery = _discovery(network, rhythm.size, depth, hops, period, wall)
+    times = [0, *(rhythm.end_of(k, window, compute) for k in marks[1:])]
+    if scenario.duration:
+        times = [*(min(time, scenario.duration) for time in times[:-1]), scenario.duration]
+    pacing = Pacing(window, compute, tuple(discovery.start + time for time in times), wall)
+    return Timing(pacing, discovery, iterations)
+
+
+def _iterations(scenario: Scenario, cycle: int, period: int) -> int:
+    if not scenario.duration:
+        return scenario.iterations or DEFAULT_ITERATIONS
+    iterations = max(scenario.duration * cycle // period, 1)
+    if iterations > _MOST_ITERATIONS:
+        raise InputError(
+            f"a duration of {format_duration(scenario.duration)} is {iterations:,} iterations, "
+            f"past the limit of {_MOST_ITERATIONS:,}; shorten it, or raise agents.compute"
+        )
+    return iterations
+
+
+def _refuse_hopeless_links(models: Iterable[LinkModel], size: int) -> None:
+    for model in models:
+        if model.failure(size) > 0.9995 or model.longest_gap(size, _NEGLIGIBLE) > _LONGEST_HELLO:
+            raise InputError(
+                f"a link would lose {model.failure(size):.2%} of these {size:,}-byte messages, in "
+                "runs too long to tell from a cut; lower its loss or burst, raise its mtu, or "
+                "leave it out with topology.min_delivery"
+            )
+
+
+def _default_window(scenario: Scenario, network: Network, size: int) -> int:
+    whole_map = 16 * network.map.size + (12 if network.map.weighted else 3) * len(network.map.mix)
+
+    def needed(model: LinkModel) -> int:
+        sending = model.transmission(size + whole_map)
+        retries = (
+            model.longest_gap(size, _LATE) - 1 if scenario.links.recovery == "retransmit" else 0
+        )
+        return model.delay(1 - _LATE) + sending + max(retries, 0) * (model.retry + sending)
+
+    window = max(map(needed, network.distinct_models), default=0)
+    if scenario.clock == "wall":
+        window += max(_WALL_WINDOW, _WALL_WINDOW_AN_AGENT * network.map.size)
+    return max(-(-window // _TICK), 1) * _TICK
+
+
+def _discovery(
+    network: Network, size: int, depth: Depth, hops: int, period: int, wall: bool
+) -> Discovery:
+    models = network.distinct_models or {LinkModel()}
+    gap = max(model.longest_gap(size, _NEGLIGIBLE) for model in models)
+    delay = max(model.delay(0.999) + model.transmission(size) for model in models)
+    hop = 1 + delay // period
+    hello = max(gap + hop, math.ceil(_WALL_HELLO / period) * wall)
+    # A row that a link misses comes with the whole map, a few frames later.
+    missed = fmean(model.longest_gap(size, 0.05) for model in models)
+    flood = hops * (hop + missed) + (4 * missed if hops else 0)
+    patience = max((gap + hop + _LEAST_PATIENCE) * period, _WALL_PATIENCE * wall)
+    start = (hello + math.ceil(flood)) * period
+    return Discovery(
+        depth, period, hello * period, start, patience if depth == "map" else None, True
+    )

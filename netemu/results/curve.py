@@ -1,0 +1,102 @@
+"""Agents' samples, joined into the rows of metrics.csv."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from netemu.host.reports import Sample
+from netemu.plan.planner import Plan
+from netemu.results.measures import NAMES, Measures, Snapshot, combine, measure_parts
+from netemu.units import SECOND
+
+Row = dict[str, Any]
+COLUMNS = ("iteration", "time", "exchanges", "gradients", "bytes", *NAMES)
+
+
+class Curve:
+    """Time and bytes count from the first sample, which is taken when discovery ends."""
+
+    def __init__(self, plan: Plan, on_row: Callable[[Row], None]) -> None:
+        self.rows: list[Row] = []
+        self.last: Snapshot | None = None
+        self.last_parts: list[Measures] = []
+        self.discovery = (0, 0, 0)  # time, messages and bytes
+        self.next_mark = 0
+        self.dead: set[int] = set()  # unscheduled, and so for good
+        self._plan = plan
+        self._on_row = on_row
+        self._size = len(plan.bundles)
+        self._waiting: dict[int, dict[int, Sample]] = defaultdict(dict)
+        self._absent: set[int] = set()
+        self._lives: dict[tuple[int, int], Sample] = {}  # the latest, by agent and birth
+        self._x = np.full((self._size, plan.problem.dimension), np.nan)
+        self._done = (0, 0, 0)
+        self._unmeasured: list[tuple[Row, Snapshot]] = []
+
+    def add(self, sample: Sample) -> None:
+        self._absent.discard(sample.agent)
+        self.dead.discard(sample.agent)
+        if sample.mark >= self.next_mark:
+            self._waiting[sample.mark][sample.agent] = sample
+            self._close_complete()
+
+    def lose(self, agent: int, *, for_good: bool) -> None:
+        self._absent.add(agent)
+        if for_good:
+            self.dead.add(agent)
+        self._close_complete()
+
+    def close_next(self) -> None:
+        """Make a row of the next mark. An agent that has not reported keeps its last x."""
+        samples = self._waiting.pop(self.next_mark, {})
+        self._x[list(self._absent - samples.keys())] = np.nan
+        for agent, sample in samples.items():
+            self._lives[agent, sample.born] = sample
+            self._x[agent] = np.nan if sample.x is None else np.frombuffer(sample.x)
+        row = self._counts(list(samples.values()))
+        self.next_mark += 1
+        parts = self._plan.parts(round(row["time"] * SECOND), self.dead)
+        if self._unmeasured and self._unmeasured[0][1].parts != parts:
+            self.flush()
+        self._unmeasured.append((row, Snapshot(self._x.copy(), parts)))
+        # Whole batches by count, never by time: the bits of a measure must not depend on timing.
+        if len(self._unmeasured) >= self._plan.problem.batch or self.next_mark == 1:
+            self.flush()
+
+    def flush(self) -> None:
+        unmeasured, self._unmeasured = self._unmeasured, []
+        if not unmeasured:
+            return
+        with np.errstate(all="ignore"):
+            by_part = measure_parts(self._plan.problem, [snapshot for _, snapshot in unmeasured])
+        for (row, snapshot), parts in zip(unmeasured, by_part, strict=True):
+            self.last, self.last_parts = snapshot, parts
+            self.rows.append(row | combine(snapshot.parts, parts))
+            self._on_row(self.rows[-1])
+
+    def _close_complete(self) -> None:
+        while samples := self._waiting.get(self.next_mark):
+            if len(samples) + len(self._absent - samples.keys()) < self._size:
+                return
+            self.close_next()
+
+    def _counts(self, samples: list[Sample]) -> Row:
+        pacing = self._plan.timing.pacing
+        time = pacing.marks[self.next_mark] if pacing.window else max(s.time for s in samples)
+        volume = sum(sample.volume for sample in self._lives.values())
+        if not self.next_mark:
+            self.discovery = time, sum(sample.messages for sample in samples), volume
+        else:  # under async pacing agents differ, and these are the counts of the fastest
+            self._done = max(
+                [self._done, *((s.iterations, s.exchanges, s.gradients) for s in samples)]
+            )
+        iteration, exchanges, gradients = self._done
+        return {
+            "iteration": iteration,
+            "time": (time - self.discovery[0]) / SECOND,
+            "exchanges": exchanges,
+            "gradients": gradients,
+            "bytes": volume - self.discovery[2],
+        }

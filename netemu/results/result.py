@@ -1,0 +1,87 @@
+"""What `netemu.run` returns, and `netemu.load` reads back."""
+
+import json
+from dataclasses import dataclass, field
+from functools import cached_property
+from os import PathLike
+from pathlib import Path
+from typing import Any
+from zipfile import BadZipFile
+
+import numpy as np
+
+from netemu.errors import InputError
+from netemu.results.curve import COLUMNS
+from netemu.results.events import EVENT_COLUMNS
+from netemu.results.tables import read_table
+from netemu.results.text import describe
+from netemu.results.traffic import LINK_COLUMNS, TRACE_COLUMNS
+from netemu.weights import Vector
+
+FORMAT = 1  # of the run folder
+Rows = list[dict[str, Any]]
+_TEXT = ("sender", "receiver", "event", "agents", "detail", "fate")
+
+
+@dataclass(repr=False, eq=False)
+class Result:
+    """`x` has one row for each of `nodes`, NaN for a dead agent. The tables are data frames."""
+
+    summary: dict[str, Any]
+    x: Vector
+    nodes: list[str]
+    metric_rows: Rows
+    link_rows: Rows
+    event_rows: Rows
+    trace_rows: Rows = field(default_factory=list)
+    folder: Path | None = None
+
+    @cached_property
+    def metrics(self) -> Any:
+        return _frame(self.metric_rows, COLUMNS).apply(
+            lambda c: c.astype(float) if c.dtype == object else c
+        )
+
+    @cached_property
+    def links(self) -> Any:
+        return _frame(self.link_rows, LINK_COLUMNS)
+
+    @cached_property
+    def events(self) -> Any:
+        return _frame(self.event_rows, EVENT_COLUMNS)
+
+    @cached_property
+    def trace(self) -> Any:
+        """Every message, if the scenario set `trace`."""
+        rows = _rows(self.folder / "trace.csv") if self.folder else self.trace_rows
+        return _frame(rows, TRACE_COLUMNS)
+
+    def __repr__(self) -> str:
+        return describe(self.summary)
+
+
+def load(folder: str | PathLike[str]) -> Result:
+    """The result in a run folder."""
+    path = Path(folder).expanduser()
+    if not (path / "summary.json").is_file():
+        raise InputError(f"{path} is not a run folder: it has no summary.json")
+    try:
+        summary = json.loads((path / "summary.json").read_bytes())
+        if summary["format"] > FORMAT:
+            raise InputError(f"it has format {summary['format']}; upgrade netemu")
+        with np.load(path / "final.npz") as final:
+            x, nodes = final["x"], final["nodes"].tolist()
+        metrics, links, events = (_rows(path / f"{n}.csv") for n in ("metrics", "links", "events"))
+    except (OSError, ValueError, KeyError, TypeError, EOFError, BadZipFile) as error:
+        raise InputError(f"cannot read the run in {path}: {error}") from None
+    return Result(summary, x, nodes, metrics, links, events, folder=path.absolute())
+
+
+def _rows(path: Path) -> Rows:
+    return read_table(path, _TEXT) if path.exists() else []
+
+
+def _frame(rows: Rows, columns: tuple[str, ...]) -> Any:
+    import pandas as pd
+
+    return pd.DataFrame(rows, columns=list(columns))

@@ -1,0 +1,155 @@
+"""The content of summary.json."""
+
+import math
+import time
+from typing import Any
+
+from netemu.results.measures import NAMES, optimum_objective
+from netemu.results.observer import Observer
+from netemu.results.result import FORMAT
+from netemu.results.verdict import blew_up, error_name, first_within, verdict
+from netemu.units import SECOND
+
+UNFINISHED = "the run has reported no end: its launcher is still running, or was killed"
+
+
+def summarise(seen: Observer, links: list[dict[str, Any]], *, over: bool) -> dict[str, Any]:
+    """Until the run is `over`, this is what would be true if the launcher were killed now."""
+    plan, curve = seen.plan, seen.curve
+    last = curve.rows[-1] if curve.rows else {}
+    status, reason = _status(seen) if over else ("interrupted", UNFINISHED)
+    judged = "stalled" if status == "diverged" else verdict(curve.rows, plan.scenario.target)
+    _, discovery_messages, _ = curve.discovery
+    summary = {
+        "format": FORMAT,
+        "status": status,
+        "verdict": judged,
+        "reason": reason,
+        **_setting(seen),
+        "iterations": last.get("iteration", 0),
+        **{name: last.get(name) for name in NAMES},
+        **_parts(seen),
+        "target": _target(seen),
+        "messages_sent": sum(link["sent"] for link in links),
+        "messages_lost": sum(link["lost"] for link in links),
+        "messages_late": sum(link["late"] for link in links),
+        "bad_frames": sum(traffic.bad_frames for traffic in seen.traffic.values()),
+        "bytes": last.get("bytes", 0),
+        "epochs": len({epoch.name for epoch in seen.epochs}),
+        "discovery": {
+            "seconds": curve.discovery[0] / SECOND,
+            "messages": discovery_messages,
+            "bytes": curve.discovery[2],
+        },
+        "emulated_seconds": last.get("time", 0.0),
+        **_speed(seen, last.get("iteration", 0)),
+        "failure": _failure(seen),
+    }
+    finite: dict[str, Any] = _finite(summary)
+    return finite
+
+
+def _status(seen: Observer) -> tuple[str, str | None]:
+    plan, names = seen.plan, seen.plan.graph.names
+    if failure := seen.failure:
+        who = f"agent {names[failure.agent]}" if failure.agent >= 0 else "the engine"
+        return "failed", f"{who} failed: {failure.cause}"
+    advice = f"try a --step well below {plan.steps.base:g}"
+    advice += "" if plan.scenario.protocol.step == "auto" else ", or --step auto"
+    if ended := seen.divergence:
+        where = f"agent {names[ended.agent]}'s numbers blew up in iteration {ended.iterations + 1}"
+        return "diverged", where if plan.method.protocol.averages else f"{where}; {advice}"
+    if seen.curve.next_mark < len(plan.timing.pacing.marks):
+        if seen.interrupted:
+            return "interrupted", "it was stopped before its end"
+        return "failed", "the agents ended before the run did"
+    if not plan.method.protocol.averages and seen.curve.last:
+        cold = plan.problem.evaluate(plan.problem.objectives[0].x0[None])[0][0]
+        if blew_up(seen.curve.rows, float(cold)):
+            return "diverged", f"the objective ended far above where it began; {advice}"
+    return "finished", None
+
+
+def _setting(seen: Observer) -> dict[str, Any]:
+    plan, scenario = seen.plan, seen.plan.scenario
+    window = plan.timing.pacing.window
+    return {
+        "protocol": plan.method.protocol.name,
+        "topology": plan.graph.name,
+        "problem": plan.problem.description,
+        "stochastic": plan.problem.stochastic,
+        "notes": [*plan.graph.notes, *getattr(plan.problem, "notes", ())],
+        "engine": scenario.engine,
+        "clock": scenario.clock,
+        "pacing": "async" if window else "sync",
+        "window_seconds": window / SECOND if window else None,
+        "recovery": scenario.links.recovery,
+        "seed": scenario.seed,
+        "agents": len(plan.bundles),
+        "step": None if plan.method.protocol.averages else plan.steps.base,
+    }
+
+
+def _parts(seen: Observer) -> dict[str, Any]:
+    """Each part has an optimum of its own. The run's is their mean over the agents."""
+    plan, names = seen.plan, seen.plan.graph.names
+    parts = seen.curve.last.parts if seen.curve.last else []
+    described: list[dict[str, Any]] = [
+        {
+            "agents": [names[agent] for agent in part],
+            "optimum_objective": optimum_objective(plan.problem, part),
+            **measures,
+        }
+        for part, measures in zip(parts, seen.curve.last_parts, strict=True)
+    ]
+    present = {agent for part in parts for agent in part}
+    optima = [(part["optimum_objective"], len(part["agents"])) for part in described]
+    known = optima and all(value is not None for value, _ in optima)
+    return {
+        "optimum_objective": sum(v * (n / len(present)) for v, n in optima) if known else None,
+        "missing": [name for i, name in enumerate(names) if seen.curve.last and i not in present],
+        "parts": described if len(parts) > 1 else [],
+    }
+
+
+def _target(seen: Observer) -> dict[str, Any] | None:
+    """What it took to get within the target, discovery included."""
+    if (target := seen.plan.scenario.target) is None:
+        return None
+    row = first_within(seen.curve.rows, target)
+    discovery_time, _, discovery_bytes = seen.curve.discovery
+    return {
+        "value": target,
+        "measure": error_name(seen.curve.rows),
+        "reached": row is not None,
+        "iterations": row["iteration"] if row else None,
+        "exchanges": row["exchanges"] if row else None,
+        "seconds": row["time"] + discovery_time / SECOND if row else None,
+        "bytes": row["bytes"] + discovery_bytes if row else None,
+    }
+
+
+def _speed(seen: Observer, iterations: int) -> dict[str, float | None]:
+    now = time.perf_counter()
+    running = (seen.ended or now) - (seen.started or now)
+    return {
+        "startup_seconds": (seen.started or now) - seen.launched,
+        "wall_seconds": now - seen.launched,
+        "iterations_per_second": iterations / running if running > 0 else None,
+    }
+
+
+def _failure(seen: Observer) -> dict[str, Any] | None:
+    if not (failure := seen.failure):
+        return None
+    agent = seen.plan.graph.names[failure.agent] if failure.agent >= 0 else None
+    return {"agent": agent, "cause": failure.cause, "traceback": failure.traceback or None}
+
+
+def _finite(value: Any) -> Any:
+    """JSON has no infinity and no NaN."""
+    if isinstance(value, dict):
+        return {key: _finite(inner) for key, inner in value.items()}
+    if isinstance(value, list):
+        return list(map(_finite, value))
+    return None if isinstance(value, float) and not math.isfinite(value) else value

@@ -1,11 +1,12 @@
 """What `netemu.run` returns, and `netemu.load` reads back."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from zipfile import BadZipFile
 
 import numpy as np
@@ -14,9 +15,12 @@ from netemu.errors import InputError
 from netemu.results.curve import COLUMNS
 from netemu.results.events import EVENT_COLUMNS
 from netemu.results.tables import read_table
-from netemu.results.text import describe
+from netemu.results.text import caption, describe
 from netemu.results.traffic import LINK_COLUMNS, TRACE_COLUMNS
 from netemu.weights import Vector
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 FORMAT = 1  # of the run folder
 Rows = list[dict[str, Any]]
@@ -55,6 +59,22 @@ class Result:
         """Every message, if the scenario set `trace`."""
         rows = _rows(self.folder / "trace.csv") if self.folder else self.trace_rows
         return _frame(rows, TRACE_COLUMNS)
+
+    def plot(
+        self,
+        path: str | PathLike[str] | None = None,
+        *,
+        measure: str | None = None,
+        against: str | Sequence[str] = ("iteration", "time", "bytes"),
+    ) -> "Figure":
+        """Convergence, with faults marked. It shows in a notebook, and is saved if given a path."""
+        from netemu.results.figures import save_figure
+        from netemu.results.plots import plot_curves
+
+        figure = plot_curves({caption(self.summary): [self]}, measure, against)
+        if path is not None:
+            save_figure(figure, path)
+        return figure
 
     def __repr__(self) -> str:
         return describe(self.summary)

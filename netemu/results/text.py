@@ -45,6 +45,12 @@ def headline(summary: Summary) -> str:
     return f"Not converged; the run stalled: {after}, {where}. {_why_stalled(summary)}".strip()
 
 
+def caption(summary: Summary) -> str:
+    """What ran, in a few words. Where messages were lost, it names the recovery."""
+    recovery = f", recovery {summary['recovery']}" if summary["messages_lost"] else ""
+    return f"{summary['protocol']} on {summary['topology']}{recovery}"
+
+
 def facts(s: Summary) -> Iterator[tuple[str, str]]:
     step = "" if s["step"] is None else f", step {s['step']:.3g}"
     yield "protocol", f"{s['protocol']}{step}, {s['pacing']} pacing"

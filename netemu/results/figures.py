@@ -1,0 +1,50 @@
+"""Matplotlib figures that need no pyplot, show in a notebook, and keep users' names as text."""
+
+import io
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from os import PathLike
+from pathlib import Path
+
+from matplotlib.figure import Figure
+
+from netemu.errors import InputError
+
+_KINDS = ("png", "svg", "pdf", "jpg", "jpeg", "webp", "eps")
+
+
+class Picture(Figure):
+    def _repr_png_(self) -> bytes:
+        return render(self, "png")
+
+
+def render(figure: Figure, kind: str) -> bytes:
+    drawn = io.BytesIO()
+    with _any_script():
+        figure.savefig(drawn, format=kind)
+    return drawn.getvalue()
+
+
+def save_figure(figure: Figure, path: str | PathLike[str]) -> None:
+    """The file's ending chooses the format."""
+    file = Path(path).expanduser()
+    if (kind := file.suffix[1:].lower()) not in _KINDS:
+        raise InputError(f"{file} names no kind of picture; end it in .png, .svg or .pdf")
+    try:
+        file.write_bytes(render(figure, kind))
+    except OSError as error:
+        raise InputError(f"cannot write the picture {file}: {error.strerror}") from None
+
+
+def one_line(text: str, most: int) -> str:
+    """Printable, and shortened in the middle, since names tend to differ at their ends."""
+    text = "".join(c if c.isprintable() else " " for c in text)
+    return text if len(text) <= most else f"{text[: most // 2]}…{text[-(most // 2 - 1) :]}"
+
+
+@contextmanager
+def _any_script() -> Iterator[None]:
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")
+        yield

@@ -1,68 +1,19 @@
-"""Rows that are already arrays: from Python, from an .npz file, or from another reader."""
+"""Rows that are already arrays: from Python, or from an .npz file."""
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from netemu.data.dataset import Dataset, Labels, Reading, Rows, check_size
+from netemu.data.missing import complete
 from netemu.errors import InputError
 
 
-def from_arrays(
-    name: str, x: Any, y: Any, reading: Reading, place: Callable[[int], str] | None = None
-) -> Dataset:
+def from_arrays(name: str, x: Any, y: Any, reading: Reading) -> Dataset:
     """Check features and labels, and treat their missing values as `reading` says."""
-    where = place or (lambda row: f"{name}, row {row}")
     features = _matrix(name, x)
     labels = None if y is None else label_array(name, y, features.shape[0])
-    return complete(Dataset(name, features, labels, where), reading, str)
-
-
-def complete(data: Dataset, reading: Reading, column: Callable[[int], str]) -> Dataset:
-    """The same rows with no missing value. A missing label is NaN or empty text."""
-    features, labels = data.features, data.labels
-    rows, columns = _gaps(features)
-    unlabelled = np.zeros(0, np.int64)
-    if labels is not None:
-        unlabelled = np.flatnonzero(
-            ~np.isfinite(labels) if labels.dtype.kind == "f" else labels == ""
-        )
-    bad = np.union1d(rows, unlabelled)
-    if not len(bad):
-        return data
-    if reading.missing == "drop" and len(bad) < features.shape[0]:
-        kept = np.delete(np.arange(features.shape[0]), bad)
-        labels = None if labels is None else labels[kept]
-        return Dataset(
-            data.name, features[kept], labels, lambda row: data.place(kept[row]), dropped=len(bad)
-        )
-    fillable = isinstance(features, np.ndarray) and not len(unlabelled)
-    fillable = fillable and np.bincount(columns).max() < len(features)
-    if reading.missing == "mean" and fillable:
-        features = features.copy()
-        features[rows, columns] = np.nan
-        features[rows, columns] = np.nanmean(features, axis=0)[columns]
-        return Dataset(data.name, features, labels, data.place)
-    row, what = (unlabelled[0], "the label") if len(unlabelled) else (rows[0], "the value")
-    cell = data.place(row) + ("" if len(unlabelled) else f", column {column(columns[0])}")
-    advice = "set problem.missing=drop to leave out such rows"
-    if len(bad) == features.shape[0]:
-        advice = "fill it in, or leave out the column with problem.ignore"
-    elif fillable:
-        advice += ", or problem.missing=mean to fill them in"
-    raise InputError(
-        f"{cell}: {what} is missing or infinite (in {len(bad):,} of {features.shape[0]:,} rows); "
-        + advice
-    )
-
-
-def _gaps(features: Rows) -> tuple[Any, ...]:
-    if isinstance(features, np.ndarray):
-        finite = np.isfinite(features)
-        return (np.zeros(0, np.int64),) * 2 if finite.all() else np.nonzero(~finite)
-    entries = np.flatnonzero(~np.isfinite(features.data))
-    return np.searchsorted(features.indptr, entries, side="right") - 1, features.indices[entries]
+    return complete(Dataset(name, features, labels, lambda row: f"{name}, row {row}"), reading, str)
 
 
 def _matrix(name: str, x: Any) -> Rows:
@@ -86,7 +37,7 @@ def _real(name: str, x: Any) -> Rows:
             raise TypeError(f"they are {array.dtype if array.ndim else type(x).__name__}")
         columns = array.size // max(len(array), 1)
         check_size(name, len(array), columns)
-        array = np.asarray(x.filled(np.nan) if np.ma.is_masked(x) else array, np.float64)
+        array = np.asarray(x.filled(np.nan) if np.ma.is_masked(x) else array, np.float64, order="C")
     except InputError:
         raise
     except (TypeError, ValueError) as error:

@@ -74,19 +74,22 @@ def _header(name: str, records: list[Record], stated: bool | None) -> tuple[list
         for k in range(max(map(len, body)))
         if 2 * sum(k < len(cells) and _is_number(cells[k]) for cells in body) > len(body)
     ]
-    wide = min(sum(map(bool, cells)) for cells in body) > 1
     skipped = 0
-    while len(records) > 1 and wide and _is_title(records[0][1]):
+    while len(records) > 1 and _is_title(records[0][1], body):
         skipped, records = records[0][0], records[1:]
     line, cells = records[0]
+    if len(records) == 1 and not any(map(_is_number, cells)):
+        return cells, line
     if _names_columns(name, line, cells, numeric) if stated is None else stated:
         return cells, line
     return [], skipped
 
 
-def _is_title(cells: list[str]) -> bool:
-    """Whether a line holds one piece of text and nothing else, as "Results" or "sep=;" do."""
-    return not any(cells[1:]) and bool(re.search(r"[^\W\deE]", cells[0]))
+def _is_title(cells: list[str], body: list[list[str]]) -> bool:
+    """Whether a line is one piece of text above a table, as "Results" or "sep=;" are."""
+    if any(cells[1:]) or cells[0] in MISSING or not re.search(r"[^\W\deE]", cells[0]):
+        return False
+    return any(len(row) > 1 for row in body) and all(row[0] != cells[0] for row in body)
 
 
 def _names_columns(name: str, line: int, cells: list[str], numeric: list[int]) -> bool:

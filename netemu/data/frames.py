@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from netemu.data.arrays import complete
 from netemu.data.dataset import Dataset, Labels, Reading, check_size
+from netemu.data.missing import complete
 from netemu.errors import InputError, suggest
 from netemu.weights import Vector
 

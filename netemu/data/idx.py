@@ -2,7 +2,6 @@
 
 import math
 import struct
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -28,13 +27,13 @@ def read_idx_folder(folder: Path) -> Dataset:
     ):
         raise InputError(f"the images and labels in {folder} do not match; fetch them again")
     pixels = np.concatenate(images)
-    data = Dataset(
+    return Dataset(
         folder.name,
         np.divide(pixels.reshape(len(pixels), -1), 255, dtype=np.float32),
         np.concatenate(labels).astype(np.float64),
         lambda row: f"{folder.name}, image {row + 1}",
+        held_out=len(pixels) - len(images[0]),
     )
-    return replace(data, held_out=len(pixels) - len(images[0]))
 
 
 def _array(folder: Path, stem: str, axes: int) -> NDArray[np.uint8]:

@@ -17,7 +17,7 @@ def targets(data: Dataset) -> Vector:
         row = next((k for k, label in enumerate(labels) if isinstance(_number(label), str)), 0)
         raise InputError(
             f"{data.place(row)}: the label {_shown(labels[row])} is not a number; choose another "
-            "column with problem.label, or classify with the problem logistic or mlp"
+            "column with problem.label, or list the labels in problem.classes to number them"
         )
     return labels
 

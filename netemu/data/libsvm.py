@@ -7,19 +7,23 @@ from typing import Any
 
 import numpy as np
 
-from netemu.data.arrays import from_arrays
 from netemu.data.dataset import Dataset, Reading, check_size
+from netemu.data.missing import complete
 from netemu.errors import InputError
 
-_ROW = re.compile(r"^[ \t]*[^\s:#;]+(?:[ \t]+(?:qid|\d+):[-+.\deE]+)+[ \t]*(?:#.*)?$", re.MULTILINE)
+_ROW = re.compile(
+    r"^[ \t]*[-+.\d][^\s:#;]*(?:[ \t]+(?:qid|\d+):[-+.\deE]+)+[ \t]*(?:#.*)?$", re.MULTILINE
+)
 
 
 def is_libsvm(text: str) -> bool:
-    return bool(_ROW.search(text, 0, 2**16))
+    return bool(_ROW.search(text, 0, text.find("\n", 2**16) + 1 or len(text)))
 
 
 def read_libsvm(texts: Sequence[tuple[str, str]], reading: Reading) -> list[Dataset]:
     """One block for each (name, text), all of one width. Indices start at 1 unless a 0 appears."""
+    from scipy import sparse
+
     parsed = [_parse(name, text) for name, text in texts]
     first = 0 if any((features.indices == 0).any() for features, _ in parsed) else 1
     if reading.partial and (first == 0 or reading.dimension is None):
@@ -35,8 +39,9 @@ def read_libsvm(texts: Sequence[tuple[str, str]], reading: Reading) -> list[Data
     for (name, text), (features, labels) in zip(texts, parsed, strict=True):
         check_size(name, len(labels), width, features.nnz)
         shifted = (features.data, features.indices - first, features.indptr)
-        features = type(features)(shifted, shape=(len(labels), width))
-        blocks.append(from_arrays(name, features, labels, reading, _Lines(name, text)))
+        features = sparse.csr_array(shifted, shape=(len(labels), width))
+        block = Dataset(name, features, labels, _Lines(name, text))
+        blocks.append(complete(block, reading, lambda column: str(column + first)))
     return blocks
 
 

@@ -47,7 +47,7 @@ def build_problem(table: ProblemTable, names: Sequence[str], seed: int) -> Probl
     whole = _objective(table, loss, 1 / len(loss), x0)
     convex = bool(table.convex) if kind.code is not None else kind.family != "mlp"
     description = _description(table, kind, data, len(x0))
-    return Problem(whole, parts, kind.name, convex and not table.nonconvex, description, test)
+    return Problem(whole, parts, kind.family, convex and not table.nonconvex, description, test)
 
 
 def build_objective(
@@ -55,14 +55,12 @@ def build_objective(
 ) -> Objective:
     """One agent's f_i from a file of its own rows, given the numbers of agents and rows in all."""
     kind = find_kind(table.kind)
-    table = _resolved(table, kind)
+    table = _resolved(table.model_copy(update={"data": path}), kind)
     if table.standardize or table.one_hot or table.missing == "mean":
         raise InputError(
             "problem.standardize, one_hot and missing=mean need every agent's rows; "
             "prepare the files beforehand"
         )
-    if kind.family == AGENT_FUNCTION:
-        raise InputError(f"{kind.name} is a function of (x, agent), and reads no rows")
     data = load(path, replace(_reading(table, kind), partial=True))
     loss, x0 = make_loss(kind, table, data, _rng(seed, _START))
     if loss.labels.dtype.kind == "i" and table.classes is None and table.positive is None:

@@ -121,10 +121,13 @@ class Map:
         return values, values
 
     def gap(self, matrix: Matrix) -> float:
-        """θ of W, or of the positive semi-definite W."""
+        """θ of a doubly stochastic matrix, and 1 − |λ₂| of A."""
         if matrix not in self._gaps:
-            w = self.dense(self.psd_w if matrix == "psd-W" else self.w)
-            self._gaps[matrix] = spectral_gap(w.T @ w)
+            dense = self.dense(self.matrices(matrix)[0])
+            if matrix in ("W", "psd-W") or self.size == 1:
+                self._gaps[matrix] = spectral_gap(dense.T @ dense)
+            else:
+                self._gaps[matrix] = 1 - float(np.sort(np.abs(np.linalg.eigvals(dense)))[-2])
         return self._gaps[matrix]
 
     @cached_property

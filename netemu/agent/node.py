@@ -105,7 +105,7 @@ class Node:
 
     @property
     def spectral_gap(self) -> float:
-        """θ of the doubly stochastic matrix that the protocol mixes with."""
+        """Of the matrix that the protocol mixes with: θ of W, or 1 − |λ₂| of A."""
         return self._setup.spectral_gap or self._map.gap(self._setup.protocol.matrix)
 
     def column_sum(self, k: int) -> float:

@@ -6,16 +6,19 @@ from netemu.weights import Vector
 
 
 @protocol(separable=True)
-async def frsd(node: Node, feedback: float = 0.01) -> AsyncIterator[Vector]:
+async def frsd(node: Node, feedback: float | None = None) -> AsyncIterator[Vector]:
     """Implicit tracking with one vector a message (Ghaderyan, Aybat, Aguiar and Pereira).
 
     u_k = u_{k−1} + b (x_k − A x_k) for k ≥ 1, from u_0 = 0
     x_{k+1} = A x_k − α (u_k + D_k⁻¹ g_k)
 
-    `feedback` is the product αb. One lost message would bias u for good, so it needs sync pacing.
+    `feedback` is the product αb. On a one-way ring it is unstable above A's spectral gap, so the
+    default follows the gap. One lost message would bias u for good, so it needs sync pacing.
     """
     x = node.x0
     u = 0 * x
+    if feedback is None:
+        feedback = min(0.75 * node.spectral_gap, 0.25)
     b = feedback / node.step(0)
     for k in count():
         mixed = await node.average(x)

@@ -9,7 +9,7 @@ from netemu.objectives.loss import Hessian
 from netemu.objectives.objective import Objective
 from netemu.weights import Vector
 
-_SOFT_SHARE = 0.01  # of `stiff`, where no optimum says how flat f is
+_SOFT_SHARE = 0.01  # of `stiff`, where neither an optimum nor a Hessian says how flat f is
 _DIFFERENCED_ROWS = 2000
 _NOISE_AGENTS, _NOISE_DRAWS = 64, 16
 
@@ -22,6 +22,7 @@ class Curvatures:
     stiff: Vector  # the same at the optimum
     soft: Vector  # f_i's curvature along f's flattest direction at the optimum
     smoothness: float  # the largest eigenvalue of f's Hessian at the optimum
+    far: float  # the share of f's curvature that is left far from there, at most 1
     noise: float  # the agents' mean of E‖sampled gradient − gradient‖² at the optimum
 
 
@@ -30,20 +31,35 @@ def measure(whole: Objective, agents: Sequence[Objective], optimum: Vector | Non
     probe = np.random.default_rng(0).standard_normal(len(x))
     start = np.array([_largest(_hessian(f, f.x0), probe) for f in agents])
     noise = _noise(agents, x)
-    if optimum is None:
+    if optimum is None and not whole.loss.exact_hessian:
         smoothness = _largest(_hessian(whole, x), probe)
-        return Curvatures(start, start, _SOFT_SHARE * start, smoothness, noise)
-    smoothness, flattest = _extremes(_hessian(whole, x), probe)
+        return Curvatures(start, start, _SOFT_SHARE * start, smoothness, 1.0, noise)
+    central = _hessian(whole, x)
+    smoothness, flattest = _extremes(central, probe)
     stiff, soft = np.empty((2, len(agents)))
     for i, f in enumerate(agents):
         hessian = _hessian(f, x)
         stiff[i] = _largest(hessian, probe)
-        soft[i] = flattest @ (hessian(flattest) if callable(hessian) else hessian @ flattest)
-    return Curvatures(start, stiff, np.maximum(soft, 0), smoothness, noise)
+        soft[i] = flattest @ _times(hessian, flattest)
+    return Curvatures(
+        start, stiff, np.maximum(soft, 0), smoothness, _far(whole, central, x, probe), noise
+    )
 
 
 def _hessian(f: Objective, x: Vector) -> Hessian:
     return (f if f.loss.exact_hessian else f.thinned(_DIFFERENCED_ROWS)).hessian(x)
+
+
+def _times(hessian: Hessian, v: Vector) -> Vector:
+    return hessian(v) if callable(hessian) else hessian @ v
+
+
+def _far(f: Objective, hessian: Hessian, x: Vector, probe: Vector) -> float:
+    leap = 1e4 * (1 + np.abs(x).max()) * probe
+    with np.errstate(all="ignore"):
+        near, far = f.evaluate(np.array([x, x + leap]))[1]
+        share = np.linalg.norm(far - near) / np.linalg.norm(_times(hessian, leap))
+    return float(share) if share < 1 else 1.0
 
 
 def _largest(hessian: Hessian, probe: Vector) -> float:

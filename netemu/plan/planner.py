@@ -24,7 +24,8 @@ from netemu.topology.varying import partners, varying_gap
 
 _SAMPLES = 200
 _LEAST_SAMPLES = 12
-_SAMPLED_NUMBERS = 250_000_000  # fewer samples are taken of a very large x
+_SAMPLED_NUMBERS = 250_000_000
+_MEASURING_WORK = 300_000_000_000  # multiplications
 
 
 @dataclass(frozen=True)
@@ -62,8 +63,7 @@ def make_plan(scenario: Scenario, graph: Graph | None = None) -> Plan:
         draft = Draft(scenario, network, method, rehearse(setup, graph.map), sync)
     except ProtocolError as error:
         raise InputError(f"{protocol.name} cannot run on {graph.name}: {error}") from None
-    affordable = _SAMPLED_NUMBERS // (problem.dimension * len(graph.names))
-    timing = draft.timing(min(max(affordable, _LEAST_SAMPLES), _SAMPLES))
+    timing = draft.timing(_samples(problem))
     step = scenario.protocol.step
     if step == "auto" and not protocol.averages:
         steps = automatic_steps(draft, problem)
@@ -73,6 +73,13 @@ def make_plan(scenario: Scenario, graph: Graph | None = None) -> Plan:
     if scenario.start:
         bundles = with_start(bundles, scenario.start)
     return Plan(scenario, graph, problem, network, method, timing, steps, bundles)
+
+
+def _samples(problem: Problem) -> int:
+    """Fewer are taken of a very large x, or of an objective that is very costly to evaluate."""
+    numbers = problem.dimension * len(problem.objectives)
+    affordable = min(_SAMPLED_NUMBERS // numbers, _MEASURING_WORK // max(problem.work, 1))
+    return min(max(affordable, _LEAST_SAMPLES), _SAMPLES)
 
 
 def _with_problem_for(protocol: Protocol, scenario: Scenario) -> Scenario:

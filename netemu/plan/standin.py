@@ -22,9 +22,11 @@ from netemu.plan.network import Network
 from netemu.weights import Map, Vector
 
 _SAMPLES = 24
-_SHORTEST = 120  # iterations
-_SETTLED = 1e-4
-_EXACT = 1e-11
+_SHORTEST = 160  # iterations
+_SETTLED = 1e-5
+_GOAL = 1e-7
+_SPIKE = 1e5  # the most that the error may grow on the way
+_NEAR = 3.0  # where the start is about 1 from the optimum
 _CLIPPED = 1e12  # so that a step that blows up does not end the run for the others
 _MOST_COLUMNS = 256
 
@@ -39,18 +41,27 @@ class Outcome(NamedTuple):
 
 @dataclass(frozen=True)
 class _Quadratic:
+    """Beyond _NEAR it keeps only the share `far` of its curvature, as a logistic loss flattens."""
+
     curvature: Vector
+    far: float
     centre: float
     x0: Vector
 
     def sampler(self, rng: np.random.Generator) -> Callable[[Vector], Vector]:
-        return lambda x: (
-            self.curvature * (np.minimum(np.maximum(x, -_CLIPPED), _CLIPPED) - self.centre)
-        )
+        inner, outer = self.curvature * (1 - self.far), self.curvature * self.far
+
+        def gradient(x: Vector) -> Vector:
+            away = np.minimum(np.maximum(x - self.centre, -_CLIPPED), _CLIPPED)
+            return outer * away + inner * np.minimum(np.maximum(away, -_NEAR), _NEAR)
+
+        return gradient
 
 
 class StandIn:
-    def __init__(self, draft: Draft, network: Network, stiff: Vector, soft: Vector) -> None:
+    def __init__(
+        self, draft: Draft, network: Network, stiff: Vector, soft: Vector, far: float
+    ) -> None:
         timing = draft.timing(1)
         size = draft.rhythm.size
         models = {model: _sizeless(model, size) for model in network.distinct_models}
@@ -74,6 +85,7 @@ class StandIn:
         network = replace(network, models={e: models[m] for e, m in network.models.items()})
         self._draft = replace(draft, scenario=scenario, network=network)
         self._timing = self._draft.timing(_SAMPLES)
+        self._far = far
         self._curvatures = np.column_stack([stiff, soft])
         spread = np.random.default_rng(0).standard_normal(len(stiff))
         self._centres = 1 + 0.3 * (spread - spread.mean())
@@ -106,7 +118,10 @@ class StandIn:
                 squares[:] = math.inf
 
         start = np.zeros(columns)
-        agents = [_Quadratic(h, c, start) for h, c in zip(curvatures, self._centres, strict=True)]
+        agents = [
+            _Quadratic(h, self._far, c, start)
+            for h, c in zip(curvatures, self._centres, strict=True)
+        ]
         names = list(map(str, range(size)))
         with redirect_stdout(None):
             simulate(self._draft.bundles(names, agents, Steps(step), self._timing), hear)
@@ -114,19 +129,25 @@ class StandIn:
         return errors
 
     def _judge(self, errors: Vector) -> Outcome:
-        quarter = len(errors) // 4
-        earlier, last = errors[quarter : 2 * quarter].max(0), errors[-quarter:].max(0)
-        growing = (last > 1.5 * earlier) & (last > 1e3 * _EXACT)
-        if not (last < 1.5 * errors[0]).all() or growing.any():
-            return Outcome(False, -math.inf, -math.inf)
-        # The worst error from each sample on, so that a swing through zero is no arrival.
-        envelope = np.maximum.accumulate(errors[::-1])[::-1]
-        rates = []
-        for column, start in zip(envelope.T, errors[0], strict=True):
-            at = max(min(int((column > _EXACT).sum()), len(column) - 3), 1)
-            elapsed = self._iterations * at / (len(column) - 1)
-            rates.append(math.log(start / max(column[at], 1e-16)) / elapsed)
-        return Outcome(True, min(rates), rates[1])
+        rates = [_rate(column) * (len(column) - 1) / self._iterations for column in errors.T]
+        return Outcome(min(rates) > -math.inf, min(rates), rates[1])
+
+
+def _rate(errors: Vector) -> float:
+    """The mean fall in log error a sample, on the way to _GOAL; minus infinity if unstable."""
+    # The worst error from each sample on, so that a swing through zero is no arrival.
+    envelope = np.maximum.accumulate(errors[::-1])[::-1]
+    start, quarter = errors[0], len(errors) // 4
+    if envelope[-1] < _GOAL and envelope[0] < _SPIKE:
+        arrival = max(int((envelope >= _GOAL).sum()), 1)
+        return math.log(start / max(envelope[arrival], 1e-16)) / arrival
+    earlier, last = errors[-2 * quarter : -quarter].max(), envelope[-quarter]
+    if not (envelope[0] < _SPIKE and last < min(1.2 * earlier, max(1.5 * start, 0.8 * earlier))):
+        return -math.inf
+    # What a spike cost at first is paid once, so the rest of the way goes at the latest pace.
+    elapsed, pace = len(errors) - quarter, math.log(earlier / last) / quarter
+    rest = max(math.log(last / _GOAL), 0) / pace if pace > 0 else math.inf
+    return max(math.log(start / last) / elapsed, math.log(start / _GOAL) / (elapsed + rest))
 
 
 def _sizeless(model: LinkModel, size: int) -> LinkModel:

@@ -36,7 +36,7 @@ def automatic_steps(draft: Draft, problem: Problem) -> Steps:
     noise = _noise_floor(draft, problem, curvatures.noise, float(soft.mean()))
     foreseen: dict[str, float] = {}
     for part, network in _networks(draft):
-        stand_in = StandIn(draft, network, stiff[part], soft[part])
+        stand_in = StandIn(draft, network, stiff[part], soft[part], curvatures.far)
         step = _best(draft, stand_in, 4 / float(stiff[part].mean()), problem.dimension, noise)
         name = network.map.fingerprint
         foreseen[name] = min(step, foreseen.get(name, step))

@@ -3,6 +3,7 @@
 import math
 import re
 from datetime import timedelta
+from decimal import Decimal
 
 MICROSECOND = 1_000
 MILLISECOND = 1_000_000
@@ -23,13 +24,13 @@ _QUANTITY = re.compile(r"\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*(\S*)\
 _RATE_UNIT = re.compile(r"((?i:[kmg]i?)?)((?i:bit(?:/s)?)|bps|b/s|B/s|Bps)")
 
 
-def _split(value: object, example: str) -> tuple[float, str]:
+def _split(value: object, example: str) -> tuple[Decimal, str]:
     match = _QUANTITY.fullmatch(str(value))
     if not match or not math.isfinite(float(match[1])):
         raise ValueError(f"{value!r} is not a quantity such as {example}")
     if float(match[1]) < 0:
         raise ValueError(f"{value} is negative")
-    return float(match[1]), match[2]
+    return Decimal(match[1]), match[2]
 
 
 def parse_duration(value: object) -> int:
@@ -61,7 +62,7 @@ def parse_share(value: object) -> float:
     share = number / 100 if unit == "%" else number
     if unit not in ("", "%") or share > 1:
         raise ValueError(f'{value} is not a share from 0 to 1; write it like 0.1 or "10%"')
-    return share
+    return float(share)
 
 
 def parse_rate(value: object) -> float:
@@ -70,4 +71,4 @@ def parse_rate(value: object) -> float:
     match = _RATE_UNIT.fullmatch(unit)
     if not match or number == 0:
         raise ValueError(f'{value} is not a rate such as "10Mbit/s" or "1MB/s"')
-    return number * _PREFIXES[match[1].lower()] * (8 if match[2] in ("B/s", "Bps") else 1)
+    return float(number) * _PREFIXES[match[1].lower()] * (8 if match[2] in ("B/s", "Bps") else 1)

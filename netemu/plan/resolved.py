@@ -32,12 +32,13 @@ def write_scenario(plan: Plan, path: Path) -> None:
         tables["agents"]["window"] = format_duration(pacing.window)
     graph = topology.saved(scenario.topology, plan.graph, folder)
     tables["topology"] = graph.model_dump(exclude_none=True)
-    if not isinstance(scenario.topology.graph, str):
-        tables["topology"]["graph"] = Path(graph.graph).name
     rows = problem.saved(scenario.problem, folder)
     kind = _named(rows.kind, folder / f"objective{STORED_SUFFIX}")
     tables["problem"] = {"kind": kind} | rows.model_dump(exclude={"kind"}, exclude_none=True)
     tables["protocol"] = _protocol(plan, folder)
+    for table, key in (("topology", "graph"), ("problem", "data"), ("problem", "test")):
+        if key in tables[table]:  # so that the folder can be moved
+            tables[table][key] = tables[table][key].removeprefix(f"{folder}/")
     path.write_text(tomli_w.dumps(_plain(tables)), encoding="utf-8")
 
 

@@ -37,7 +37,7 @@ def load_code(spec: str) -> object:
         own = [
             key
             for key, value in names.items()
-            if getattr(value, "__module__", None) == names["__name__"] and key[0] != "_"
+            if getattr(getattr(value, "rule", value), "__module__", None) == names["__name__"]
         ]
         problem = f"defines no {name!r}" if name else f"needs a function, as in {path.name}:NAME"
         raise InputError(f"{path} {problem}; {suggest(name, own or ['(it defines none)'])}")

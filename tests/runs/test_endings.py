@@ -1,0 +1,135 @@
+"""However a run ends, its status is true, its metrics are kept, and nothing is left behind."""
+
+import json
+import os
+import signal
+import time
+
+import psutil
+import pytest
+
+import netemu
+
+LONG = ("--topology", "ring:5", "--step", 0.01, "--loss", 0.1, "--iterations", 200_000)
+PROMPTLY = 5  # seconds
+
+FAULTY = """
+from netemu import protocol
+
+@protocol(tolerates_loss=True)
+async def faulty(node):
+    x = node.x0
+    for k in range(10**9):
+        if k == 500 and node.id == 3:
+            print("about to fail")
+            {}
+        x = await node.average(x - node.step(k) * node.gradient(x))
+        yield x
+"""
+
+
+def alive(processes):
+    def lives(process):
+        try:
+            return process.status() != psutil.STATUS_ZOMBIE
+        except psutil.NoSuchProcess:
+            return False
+
+    return [process for process in processes if lives(process)]
+
+
+def assert_nothing_is_left(command, processes):
+    assert not alive(processes)
+    assert not list(command.temp.iterdir())
+
+
+@pytest.mark.parametrize("engine", ["processes", "sim"])
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_ctrl_c(command, engine, number):
+    run = command.start(*LONG, "--engine", engine, "--out", "out")
+    processes = command.under_way(run, "out")
+    os.killpg(run.pid, number)
+    out, err = run.communicate(timeout=PROMPTLY)
+    assert (run.returncode, err) == (130, "")
+    assert out.startswith("Interrupted after")
+    assert_nothing_is_left(command, processes)
+    result = netemu.load(command.folder / "out")
+    assert result.summary["status"] == "interrupted"
+    assert result.summary["iterations"] == result.metrics.iteration.iloc[-1] >= 2000
+    assert len(result.links) == 5
+
+
+def test_kill_9_of_an_agent(command):
+    run = command.start(*LONG, "--out", "out")
+    processes = command.under_way(run, "out")
+    os.kill(json.loads((command.folder / "out/pids.json").read_text())["2"], signal.SIGKILL)
+    out, _ = run.communicate(timeout=PROMPTLY)
+    assert run.returncode == 1
+    assert "agent 2 failed: its process was killed by SIGKILL" in out
+    assert_nothing_is_left(command, processes)
+    assert command.summary("out")["status"] == "failed"
+    assert command.rows("out") >= 3
+
+
+@pytest.mark.parametrize("victim", ["launcher", "nursery"])
+def test_kill_9_of_the_agents_keeper(command, victim):
+    run = command.start(*LONG, "--out", "out")
+    processes = command.under_way(run, "out")
+    assert len(processes) == 6
+    deadline = time.monotonic() + PROMPTLY
+    run.kill() if victim == "launcher" else psutil.Process(run.pid).children()[0].kill()
+    run.communicate(timeout=PROMPTLY)
+    while alive(processes) and time.monotonic() < deadline:
+        time.sleep(0.02)
+    assert_nothing_is_left(command, processes)
+    result = netemu.load(command.folder / "out")
+    assert result.summary["status"] == ("interrupted" if victim == "launcher" else "failed")
+    assert len(result.metrics) >= 3
+
+
+@pytest.mark.parametrize("engine", ["processes", "sim"])
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("raise KeyError('boom')", "KeyError: 'boom'"),
+        ("raise SystemExit(0)", "SystemExit: 0"),
+    ],
+)
+def test_an_exception_in_one_agent(command, engine, line, cause):
+    (command.folder / "faulty.py").write_text(FAULTY.format(line))
+    flags = "--protocol", "faulty.py:faulty", "--engine", engine, "--out", "out", "--json"
+    run = command(*LONG[:-1], 2000, *flags)
+    summary = json.loads(run.out)
+    assert (run.returncode, summary["status"]) == (1, "failed")
+    assert summary["reason"] == f"agent 3 failed: {cause}"
+    assert "line 10, in faulty" in summary["failure"]["traceback"]
+    assert "about to fail" in run.err
+    assert 40 <= command.rows("out") <= 51
+    assert not list(command.temp.iterdir())
+
+
+def test_two_runs_at_once_do_not_collide(command):
+    flags = "--topology", "ring:5", "--loss", 0.1, "--iterations", 1000, "--json"
+    runs = [command.start(*flags) for _ in range(2)]
+    first, second = (json.loads(run.communicate()[0]) for run in runs)
+    assert first["status"] == second["status"] == "finished"
+    assert first["distance"] == second["distance"]
+    assert len(list((command.folder / "runs").iterdir())) == 2
+
+
+@pytest.mark.parametrize("step", [20, 1000])
+def test_a_step_that_blows_up_gives_diverged_and_advice(command, step):
+    run = command("--step", step, "--topology", "ring:5", "--out", "out")
+    assert (run.returncode, run.err) == (1, "")
+    assert run.out.startswith("Diverged")
+    assert f"try a --step well below {step}" in " ".join(run.out.split())
+    assert command.summary("out")["status"] == "diverged"
+
+
+@pytest.mark.filterwarnings("ignore:the run diverged")
+@pytest.mark.parametrize("loss", [0, 0.1])
+def test_even_a_diverged_run_is_the_same_on_both_engines(loss):
+    settings = {"step": 1000, "topology": "ring:5", "loss": loss}
+    simulated, real = (netemu.run(engine=engine, **settings) for engine in ("sim", "processes"))
+    assert simulated.summary["reason"] == real.summary["reason"]
+    assert simulated.x.tobytes() == real.x.tobytes()

@@ -1,0 +1,45 @@
+"""Published data sets, against optima found independently."""
+
+import json
+
+import pytest
+
+import netemu
+
+
+@pytest.fixture
+def banknote(shared):
+    return [
+        *("--protocol", "pull-sum-gt", "--topology", "paper-ring3"),
+        *("--data", shared / "datasets/data_banknote_authentication.txt", "--l2", 0.01),
+        *("--split", "label", "--step", 0.03, "--latency", "50ms", "--jitter", "10ms"),
+        *("--loss", 0.2, "--iterations", 20_000),
+    ]
+
+
+def test_twenty_processes_reach_the_exact_optimum_of_banknote_at_20_percent_loss(command, banknote):
+    run = command(*banknote, "--json")
+    summary = json.loads(run.out)
+    assert (run.returncode, summary["engine"], summary["verdict"]) == (0, "processes", "converged")
+    assert summary["distance"] <= 1e-6
+    assert summary["objective"] == pytest.approx(0.1338627563, abs=1e-9)
+
+
+def test_without_recovery_it_says_that_it_stalled_and_how_far_off(command, banknote):
+    run = command(*banknote, "--set", "links.recovery=none", "--engine", "sim", "--out", "out")
+    distance = command.summary("out")["distance"]
+    assert distance > 0.1
+    assert "stalled" in run.out
+    assert f"{distance:.2g} from the optimum" in " ".join(run.out.split())
+
+
+def test_dsgt_on_a9a_with_the_automatic_step_and_10_percent_loss(shared):
+    result = netemu.run(
+        protocol="dsgt",
+        topology="cycle:20",
+        data=shared / "datasets/a9a",
+        batch=200,
+        loss=0.1,
+        iterations=3000,
+    )
+    assert result.summary["objective"] == pytest.approx(0.3727237469, abs=1e-3)

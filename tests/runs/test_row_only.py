@@ -1,0 +1,114 @@
+"""On real sockets, with a tap on every link: agents learn from their inboxes alone."""
+
+import asyncio
+import pickle
+import tempfile
+import time
+from collections import Counter
+
+import cloudpickle
+import msgpack
+import numpy as np
+import pytest
+import zmq
+import zmq.asyncio
+
+from netemu import protocol
+from netemu.engines.node import serve
+from netemu.engines.wiring import READY, START, STOP, Wiring
+from netemu.host.reports import Ended, Sample, decode_report
+from netemu.plan.planner import make_plan
+from netemu.scenario.load import load_scenario
+
+EDGES = [(0, 1), (1, 2), (2, 3), (3, 0), (0, 2), (1, 3)]
+
+
+@protocol(tolerates_loss=True)
+async def show_row(node):
+    row = np.array([node.row.get(agent, 0) for agent in range(4)])
+    while True:
+        await node.average(row)
+        yield row
+
+
+@pytest.fixture
+def bundles(tmp_path):
+    (tmp_path / "graph.edges").write_text("".join(f"{a} {b}\n" for a, b in EDGES))
+    settings = {"topology": tmp_path / "graph.edges", "protocol": show_row, "dimension": 4}
+    settings |= {"step": 1, "iterations": 30, "pacing": "async"}
+    return make_plan(load_scenario(None, settings)).bundles
+
+
+async def run_tapped(bundles, muted=()):
+    """Return each agent's last x, and how many frames each inbox got from each sender."""
+    context, seen, x = zmq.asyncio.Context(), Counter(), {}
+
+    async def tap(receiver, outside, inside):
+        while True:
+            fields = msgpack.unpackb(await outside.recv())
+            seen[fields[0], receiver] += 1
+            if (fields[0], receiver) in muted:
+                fields[5:] = None, b"", b""  # all that is left is the host's promise
+            await inside.send(msgpack.packb(fields))
+
+    with tempfile.TemporaryDirectory() as folder:
+        at = f"ipc://{folder}/"
+        observer = context.socket(zmq.ROUTER)
+        observer.bind(f"{at}observer")
+        taps, nodes = [], []
+        for i, bundle in enumerate(bundles):
+            outside, inside = context.socket(zmq.PULL), context.socket(zmq.PUSH)
+            outside.bind(f"{at}tap{i}")
+            inside.connect(f"{at}{i}")
+            taps.append(asyncio.create_task(tap(i, outside, inside)))
+            wiring = Wiring(
+                f"{at}{i}", {j: f"{at}tap{j}" for j in bundle.listeners}, f"{at}observer"
+            )
+            nodes.append(asyncio.create_task(serve(bundle, wiring)))
+        routes, ended = [], 0
+        while ended < len(bundles):
+            route, first, *_ = await observer.recv_multipart()
+            if first == READY:
+                routes.append(route)
+                await observer.send_multipart((route, START, msgpack.packb((time.time_ns(), 0))))
+            elif isinstance(report := decode_report(first), Sample):
+                x[report.agent] = np.frombuffer(report.x)
+            elif isinstance(report, Ended):
+                assert report.how == "finished", report
+                ended += 1
+        for route in routes:
+            await observer.send_multipart((route, STOP))
+        await asyncio.gather(*nodes)
+        for task in taps:
+            task.cancel()
+        context.destroy(0)
+    return np.array([x[i] for i in range(len(bundles))]), seen
+
+
+async def test_frames_follow_the_edges_and_rows_count_their_senders(bundles):
+    rows, seen = await run_tapped(bundles)
+    assert sorted(seen) == sorted(EDGES)
+    expected = [[1 / 2, 0, 0, 1 / 2], [1 / 2, 1 / 2, 0, 0], [1 / 3] * 3 + [0], [0] + [1 / 3] * 3]
+    np.testing.assert_allclose(rows, expected)
+
+
+async def test_a_link_that_is_in_the_graph_but_delivers_nothing_is_not_in_the_row(bundles):
+    rows, _ = await run_tapped(bundles, muted={(0, 2)})
+    np.testing.assert_allclose(rows[2], [0, 1 / 2, 1 / 2, 0])
+
+
+def test_what_an_agent_is_told_does_not_depend_on_its_place_in_the_graph(bundles):
+    first = vars(bundles[0].setup)
+    for bundle in bundles[1:]:
+        differing = {k for k, v in vars(bundle.setup).items() if k == "objective" or v != first[k]}
+        assert differing == {"id", "objective"}
+
+
+def test_a_bundle_holds_only_its_own_rows():
+    features = np.random.default_rng(0).normal(size=(40, 3))
+    settings = {"topology": "ring:4", "problem": "least-squares", "split": "order", "step": 0.1}
+    plan = make_plan(load_scenario(None, settings | {"data": (features, np.arange(40.0))}))
+    for i, bundle in enumerate(plan.bundles):
+        stored = cloudpickle.dumps(bundle, pickle.HIGHEST_PROTOCOL)
+        held = [r for r, row in enumerate(features) if row[0].tobytes() in stored]
+        assert held == list(range(10 * i, 10 * i + 10))

@@ -13,18 +13,17 @@ from typing import Any
 import numpy as np
 
 from netemu.agent.epoch import Weights
-from netemu.agent.payload import Payload, pack_object, unpack_object
+from netemu.agent.payload import BLOWN_UP, Payload, pack_object, unpack_object
 from netemu.errors import BadFrame, Diverged
 from netemu.weights import Vector
 
 Shape = tuple[int, ...] | None
 
-_BLOWN_UP = 1e200  # a squared norm
 _CACHED_ROWS = 64
 
 
 def require_bounded(numbers: Vector) -> None:
-    if not numbers.dot(numbers) < _BLOWN_UP:
+    if not numbers.dot(numbers) < BLOWN_UP:
         raise Diverged
 
 

@@ -6,6 +6,7 @@ numbers or a msgpack object. Any of the three parts may be empty; a hello is all
 """
 
 import math
+import re
 from functools import lru_cache
 from hashlib import blake2b
 from typing import Any, NamedTuple
@@ -18,9 +19,11 @@ from netemu.errors import BadFrame, Diverged
 Payload = tuple[bytes, bytes, bytes]
 HELLO: Payload = (b"", b"", b"")
 NUMBERS, OBJECT = b"n", b"o"
+BLOWN_UP = 1e200  # a squared norm
 
 _ARRAY = 1  # msgpack extension code
 _VERSION_BYTES = 8
+_NUMERIC = re.compile(r"[<>|][biufc][0-9]+")
 
 
 class Row(NamedTuple):
@@ -41,8 +44,8 @@ def check_payload(payload: Payload) -> None:
         if len(body) % 8:
             raise BadFrame("the body is not a whole number of floats")
         numbers = np.frombuffer(body)
-        if not numbers.dot(numbers) < math.inf:
-            raise BadFrame("the body is not finite")
+        if not numbers.dot(numbers) < BLOWN_UP:
+            raise BadFrame("the body is not finite, or larger than an agent ever sends")
 
 
 def pack_row(version: int, row: Row) -> bytes:
@@ -58,6 +61,8 @@ def unpack_row(record: bytes) -> Row:
         row = Row(senders, mix or (1.0,) * len(senders))
         if not all(type(s) is int and 0 <= w < math.inf for s, w in zip(*row, strict=True)):
             raise ValueError("bad sender or weight")
+        if senders != tuple(sorted(set(senders))):
+            raise ValueError("the senders are not in order")
     except (ValueError, TypeError) as error:
         raise BadFrame(f"not a row: {error}") from None
     return row
@@ -85,7 +90,7 @@ def pack_object(value: object) -> bytes:
 def unpack_object(body: bytes) -> Any:
     try:
         return msgpack.unpackb(body, ext_hook=_unpack_array, strict_map_key=False, use_list=False)
-    except (ValueError, TypeError, SyntaxError) as error:
+    except (ValueError, TypeError, OverflowError) as error:
         raise BadFrame(f"not a broadcast: {error}") from None
 
 
@@ -101,6 +106,8 @@ def _pack_array(value: object) -> Any:
 
 def _unpack_array(_code: int, data: bytes) -> Any:
     dtype, shape, numbers = msgpack.unpackb(data)
+    if type(dtype) is not str or not _NUMERIC.fullmatch(dtype):
+        raise ValueError("an array is not of numbers")
     array = np.frombuffer(numbers, dtype).reshape(shape)
     if not np.isfinite(array).all():
         raise ValueError("an array is not finite")

@@ -12,7 +12,7 @@ from netemu.errors import Diverged, ProtocolError
 from netemu.host.bundle import Bundle
 from netemu.host.reports import Ended, EpochBegan, Report, Sample, Trace, Traffic, link_counts
 from netemu.network import HALT, NEVER, Frame, Health, Link, Timeline
-from netemu.network.frame import ENVELOPE_BYTES, checksum
+from netemu.network.frame import ENVELOPE_BYTES, checksum, first_serial
 
 _WALL_TRAFFIC_EVERY = 4  # samples; on the wall clock a process may be killed at any time
 
@@ -36,7 +36,10 @@ class Host(ABC):
         self._compute = bundle.pacing.compute
         self._marks = bundle.pacing.marks
         self._mark = 0
-        self._serial = 0
+        self._serial = first_serial(bundle.setup.seed)
+        for link in self._links:
+            link.serial = self._serial
+        self._earlier = (0, 0, 0)  # iterations, exchanges and gradients of agents that crashed
         self._trace: list[Any] | None = [] if bundle.trace else None
 
     @abstractmethod
@@ -89,24 +92,31 @@ class Host(ABC):
 
     def _sample(self, time: int, *, alive: bool = True) -> bool:
         """Report the sample for the next mark. Return whether it was the last."""
-        work = self.agent.work
         self._report(
             Sample(
                 self.id,
                 self._born,
                 self._mark,
                 time,
-                work.iterations,
-                *self.agent.done,
+                *self._done(),
                 sum([link.sent for link in self._links]),
                 sum([link.bytes for link in self._links]),
-                self._checked(work.x).tobytes() if alive else None,
+                self._checked(self.agent.work.x).tobytes() if alive else None,
             )
         )
         self._mark += 1
         if self._trace or (self.bundle.pacing.wall and self._mark % _WALL_TRAFFIC_EVERY == 0):
             self._report_traffic()
         return self._mark == len(self._marks)
+
+    def _done(self) -> tuple[int, int, int]:
+        iterations, exchanges, gradients = self._earlier
+        agent = self.agent
+        return (
+            iterations + agent.work.iterations,
+            exchanges + agent.done[0],
+            gradients + agent.done[1],
+        )
 
     def _checked(self, yielded: Any) -> Any:
         x, expected = np.asarray(yielded, dtype=np.float64), self.bundle.setup.objective.x0.shape

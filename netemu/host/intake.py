@@ -5,7 +5,9 @@ from collections.abc import Callable
 from netemu.agent import check_payload
 from netemu.errors import BadFrame
 from netemu.host.base import Host
-from netemu.network.frame import assemble, checksum, decode
+from netemu.host.bundle import Bundle
+from netemu.network import Link
+from netemu.network.frame import SERIALS, assemble, checksum, decode, first_serial
 
 
 class BrokenLink(ConnectionError):
@@ -30,13 +32,22 @@ def accept(host: Host, first: bytes, next_part: Callable[[], bytes | None]) -> N
             check_payload(payload)
             if bundle.checksums and checksum(payload) != frame[4]:
                 raise BadFrame("the checksum is wrong")
-        # Only on the wall clock may a sender skip frames, or be born again and count afresh.
-        if frame[1] != link.serial + 1 and not (bundle.pacing.wall and bundle.pacing.window):
-            if frame[1] > link.serial:
-                raise BrokenLink(link.sender)
-            raise BadFrame("the frame has come before")
+        if frame[2] < link.promise:
+            raise BadFrame("it was sent before its sender's promise")
+        if frame[1] != link.serial + 1:
+            _check_serial(bundle, link, frame[1])
     except BadFrame:
         host.bad_frames += 1
     else:
         link.serial = frame[1]
         host.deliver(frame)
+
+
+def _check_serial(bundle: Bundle, link: Link, serial: int) -> None:
+    if not 0 < serial - first_serial(bundle.setup.seed) < SERIALS:
+        raise BadFrame("the frame is not from this run")
+    # Only on the wall clock may a sender skip frames, or be born again and count afresh.
+    if not (bundle.pacing.wall and bundle.pacing.window):
+        if serial > link.serial:
+            raise BrokenLink(link.sender)
+        raise BadFrame("the frame has come before")

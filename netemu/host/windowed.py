@@ -9,11 +9,14 @@ even when the link loses its frame, and the host of a paused or crashed agent ke
 from bisect import bisect_left
 from collections.abc import Callable
 
-from netemu.agent import Agent, Payload
+from netemu.agent import Agent, Epoch, Payload
 from netemu.host.base import Host
 from netemu.host.bundle import Bundle
 from netemu.host.reports import Report
 from netemu.network import HALT, Frame, Link
+from netemu.units import SECOND
+
+_FURTHEST_AHEAD = 10 * SECOND  # that another machine's clock can be
 
 
 class Windowed(Host):
@@ -23,7 +26,9 @@ class Windowed(Host):
         self._period = bundle.setup.discovery.period
         self._in_flight: list[tuple[int, int, Link, Payload]] = []
         self._up = True
+        self._ailing = bool(bundle.health)
         self._lag = 0  # behind the nominal schedule, from having been slow
+        self._held: tuple[int, Payload | None] | None = None  # until a slow gradient is done
         self._mark = bisect_left(self._marks, born, hi=len(self._marks) - 1)
         self._begin_faults(bundle.setup.discovery.start)
 
@@ -61,9 +66,10 @@ class Windowed(Host):
 
     def _carry(self, link: Link, frame: Frame, payload: Payload, now: int, lag: int) -> None:
         sent, arrivals = frame[2], link.carry(frame, lag)
-        if arrivals and not self._up:
-            link.block()
-            arrivals = ()
+        if self._ailing and arrivals:
+            arrivals = tuple(time for time in arrivals if self._health.at(time).state == "up")
+            if not arrivals:
+                link.block()
         if self._trace is not None:
             self._trace.append((link.sender, sent, frame[5], arrivals))
         if arrivals and arrivals[0] - sent > self._window:
@@ -80,29 +86,40 @@ class Windowed(Host):
             arrival, sent, link, payload = message
             if arrival > arrived_by or sent >= sent_before:
                 self._in_flight.append(message)
-            elif self._up:
+            else:
                 self.agent.receive(link.sender, link.mix, sent, payload)
 
     def _act(self, now: int) -> Frame:
-        agent, payload, sent = self.agent, None, now
-        if not self._up:
-            due = now + self._period  # whole periods, so that a pause ends in phase
+        if self._held or not self._up:
+            sent, due, payload = self._tick(now)
         else:
+            agent = self.agent
             before = agent.work.gradients
             payload = agent.step(now)
             if agent.running:
-                busy = (agent.work.gradients - before) * self._compute
-                slow = self._lag or self._health.value[1] != 1
-                sent += busy + self._extra(busy, now) if slow else busy
+                sent = now + (agent.work.gradients - before) * self._compute
                 due = sent + self._window
+                if self._lag or self._health.value[1] != 1:
+                    self._held = sent + self._extra(sent - now, now), payload
+                    sent, due, payload = self._tick(now)
             else:
-                self._lag = 0
-                due = now - now % self._period + self._period
+                sent, due = now, now - now % self._period + self._period
         while (mark := self._marks[self._mark]) < due:
-            if self._sample(mark, alive=self._health.at(mark).state != "crashed"):
+            self._follow_schedule(mark)
+            if self._sample(mark, alive=self._health.value.state != "crashed"):
                 return self.end("finished")
         self.time = due
         return self._frame(sent, due, payload)
+
+    def _tick(self, now: int) -> tuple[int, int, Payload | None]:
+        """Send what is held, if it is time. Else wait a whole period, so a pause ends in phase.
+
+        A longer promise would let the senders run ahead, and their frames pile up here.
+        """
+        if self._held is None or self._held[0] >= now + self._period:
+            return now, now + self._period, None
+        (sent, payload), self._held = self._held, None
+        return sent, sent + self._window, payload
 
     def _extra(self, busy: int, now: int) -> int:
         """The time that a slow agent adds, or that one no longer slow waits to get in phase."""
@@ -117,11 +134,19 @@ class Windowed(Host):
     def _follow_schedule(self, now: int) -> None:
         health = self._health
         while now >= health.until:
-            was_crashed = health.value.state == "crashed"
+            was_crashed, time = health.value.state == "crashed", health.until
             if health.advance().state != "crashed" and was_crashed:
-                self.bad_frames += self.agent.bad_frames
-                self.agent = Agent(self.bundle.setup, now, self._epoch_began)
+                self._restart(max(time, self._born))
         self._up = health.value.state == "up"
+
+    def _restart(self, now: int) -> None:
+        self.bad_frames += self.agent.bad_frames
+        self._earlier = self._done()
+        self.agent = Agent(self.bundle.setup, now, self._epoch_began)
+
+    def _epoch_began(self, epoch: Epoch, step: float) -> None:
+        self._lag = 0  # every epoch begins in phase
+        super()._epoch_began(epoch, step)
 
 
 class WallWindowed(Windowed):
@@ -137,7 +162,10 @@ class WallWindowed(Windowed):
 
     def deliver(self, frame: Frame) -> bool:
         if frame[6] is not None and not self.ended:
-            self._carry(self.links[frame[0]], frame, frame[6], -1, max(self._clock() - frame[2], 1))
+            if (transit := self._clock() - frame[2]) < -_FURTHEST_AHEAD:
+                self.bad_frames += 1
+            else:
+                self._carry(self.links[frame[0]], frame, frame[6], -1, max(transit, 1))
         return False
 
     def _step(self) -> Frame | None:

@@ -21,9 +21,15 @@ NEVER = 2**62  # the promise of a host that has finished
 HALT = NEVER + 1  # and of one that has diverged
 ENVELOPE_BYTES = 32  # what each message is charged on top of its payload
 LONG_BODY = 2**16
+SERIALS = 2**40  # more than a host ever sends
 
 _pack = msgpack.Packer().pack
 _unpack = msgpack.unpackb
+
+
+def first_serial(seed: int) -> int:
+    """Where a run's hosts count from: a place that a stray or damaged frame will not hit."""
+    return (1 + zlib.crc32(str(seed).encode()) % 2**20) * SERIALS
 
 
 def checksum(parts: Sequence[bytes]) -> int:

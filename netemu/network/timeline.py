@@ -1,6 +1,8 @@
 """How a link or an agent changes as the fault schedule plays."""
 
+from bisect import bisect_right
 from collections.abc import Sequence
+from operator import itemgetter
 from typing import Generic, Literal, NamedTuple, TypeVar
 
 from netemu.network.frame import NEVER
@@ -16,10 +18,10 @@ class Health(NamedTuple):
 class Timeline(Generic[T]):
     """A value that holds `until` its next change. Changes count from the origin in `begin`."""
 
-    __slots__ = ("_changes", "_next", "_origin", "until", "value")
+    __slots__ = ("_changes", "_first", "_next", "_origin", "until", "value")
 
     def __init__(self, first: T, changes: Sequence[tuple[int, T]]) -> None:
-        self.value = first
+        self.value = self._first = first
         self.until = NEVER
         self._changes = changes
         self._next = 0
@@ -37,12 +39,9 @@ class Timeline(Generic[T]):
         return self.value
 
     def at(self, time: int) -> T:
-        """The value at a time that has not passed yet, without moving there."""
-        value = self.value
-        if time >= self.until:
-            for start, later in self._changes[self._next :]:
-                value = later if self._origin + start <= time else value
-        return value
+        """The value at any time, without moving there."""
+        passed = bisect_right(self._changes, time - self._origin, key=itemgetter(0))
+        return self._changes[passed - 1][1] if passed else self._first
 
     def _look_ahead(self) -> None:
         more = self._next < len(self._changes)

@@ -36,7 +36,9 @@ class Agent:
         self._on_epoch = on_epoch
         self._neighbours = Neighbours(setup.id, setup.self_mix, discovery.patience)
         self._heard = self._neighbours.heard
-        self._flood = Flood(setup.id, lossy=discovery.lossy, forward=discovery.depth == "map")
+        self._flood = Flood(
+            setup.id, lossy=discovery.lossy, forward=discovery.depth == "map", page=discovery.page
+        )
         self._hello_ends = now + discovery.hello
         self._has_row = False
         self._reviewed = self._review_at = now

@@ -28,6 +28,7 @@ class Discovery:
     start: T₀, the earliest start of the protocol.
     patience: the silence after which a sender leaves the row; None if none can leave.
     lossy: frames can be lost, so rows are repeated.
+    page: the most bytes of the map to repeat in one frame; None for all of it.
     """
 
     depth: Literal["row", "neighbours", "map"]
@@ -36,6 +37,7 @@ class Discovery:
     start: int
     patience: int | None = None
     lossy: bool = False
+    page: int | None = None
 
 
 @dataclass(frozen=True)

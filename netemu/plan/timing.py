@@ -1,7 +1,7 @@
 """The times of a run: the window, the period, discovery, timeouts and samples."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from statistics import fmean
 from typing import Literal
@@ -20,6 +20,7 @@ Depth = Literal["row", "neighbours", "map"]
 _TICK = MICROSECOND
 _LATE = 0.005  # the share of messages that may miss the default window
 _NEGLIGIBLE = 1e-12  # the chance of missing a link, or of giving up on a live one
+_DELAYED = 1e-3  # the share of messages that may take longer than a hop
 _LEAST_PATIENCE = 8  # periods
 _LONGEST_HELLO = 100_000  # periods
 _MOST_ITERATIONS = 10**9
@@ -86,11 +87,15 @@ def _refuse_hopeless_links(models: Iterable[LinkModel], size: int) -> None:
             )
 
 
+def _map_bytes(network: Network) -> int:
+    return 16 * network.map.size + (12 if network.map.weighted else 3) * len(network.map.mix)
+
+
 def _default_window(scenario: Scenario, network: Network, size: int) -> int:
-    whole_map = 16 * network.map.size + (12 if network.map.weighted else 3) * len(network.map.mix)
+    longest = size + _map_bytes(network)
 
     def needed(model: LinkModel) -> int:
-        sending = model.transmission(size + whole_map)
+        sending = model.transmission(longest)
         retries = (
             model.longest_gap(size, _LATE) - 1 if scenario.links.recovery == "retransmit" else 0
         )
@@ -106,15 +111,33 @@ def _discovery(
     network: Network, size: int, depth: Depth, hops: int, period: int, wall: bool
 ) -> Discovery:
     models = network.distinct_models or {LinkModel()}
-    gap = max(model.longest_gap(size, _NEGLIGIBLE) for model in models)
-    delay = max(model.delay(0.999) + model.transmission(size) for model in models)
-    hop = 1 + delay // period
-    hello = max(gap + hop, math.ceil(_WALL_HELLO / period) * wall)
+    hello = max(_silence(models, size, period), math.ceil(_WALL_HELLO / period) * wall)
+    # A degraded link is still a link, and its silences must not be taken for a crash.
+    possible = network.possible_models or models
+    page = min((m.mtu for m in possible if m.mtu and m.loss), default=_map_bytes(network))
+    pages = math.ceil(_map_bytes(network) / page)
+    usual = size + page if pages > 1 else size
+    patience = (_silence(possible, usual, period) + _LEAST_PATIENCE) * period
     # A row that a link misses comes with the whole map, a few frames later.
-    missed = fmean(model.longest_gap(size, 0.05) for model in models)
-    flood = hops * (hop + missed) + (4 * missed if hops else 0)
-    patience = max((gap + hop + _LEAST_PATIENCE) * period, _WALL_PATIENCE * wall)
-    start = (hello + math.ceil(flood)) * period
+    missed = fmean(model.longest_gap(usual, 0.05) for model in models)
+    flood = hops * (_hop(models, size, period) + missed) + (max(4, pages) * missed if hops else 0)
     return Discovery(
-        depth, period, hello * period, start, patience if depth == "map" else None, True
+        depth,
+        period,
+        hello=hello * period,
+        start=(hello + math.ceil(flood)) * period,
+        patience=max(patience, _WALL_PATIENCE * wall) if depth == "map" else None,
+        lossy=True,
+        page=page if pages > 1 else None,
     )
+
+
+def _silence(models: Collection[LinkModel], size: int, period: int) -> int:
+    """The periods in which each of these links is heard, but for a negligible chance."""
+    lost = max(model.longest_gap(size, _NEGLIGIBLE) for model in models)
+    delayed = round(math.log(_NEGLIGIBLE, _DELAYED)) if any(m.jitter for m in models) else 0
+    return lost + delayed + _hop(models, size, period)
+
+
+def _hop(models: Iterable[LinkModel], size: int, period: int) -> int:
+    return 1 + max(m.delay(1 - _DELAYED) + m.transmission(size) for m in models) // period

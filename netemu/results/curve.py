@@ -1,7 +1,7 @@
 """Agents' samples, joined into the rows of metrics.csv."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -29,21 +29,26 @@ class Curve:
         self._on_row = on_row
         self._size = len(plan.bundles)
         self._waiting: dict[int, dict[int, Sample]] = defaultdict(dict)
-        self._absent: set[int] = set()
+        self._absent: dict[int, int] = {}  # with the birth of the life that was lost
+        self._births: dict[int, int] = {}
         self._lives: dict[tuple[int, int], Sample] = {}  # the latest, by agent and birth
         self._x = np.full((self._size, plan.problem.dimension), np.nan)
         self._done = (0, 0, 0)
         self._unmeasured: list[tuple[Row, Snapshot]] = []
 
     def add(self, sample: Sample) -> None:
-        self._absent.discard(sample.agent)
-        self.dead.discard(sample.agent)
+        # A process's last samples can come after the news of its death.
+        if sample.born > self._absent.get(sample.agent, sample.born):
+            del self._absent[sample.agent]
+            self.dead.discard(sample.agent)
+        self._births[sample.agent] = max(sample.born, self._births.get(sample.agent, 0))
         if sample.mark >= self.next_mark:
             self._waiting[sample.mark][sample.agent] = sample
             self._close_complete()
 
     def lose(self, agent: int, *, for_good: bool) -> None:
-        self._absent.add(agent)
+        before_faults = -1 if for_good else self._plan.timing.discovery.start - 1
+        self._absent[agent] = self._births.get(agent, before_faults)
         if for_good:
             self.dead.add(agent)
         self._close_complete()
@@ -51,7 +56,7 @@ class Curve:
     def close_next(self) -> None:
         """Make a row of the next mark. An agent that has not reported keeps its last x."""
         samples = self._waiting.pop(self.next_mark, {})
-        self._x[list(self._absent - samples.keys())] = np.nan
+        self._x[list(self._absent.keys() - samples.keys())] = np.nan
         for agent, sample in samples.items():
             self._lives[agent, sample.born] = sample
             self._x[agent] = np.nan if sample.x is None else np.frombuffer(sample.x)
@@ -78,7 +83,7 @@ class Curve:
 
     def _close_complete(self) -> None:
         while samples := self._waiting.get(self.next_mark):
-            if len(samples) + len(self._absent - samples.keys()) < self._size:
+            if len(samples) + len(self._absent.keys() - samples.keys()) < self._size:
                 return
             self.close_next()
 
@@ -89,9 +94,7 @@ class Curve:
         if not self.next_mark:
             self.discovery = time, sum(sample.messages for sample in samples), volume
         else:  # under async pacing agents differ, and these are the counts of the fastest
-            self._done = max(
-                [self._done, *((s.iterations, s.exchanges, s.gradients) for s in samples)]
-            )
+            self._done = max(self._work_by_agent(), default=self._done)
         iteration, exchanges, gradients = self._done
         return {
             "iteration": iteration,
@@ -100,3 +103,11 @@ class Curve:
             "gradients": gradients,
             "bytes": volume - self.discovery[2],
         }
+
+    def _work_by_agent(self) -> Iterable[tuple[int, int, int]]:
+        """Iterations, exchanges and gradients, summed over each agent's lives."""
+        totals: dict[int, tuple[int, int, int]] = {}
+        for (agent, _), s in self._lives.items():
+            i, e, g = totals.get(agent, (0, 0, 0))
+            totals[agent] = i + s.iterations, e + s.exchanges, g + s.gradients
+        return totals.values()

@@ -37,6 +37,18 @@ def fault_events(plan: Plan, length: float) -> Iterator[dict[str, Any]]:
             yield event(fault.until, ENDINGS[fault.kind], agents)
 
 
+def idle_faults(plan: Plan, length: float, gradients: int) -> Iterator[str]:
+    """A note for each fault that did nothing to a run of `length` seconds."""
+    for number, fault in enumerate(plan.scenario.faults, 1):
+        if fault.at / SECOND > length:
+            yield (
+                f"faults[{number}] was due at {fault.at / SECOND:g} s, after the run's end at "
+                f"{length:g} s; give more iterations, or a duration"
+            )
+        elif fault.kind == "slow" and not gradients * plan.timing.pacing.compute:
+            yield f"faults[{number}] slows gradients, and this run spends no time on any"
+
+
 def epoch_events(plan: Plan, reports: Iterable[EpochBegan]) -> Iterator[dict[str, Any]]:
     """One for each epoch, at the time that its first agent began it."""
     by_name = defaultdict(list)

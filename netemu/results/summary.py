@@ -4,6 +4,7 @@ import math
 import time
 from typing import Any
 
+from netemu.results.events import fault_events, idle_faults
 from netemu.results.measures import NAMES, optimum_objective
 from netemu.results.observer import Observer
 from netemu.results.result import FORMAT
@@ -18,12 +19,12 @@ def summarise(seen: Observer, links: list[dict[str, Any]], *, over: bool) -> dic
     plan, curve = seen.plan, seen.curve
     last = curve.rows[-1] if curve.rows else {}
     status, reason = _status(seen) if over else ("interrupted", UNFINISHED)
-    judged = "stalled" if status == "diverged" else verdict(curve.rows, plan.scenario.target)
+    judged = verdict(curve.rows, plan.scenario.target, _last_change(seen))
     _, discovery_messages, _ = curve.discovery
     summary = {
         "format": FORMAT,
         "status": status,
-        "verdict": judged,
+        "verdict": "stalled" if status == "diverged" else judged,
         "reason": reason,
         **_setting(seen),
         "iterations": last.get("iteration", 0),
@@ -45,6 +46,8 @@ def summarise(seen: Observer, links: list[dict[str, Any]], *, over: bool) -> dic
         **_speed(seen, last.get("iteration", 0)),
         "failure": _failure(seen),
     }
+    if status == "finished":
+        summary["notes"] += idle_faults(plan, last["time"], last["gradients"])
     finite: dict[str, Any] = _finite(summary)
     return finite
 
@@ -63,11 +66,20 @@ def _status(seen: Observer) -> tuple[str, str | None]:
         if seen.interrupted:
             return "interrupted", "it was stopped before its end"
         return "failed", "the agents ended before the run did"
-    if not plan.method.protocol.averages and seen.curve.last:
-        cold = plan.problem.evaluate(plan.problem.objectives[0].x0[None])[0][0]
-        if blew_up(seen.curve.rows, float(cold)):
+    parts = seen.curve.last.parts if seen.curve.last else []
+    if parts and not plan.method.protocol.averages:
+        x0 = plan.problem.objectives[0].x0[None]
+        cold = max(float(plan.problem.evaluate(x0, part)[0][0]) for part in parts)
+        if blew_up(seen.curve.rows, cold, _last_change(seen)):
             return "diverged", f"the objective ended far above where it began; {advice}"
     return "finished", None
+
+
+def _last_change(seen: Observer) -> float:
+    """When a fault last began or ended, or an agent died, among the times measured."""
+    end = seen.curve.rows[-1]["time"] if seen.curve.rows else 0
+    times = [event["time"] for event in (*fault_events(seen.plan, end), *seen.deaths)]
+    return float(max((time for time in times if time <= end), default=0))
 
 
 def _setting(seen: Observer) -> dict[str, Any]:

@@ -7,6 +7,8 @@ from typing import Any
 
 TOLERANCE = 1e-6
 _LEAST_GAIN = 0.999
+_LEAST_TREND = 8  # rows
+_FURTHEST_OPTIMUM = 1e3  # times the first objective
 
 
 def error_name(rows: Sequence[dict[str, Any]]) -> str:
@@ -14,22 +16,27 @@ def error_name(rows: Sequence[dict[str, Any]]) -> str:
     return "distance" if rows and rows[-1]["distance"] is not None else "grad_norm"
 
 
-def verdict(rows: Sequence[dict[str, Any]], target: float | None) -> str:
+def verdict(rows: Sequence[dict[str, Any]], target: float | None, since: float = 0) -> str:
+    """The trend is that `since` the network last changed, unless it has only just done so."""
     name, tolerance = error_name(rows), target or TOLERANCE
     if not rows or rows[-1][name] is None:
         return "stalled"
     if max(rows[-1][name], rows[-1]["consensus_error"]) <= tolerance:
         return "converged"
+    if len(settled := _since(rows, since)) >= _LEAST_TREND:
+        rows = settled
     trends = [name] if name == "distance" else [name, "objective"]
     return "improving" if any(_falling(_series(rows, trend)) for trend in trends) else "stalled"
 
 
-def blew_up(rows: Sequence[dict[str, Any]], cold_objective: float) -> bool:
+def blew_up(rows: Sequence[dict[str, Any]], cold_objective: float, since: float = 0) -> bool:
     """Whether it ends far worse than it would be with no work done, and is not on its way back."""
-    objectives = _series(rows, "objective")
+    objectives = _series(_since(rows, since), "objective")
     if not objectives or _falling(objectives):
         return False
-    start = max(objectives[0], cold_objective)
+    start = max([*_series(rows, "objective")[:1], cold_objective])
+    # The last change of the network may have found the agents at another part's optimum.
+    start = max(start, min(objectives[0], _FURTHEST_OPTIMUM * abs(start)))
     last = sorted(objectives[-max(len(objectives) // 8, 1) :])
     return not math.isfinite(objectives[-1]) or last[len(last) // 2] > start + abs(start) + 1e-9
 
@@ -39,13 +46,17 @@ def first_within(rows: Sequence[dict[str, Any]], target: float) -> dict[str, Any
     return next((row for row in rows if row[name] is not None and row[name] <= target), None)
 
 
+def _since(rows: Sequence[dict[str, Any]], time: float) -> list[dict[str, Any]]:
+    return [row for row in rows if row["time"] >= time]
+
+
 def _series(rows: Sequence[dict[str, Any]], name: str) -> list[float]:
     return [row[name] for row in rows if row[name] is not None]
 
 
 def _falling(values: list[float]) -> bool:
     """Whether most of the last stretch lies below most of the one before, as noise seldom does."""
-    if len(values) < 8:
+    if len(values) < _LEAST_TREND:
         return len(values) > 1 and values[-1] < values[-2]
     quarter = len(values) // 4
     before, last = sorted(values[-2 * quarter : -quarter]), sorted(values[-quarter:])

@@ -1,0 +1,43 @@
+"""Runs with the defaults that suit a test."""
+
+from collections.abc import Mapping
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+from netemu.plan.protocol import find_protocol
+from netemu.results.result import Result
+from netemu.runner import execute
+from netemu.scenario.load import Source, load_scenario
+from netemu.scenario.model import Scenario
+
+_GRAPH = "cycle:5+2"  # its A is not doubly stochastic, so a biased protocol shows
+_QUADRATICS = {"problem.kind": "least-squares", "problem.dimension": 3, "problem.rows": 12}
+
+
+def run(
+    scenario: Source = None,
+    /,
+    *,
+    out: str | PathLike[str] | None = None,
+    set: Mapping[str, Any] | None = None,
+    **settings: Any,
+) -> Result:
+    """As `netemu.run`, but by default on the sim engine, five agents and uneven quadratics."""
+    loaded = small_scenario(scenario, settings | dict(set or {}))
+    result = execute(loaded, None if out is None else Path(out))
+    if result.summary["status"] == "interrupted":
+        raise KeyboardInterrupt
+    return result
+
+
+def small_scenario(source: Source, settings: Mapping[str, Any]) -> Scenario:
+    given = load_scenario(source, settings)
+    defaults: dict[str, Any] = {}
+    if "engine" not in given.model_fields_set and given.clock == "virtual":
+        defaults["engine"] = "sim"
+    if "graph" not in given.topology.model_fields_set:
+        defaults["topology"] = _GRAPH
+    if not given.problem.model_fields_set and not find_protocol(given.protocol.name).averages:
+        defaults |= _QUADRATICS
+    return load_scenario(source, defaults | dict(settings))

@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: run test lint
+.PHONY: run test lint bench
 
 run: $(VENV)/.installed
 	$(BIN)/netemu run scenarios/demo.toml
@@ -15,6 +15,16 @@ lint: $(VENV)/.installed-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-logo
+
+# Needs Open MPI and iproute2 (apt-get install openmpi-bin iproute2). ARGS=--help lists the cases.
+bench: $(VENV)/.installed-dev .venv-bench/.installed
+	$(BIN)/python -m benchmarks $(ARGS)
+
+# The peers get the same NumPy as netemu.
+.venv-bench/.installed: benchmarks/requirements.txt $(VENV)/.installed
+	$(PYTHON) -m venv .venv-bench
+	.venv-bench/bin/pip install --quiet --requirement $< $$($(BIN)/pip freeze | grep '^numpy==')
+	touch $@
 
 $(VENV)/.installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

@@ -8,9 +8,22 @@ if TYPE_CHECKING:
     from netemu.api import Interrupted, run
     from netemu.errors import InputError
     from netemu.results.result import Result, load
+    from netemu.sweeps.api import sweep
+    from netemu.sweeps.result import Sweep
     from netemu.weights import Vector
 
-__all__ = ["InputError", "Interrupted", "Node", "Result", "Vector", "load", "protocol", "run"]
+__all__ = [
+    "InputError",
+    "Interrupted",
+    "Node",
+    "Result",
+    "Sweep",
+    "Vector",
+    "load",
+    "protocol",
+    "run",
+    "sweep",
+]
 
 # Imported on first use, so that neither an agent's process nor `netemu --help` pays for the rest.
 _HOMES = {
@@ -18,10 +31,12 @@ _HOMES = {
     "Interrupted": "api",
     "Node": "agent",
     "Result": "results.result",
+    "Sweep": "sweeps.result",
     "Vector": "weights",
     "load": "results.result",
     "protocol": "agent",
     "run": "api",
+    "sweep": "sweeps.api",
 }
 
 

@@ -13,9 +13,9 @@ from netemu.scenario.load import Source, load_scenario
 
 
 class Interrupted(KeyboardInterrupt):
-    """Ctrl-C ended a run. `result` holds what had been measured."""
+    """Ctrl-C ended a run or a sweep. `result` holds what had been measured."""
 
-    def __init__(self, result: Result) -> None:
+    def __init__(self, result: Any) -> None:
         super().__init__()
         self.result = result
 

@@ -10,6 +10,7 @@ import typer
 from netemu.commands.graph import graph
 from netemu.commands.listing import listing
 from netemu.commands.run import run
+from netemu.commands.sweep import sweep
 from netemu.errors import InputError
 from netemu.threads import ONE_THREAD
 
@@ -21,6 +22,7 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command()(run)
+app.command()(sweep)
 app.command()(graph)
 app.command("list")(listing)
 

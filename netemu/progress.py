@@ -1,4 +1,4 @@
-"""A run's progress bar, on standard error."""
+"""Progress bars, on standard error."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -8,8 +8,20 @@ from typing import Any
 @contextmanager
 def progress_bar(shown: bool) -> Iterator[Callable[[float, dict[str, Any]], None] | None]:
     """Yield a function of the share done and the latest row of metrics."""
+    with share_bar(shown, "planning") as bar:
+
+        def show(share: float, row: dict[str, Any]) -> None:
+            objective = "" if row["objective"] is None else f"  objective {row['objective']:.8g}"
+            bar(share, f"iteration {row['iteration']:,}{objective}")
+
+        yield show if shown else None
+
+
+@contextmanager
+def share_bar(shown: bool, first: str) -> Iterator[Callable[[float, str], None]]:
+    """Yield a function of the share done and the text beside the bar, which starts as `first`."""
     if not shown:
-        yield None
+        yield lambda _share, _text: None
         return
     from rich.console import Console
     from rich.progress import (
@@ -33,11 +45,5 @@ def progress_bar(shown: bool) -> Iterator[Callable[[float, dict[str, Any]], None
         refresh_per_second=5,
         redirect_stdout=False,
     ) as bar:
-        task = bar.add_task("planning", total=None)
-
-        def show(share: float, row: dict[str, Any]) -> None:
-            objective = "" if row["objective"] is None else f"  objective {row['objective']:.8g}"
-            text = f"iteration {row['iteration']:,}{objective}"
-            bar.update(task, total=1, completed=share, description=text)
-
-        yield show
+        task = bar.add_task(first, total=None)
+        yield lambda share, text: bar.update(task, total=1, completed=share, description=text)

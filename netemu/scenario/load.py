@@ -1,7 +1,8 @@
 """From a file and settings such as "links.loss" to a validated scenario."""
 
+import re
 import tomllib
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -26,16 +27,21 @@ TABLES: dict[str, type[Table]] = {
     "agents": AgentsTable,
 }
 # A table's name alone stands for its main key, as the flags --topology and --protocol do.
-_MAIN_KEYS = {"topology": "graph", "problem": "kind", "protocol": "name"}
+MAIN_KEYS = {"topology": "graph", "problem": "kind", "protocol": "name"}
 _OTHER_LENGTH = {"iterations": "duration", "duration": "iterations"}
 
 
-def load_scenario(source: Source, settings: Mapping[str, Any]) -> Scenario:
-    """Settings beat the file. Its paths are relative to it, and theirs to the working folder."""
+def load_scenario(
+    source: Source, settings: Mapping[str, Any], in_file: Collection[str] = ()
+) -> Scenario:
+    """Settings beat the file. Its paths are relative to it, and theirs to the working folder.
+
+    `in_file` names the settings that were taken from the file, as a sweep's are.
+    """
     tables = read_tables(source)
     tables.pop("sweep", None)
     _refuse_misplaced(tables)
-    dotted = dict(pair for key, value in settings.items() for pair in _dotted(key, value))
+    dotted = dotted_settings(settings)
     for key, value in dotted.items():
         table, _, name = key.rpartition(".")
         if _OTHER_LENGTH.get(key) not in dotted:
@@ -49,7 +55,8 @@ def load_scenario(source: Source, settings: Mapping[str, Any]) -> Scenario:
     except ValidationError as error:
         raise InputError(explain(error)) from None
     is_file = isinstance(source, str | PathLike)
-    return _anchored(scenario, Path(str(source)).parent if is_file else Path(), dotted)
+    folder = Path(str(source)).parent if is_file else Path()
+    return _anchored(scenario, folder, dotted.keys() - in_file)
 
 
 def read_tables(source: Source) -> dict[str, Any]:
@@ -60,13 +67,29 @@ def read_tables(source: Source) -> dict[str, Any]:
     try:
         if path.stat().st_size > limits.SCENARIO_FILE_BYTES:
             raise InputError(f"{path} is too large for a scenario; is it data? Then use --data")
-        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+        text = path.read_text(encoding="utf-8-sig")
     except OSError as error:
         raise InputError(f"cannot read the scenario {path}: {error.strerror}") from None
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text; save it as UTF-8") from None
+    if not text.strip():
+        raise InputError(f"{path} is empty; to run the defaults, name no scenario")
+    try:
+        # A scenario copied from a web page often has no-break spaces, which TOML forbids.
+        return tomllib.loads(re.sub(r"(?m)^[^\"'\n]*", lambda m: m[0].replace("\xa0", " "), text))
     except tomllib.TOMLDecodeError as error:
-        raise InputError(f'{path} is not TOML: {error}; text needs quotes, as in "50ms"') from None
+        raise InputError(f"{path} is not TOML: {error}{_offending(text, error)}") from None
+
+
+def _offending(text: str, error: Exception) -> str:
+    if not (where := re.search(r"at line (\d+)", str(error))):
+        return ""
+    hint = (
+        '; text needs quotes, as in "50ms"'
+        if "value" in str(error) or "newline" in str(error)
+        else ""
+    )
+    return f", in {text.split(chr(10))[int(where[1]) - 1][:60]!a}{hint}"
 
 
 def parse_settings(texts: Iterable[str]) -> dict[str, Any]:
@@ -88,10 +111,15 @@ def parse_value(text: str) -> Any:
         return text.strip()
 
 
+def dotted_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """The same settings, each under its full dotted name."""
+    return dict(pair for key, value in settings.items() for pair in _dotted(key, value))
+
+
 def full_key(key: str) -> str:
     """The dotted name of a key, which may go without its table: "loss" is "links.loss"."""
-    if key in _MAIN_KEYS:
-        return f"{key}.{_MAIN_KEYS[key]}"
+    if key in MAIN_KEYS:
+        return f"{key}.{MAIN_KEYS[key]}"
     table, dot, _ = key.partition(".")
     if dot and table not in TABLES:
         raise InputError(f"unknown table in {key!r}; {suggest(table, TABLES)}")
@@ -129,17 +157,17 @@ def _refuse_misplaced(tables: Mapping[str, Any]) -> None:
         if key in homes:
             raise InputError(f"the key {key!r} belongs under [{homes[key]}]")
         if key in TABLES and not isinstance(value, dict):
-            example = _MAIN_KEYS.get(key, "key")
+            example = MAIN_KEYS.get(key, "key")
             raise InputError(f"{key} is a table: write [{key}], and under it {example} = ...")
         for inner in value if key in TABLES else ():
             if inner in Scenario.model_fields and inner not in TABLES[key].model_fields:
                 raise InputError(f"the key {inner!r} belongs at the top, not under [{key}]")
 
 
-def _anchored(scenario: Scenario, folder: Path, dotted: Mapping[str, Any]) -> Scenario:
+def _anchored(scenario: Scenario, folder: Path, dotted: Collection[str]) -> Scenario:
     here, there = Path.cwd(), folder.absolute()
     update: dict[str, Any] = {}
-    for name in _MAIN_KEYS:
+    for name in MAIN_KEYS:
         table = getattr(scenario, name)
         from_here = table.relative_to(here)
         given = [key for key in type(table).model_fields if f"{name}.{key}" in dotted]

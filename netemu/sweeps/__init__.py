@@ -1,0 +1,1 @@
+"""A grid of runs: its cells, the workers that run them, and their comparison."""

@@ -1,0 +1,113 @@
+"""From a design to its cells. Every scenario is checked here, before any of them runs."""
+
+import inspect
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+from netemu.agent import Protocol
+from netemu.errors import InputError, suggest
+from netemu.plan.protocol import find_protocol, options_for
+from netemu.results.result import Result, load
+from netemu.scenario.load import load_scenario
+from netemu.scenario.model import ProtocolTable, Scenario
+from netemu.sweeps.axes import Shown, Value
+from netemu.sweeps.design import Design
+
+Settings = dict[str, Shown]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """The status is a run's, or "refused", or "skipped" for a cell that never began."""
+
+    status: str = "skipped"
+    reason: str | None = None
+    summary: dict[str, Any] = field(default_factory=dict)
+    result: Result | None = None  # where there is no folder to read it from
+
+
+@dataclass(eq=False)
+class Cell:
+    """One run of a sweep. `settings` has its values of the varied keys."""
+
+    settings: Settings
+    scenario: Scenario = field(repr=False)
+    folder: Path | None = None
+    outcome: Outcome = field(default_factory=Outcome, repr=False)
+
+    @property
+    def status(self) -> str:
+        return self.outcome.status
+
+    @property
+    def summary(self) -> dict[str, Any]:
+        return self.outcome.summary
+
+    @property
+    def result(self) -> Result | None:
+        """The whole run, unless the cell was refused or skipped, or its process died."""
+        return load(self.folder) if self.folder and self.summary else self.outcome.result
+
+
+def make_cells(design: Design) -> list[Cell]:
+    protocols = _Protocols()
+    cells: dict[frozenset[tuple[str, Shown]], Cell] = {}
+    for values in _combinations(design):
+        given = {key: value.given for key, value in values.items()}
+        in_file = [key for key, value in values.items() if value.in_file]
+        scenario = load_scenario(design.source, design.settings | given, in_file)
+        table, dropped = protocols.fit(scenario.protocol)
+        shown = {key: value.shown for key, value in values.items() if key not in dropped}
+        update = {"protocol": table, "engine": _engine(scenario)}
+        cells.setdefault(frozenset(shown.items()), Cell(shown, scenario.model_copy(update=update)))
+    protocols.refuse_unused()
+    return list(cells.values())
+
+
+def _combinations(design: Design) -> Iterator[dict[str, Value]]:
+    for grid in design.grids:
+        for values in product(*grid.values()):
+            yield dict(zip(grid, values, strict=True))
+
+
+def _engine(scenario: Scenario) -> str:
+    """On the virtual clock every engine gives the same bits, and sim is the cheapest."""
+    named = "engine" in scenario.model_fields_set
+    return scenario.engine if named or scenario.clock == "wall" else "sim"
+
+
+class _Protocols:
+    """An option such as `gossips` goes to the protocols that take it, and one of them must."""
+
+    def __init__(self) -> None:
+        self._found: dict[object, Protocol] = {}
+        self._taken: set[str] = set()
+        self._dropped: set[str] = set()
+
+    def fit(self, table: ProtocolTable) -> tuple[ProtocolTable, list[str]]:
+        """The table without the options of other protocols, and their dotted names."""
+        identity = table.name if isinstance(table.name, str) else id(table.name)
+        if identity not in self._found:
+            self._found[identity] = find_protocol(table.name)
+        protocol = self._found[identity]
+        dropped = [key for key in table.model_extra or () if not _takes(protocol, key)]
+        fitted = ProtocolTable.model_validate({k: v for k, v in table if k not in dropped})
+        self._taken.update(options_for(protocol, fitted))
+        self._dropped.update(dropped)
+        return fitted, [f"protocol.{key}" for key in dropped]
+
+    def refuse_unused(self) -> None:
+        if unused := sorted(self._dropped - self._taken):
+            hint = suggest(unused[0], [*ProtocolTable.model_fields, *sorted(self._taken)])
+            raise InputError(f"no protocol in this sweep takes protocol.{unused[0]}; {hint}")
+
+
+def _takes(protocol: Protocol, option: str) -> bool:
+    try:
+        inspect.signature(protocol.rule).bind_partial(None, **{option: None})
+    except TypeError:
+        return False
+    return True

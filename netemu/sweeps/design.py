@@ -1,0 +1,123 @@
+"""What a sweep varies and how it compares, from the [sweep] table and the caller."""
+
+import math
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from netemu import limits
+from netemu.errors import InputError, suggest
+from netemu.results.measures import NAMES
+from netemu.scenario.load import Source, dotted_settings, full_key, read_tables
+from netemu.sweeps.axes import Value, make_axis
+
+Grid = dict[str, list[Value]]
+Keys = str | Sequence[str] | None
+_OPTIONS = ("best_of", "panels", "measure")
+
+
+@dataclass(frozen=True)
+class Design:
+    """The cells are those of all the `grids`, one for each case."""
+
+    source: Source
+    settings: dict[str, Any]
+    grids: list[Grid]
+    best_of: list[str]
+    panels: list[str]
+    measure: str | None
+
+    @property
+    def keys(self) -> list[str]:
+        return _keys(self.grids)
+
+
+def make_design(
+    source: Source,
+    settings: Mapping[str, Any],
+    vary: Mapping[str, Any],
+    *,
+    best_of: Keys = None,
+    panels: Keys = None,
+    measure: str | None = None,
+) -> Design:
+    """A setting or a key of `vary` replaces that key wherever the file varies it."""
+    table = _sweep_table(source)
+    asked = {"best_of": best_of, "panels": panels, "measure": measure}
+    options = {key: table.pop(key, None) for key in _OPTIONS}
+    options |= {key: value for key, value in asked.items() if value is not None}
+    fixed = dotted_settings(settings)
+    grids = _grids(table, _grid(vary, in_file=False), fixed)
+    keys = _keys(grids)
+    best = _varied("best_of", options["best_of"] or [], keys, fixed)
+    rest = [key for key in keys if key not in best]
+    apart = _default_panels(rest) if options["panels"] is None else options["panels"]
+    return Design(
+        source, fixed, grids, best, _varied("panels", apart, rest, fixed), _measure(options)
+    )
+
+
+def _sweep_table(source: Source) -> dict[str, Any]:
+    table = read_tables(source).get("sweep", {})
+    if not isinstance(table, Mapping):
+        raise InputError("sweep is a table: write [sweep], and under it links.loss = [0, 0.1]")
+    return dict(table)
+
+
+def _grids(table: dict[str, Any], varied: Grid, fixed: Collection[str]) -> list[Grid]:
+    cases = table.pop("case", None) or [{}]
+    if not isinstance(cases, list) or not all(isinstance(case, Mapping) for case in cases):
+        raise InputError("sweep.case is a list of tables: begin each with [[sweep.case]]")
+    if both := [key for key in varied if key in fixed]:
+        raise InputError(f"{both[0]} is both set and varied; leave out one of the two")
+    common = _grid(table, in_file=True)
+    written = [common | _grid(case, in_file=True) for case in cases]
+    if not varied and not any(written):
+        raise InputError("nothing varies; give --vary links.loss=0,0.1,0.2, or a [sweep] table")
+    grids = [{k: axis for k, axis in grid.items() if k not in fixed} | varied for grid in written]
+    if (size := sum(math.prod(map(len, grid.values())) for grid in grids)) > limits.SWEEP_CELLS:
+        raise InputError(
+            f"this sweep has {size:,} cells, past the limit of {limits.SWEEP_CELLS:,}; "
+            "vary fewer keys or values"
+        )
+    return grids
+
+
+def _grid(table: Mapping[str, Any], *, in_file: bool) -> Grid:
+    try:
+        dotted = dotted_settings(table)
+    except InputError as error:
+        raise InputError(f"sweep: {error}") from None
+    return {key: make_axis(key, values, in_file=in_file) for key, values in dotted.items()}
+
+
+def _keys(grids: list[Grid]) -> list[str]:
+    return list(dict.fromkeys(key for grid in grids for key in grid))
+
+
+def _varied(option: str, names: Any, keys: list[str], fixed: Collection[str]) -> list[str]:
+    """The keys that an option names, but for those that a setting has fixed."""
+    listed = names if isinstance(names, list | tuple) else [names]
+    chosen = [key for name in listed if (key := full_key(str(name))) not in fixed]
+    for key in chosen:
+        if key == "seed":
+            raise InputError(f"{option} cannot name the seed, over which the spread is taken")
+        if key not in keys:
+            others = ", ".join(keys) or "nothing else"
+            raise InputError(f"{option} names {key}, but the sweep compares {others}")
+    return chosen
+
+
+def _default_panels(keys: list[str]) -> list[str]:
+    """Protocols are compared with each other under the same conditions."""
+    if "protocol.name" not in keys:
+        return []
+    spared = ("seed", "iterations", "duration")
+    return [key for key in keys if not key.startswith("protocol.") and key not in spared]
+
+
+def _measure(options: Mapping[str, Any]) -> str | None:
+    measure: str | None = options["measure"]
+    if measure is not None and measure not in NAMES:
+        raise InputError(f"unknown measure {measure!r}; {suggest(str(measure), NAMES)}")
+    return measure

@@ -1,0 +1,52 @@
+"""The rows of table.csv and cells.csv, which sweep.json repeats."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from netemu.results.measures import NAMES
+from netemu.sweeps.cells import Cell
+from netemu.sweeps.compare import COSTS, Group, Spread
+
+Row = dict[str, Any]
+
+
+def cell_row(cell: Cell, keys: Sequence[str]) -> Row:
+    summary = cell.summary
+    target = summary.get("target") or {}
+    return {
+        **{key: cell.settings.get(key) for key in keys},
+        "status": cell.status,
+        **{name: summary.get(name) for name in ("verdict", "recovery", "step", *NAMES)},
+        "iterations_run": summary.get("iterations"),
+        **{name: summary.get(name) for name in ("emulated_seconds", "bytes", "wall_seconds")},
+        **{f"target_{name}": target.get(name) for name in COSTS},
+        "folder": f"cells/{cell.folder.name}" if cell.folder and summary else None,
+        "reason": cell.outcome.reason,
+    }
+
+
+def group_row(group: Group, keys: Sequence[str], measure: str, *, aimed: bool) -> Row:
+    row = {
+        **{key: group.settings.get(key) for key in keys if key != "seed"},
+        "recovery": group.cells[0].scenario.links.recovery,
+        "status": group.status,
+        "seeds": len(group.cells),
+        **_spread_columns(measure, group.last(measure)),
+    }
+    if aimed:
+        row["reached"] = group.reached
+        for name in COSTS:
+            row |= _spread_columns(f"target_{name}", group.cost(name))
+            row[f"rank_{name}"] = group.ranks.get(name)
+    return row | {"best_at_edge": " ".join(group.edges) or None, "note": note(group)}
+
+
+def note(group: Group) -> str | None:
+    """What a reader should know before trusting the group's figures."""
+    reasons = [cell.outcome.reason for cell in group.cells if cell.outcome.reason]
+    strayed = "it got within the target, but ended outside it" if group.strayed else None
+    return reasons[0] if reasons else strayed
+
+
+def _spread_columns(name: str, spread: Spread | None) -> Row:
+    return dict(zip((name, f"{name}_min", f"{name}_max"), spread or [None] * 3, strict=True))

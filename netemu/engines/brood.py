@@ -14,6 +14,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
+from netemu.engines.interface import Fleet
 from netemu.threads import ONE_THREAD
 
 _LONGEST_TEMP = 70  # an ipc path holds 107 characters
@@ -22,7 +23,7 @@ _MAIN = (
 )
 
 
-class Brood:
+class Brood(Fleet):
     def __init__(self) -> None:
         self.pids: dict[int, int] = {}
         _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
@@ -57,9 +58,9 @@ class Brood:
         for event, agent, number in self._news():
             if event == "exited":
                 error = self.folder / f"{agent}.error"
-                yield agent, error.read_text() if error.exists() else _describe(number)
+                yield agent, error.read_text() if error.exists() else describe_exit(number)
         if (status := self._nursery.poll()) is not None:
-            raise ChildProcessError(f"the agents' parent process ended: {_describe(status)}")
+            raise ChildProcessError(f"the agents' parent process ended: {describe_exit(status)}")
 
     def _news(self) -> list[Any]:
         with suppress(BlockingIOError, ConnectionError):
@@ -79,7 +80,7 @@ class Brood:
         shutil.rmtree(self.folder, ignore_errors=True)
 
 
-def _describe(status: int) -> str:
+def describe_exit(status: int) -> str:
     if status < 0:
         return f"its process was killed by {signal.Signals(-status).name}"
     return f"its process exited with status {status}"

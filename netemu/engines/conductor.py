@@ -1,112 +1,110 @@
 """The launcher's side of a run on real sockets: wait for all, say start, listen, and say stop.
 
 It blocks on plain sockets and has no event loop, so it works inside a notebook's.
+
+Under async pacing on the wall clock, agents are mortal: they may vanish and return, and a broken
+connection is only loss. Any other run needs every frame and every report, and fails without one.
 """
 
 import time
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Protocol
+from collections.abc import Iterable, Sequence
 
 import msgpack
-import zmq
 
-from netemu.engines.interface import Watcher
-from netemu.engines.wiring import READY, START, STOP
+from netemu.engines.interface import Fleet, Watcher
+from netemu.engines.line import Gap, Line, Ready
+from netemu.engines.roll import Roll
+from netemu.engines.wiring import START, STOP
 from netemu.host import Bundle
-from netemu.host.reports import Ended, decode_report
+from netemu.host.reports import Ended
 from netemu.units import SECOND
 
-_POLL_MS = 20
-_BATCH = 256  # reports read before anything else gets a turn
 _GOODBYE = 1.5  # seconds for agents to send their last counts
 _OVERTIME = 10 * SECOND  # after the stop, on the wall clock
 
 
-class Fleet(Protocol):
-    """The processes that run the nodes, however they were launched."""
-
-    @property
-    def pids(self) -> Mapping[int, int]: ...
-
-    def deaths(self) -> Iterable[tuple[int, str]]:
-        """(agent, cause) for each that has exited since the last call."""
-
-    def kill(self, agent: int) -> bool:
-        """Crash an agent for real, if that can be done here. If not, its host acts the crash."""
-
-    def revive(self, agent: int) -> None: ...
-
-
 class Conductor:
     def __init__(
-        self, line: zmq.Socket[bytes], bundles: Sequence[Bundle], fleet: Fleet, watcher: Watcher
+        self, line: Line, bundles: Sequence[Bundle], fleet: Fleet, watcher: Watcher
     ) -> None:
-        """`line` is a bound ROUTER."""
         self._line = line
+        self._bundles = bundles
         self._fleet = fleet
         self._watcher = watcher
-        self._pacing = bundles[0].pacing
-        self._size = len(bundles)
-        self._routes: dict[int, bytes] = {}
-        self._running = set(range(self._size))
+        self._mortal = bool(bundles[0].pacing.wall and bundles[0].pacing.window)
+        self._roll = Roll(line, [bundle.name for bundle in bundles])
+        self._running = set(range(len(bundles)))
+        self._ended: set[int] = set()
         self._killed: set[int] = set()
         self._crashes = _real_crashes(bundles)
         self._began: tuple[int, int] | None = None  # by the calendar, and by the steady clock
+        self._complaint = ""
 
     def run(self, startup_limit: float) -> None:
         try:
             self._gather(time.monotonic() + startup_limit, startup_limit)
             while (self._running or self._crashes) and not self._watcher.stopping:
-                self._listen()
+                self._listen(self._roll.broken())
                 self._keep_time()
         finally:
             self._dismiss()
 
     def _gather(self, deadline: float, limit: float) -> None:
-        while len(self._routes) < self._size and not self._watcher.stopping:
-            self._listen()
+        while not self._roll.complete and not self._watcher.stopping:
             if time.monotonic() > deadline:
-                for agent in sorted(self._running - self._routes.keys()):
-                    self._lose(agent, f"it did not appear within {limit:g} s")
+                self._lose(*self._roll.obstacle(limit))
+            self._listen(())
         if not self._watcher.stopping:
             self._watcher.began(self._fleet.pids)
             self._began = time.time_ns(), time.monotonic_ns()
-            for route in self._routes.values():
-                self._start(route)
+            for agent in self._roll.routes:
+                self._start(agent)
 
-    def _listen(self) -> None:
+    def _listen(self, broken: Iterable[tuple[int, str]]) -> None:
         self._read()
-        for agent, cause in self._fleet.deaths():
+        self._roll.probe()
+        for agent, cause in (*self._fleet.deaths(), *broken):
             self._read()  # its last words may say more than its exit status
             if agent in self._running:
                 self._lose(agent, cause)
+            elif self._line.remote and not self._mortal:  # its last frames may have gone with it
+                for listener in self._running.intersection(self._bundles[agent].listeners):
+                    self._roll.suspect_link(agent, listener)
 
     def _read(self) -> None:
-        if not self._line.poll(_POLL_MS):
-            return
-        for _ in range(_BATCH):
-            try:
-                route, first, *rest = self._line.recv_multipart(zmq.NOBLOCK)
-            except zmq.Again:
-                return
-            if first == READY:
-                self._welcome(int(rest[0]), route)
-                continue
-            report = decode_report(first)
-            if isinstance(report, Ended):
-                self._running.discard(report.agent)
-            self._watcher.hear(report)
+        for route, message in self._line.receive():
+            if isinstance(message, Ready):
+                self._welcome(message, route)
+            elif isinstance(message, Gap):
+                for sender in message.senders:
+                    self._roll.suspect_link(sender, message.agent)
+            elif self._began:
+                if isinstance(message, Ended):
+                    self._running.discard(message.agent)
+                    self._ended.add(message.agent)
+                self._watcher.hear(message)
 
-    def _welcome(self, agent: int, route: bytes) -> None:
-        self._routes[agent] = route
-        if self._began:
+    def _welcome(self, ready: Ready, route: bytes) -> None:
+        agent, roll = ready.agent, self._roll
+        anew = roll.routes.get(agent) != route
+        roll.routes[agent], roll.unreached[agent] = route, ready.unreached
+        if not self._began:
+            return
+        if not self._mortal:
+            if anew:
+                roll.suspect_line(agent)
+            for listener in ready.unreached:
+                roll.suspect_link(agent, listener)
+        elif anew and agent not in self._ended:
             self._running.add(agent)
             self._watcher.began(self._fleet.pids)
-            self._start(route)
+            self._start(agent)
 
-    def _start(self, route: bytes) -> None:
+    def _start(self, agent: int) -> None:
         assert self._began
-        self._line.send_multipart((route, START, msgpack.packb((self._began[0], self._now()))))
+        self._roll.acquit(agent)
+        times = msgpack.packb((self._began[0], self._now()))
+        self._line.send(self._roll.routes[agent], START, times)
 
     def _now(self) -> int:
         return time.monotonic_ns() - self._began[1] if self._began else 0
@@ -124,17 +122,19 @@ class Conductor:
                 self._killed.discard(agent)
                 self._running.add(agent)
                 self._fleet.revive(agent)
-        if self._pacing.wall and self._pacing.window and now > self._pacing.marks[-1] + _OVERTIME:
+        if self._mortal and now > self._bundles[0].pacing.marks[-1] + _OVERTIME:
             for agent in sorted(self._running):
                 self._lose(agent, "it had not reported long after the end of the run")
 
     def _lose(self, agent: int, cause: str) -> None:
         self._running.discard(agent)
         self._watcher.lost(agent, cause)
+        if self._watcher.stopping and not self._complaint:
+            self._complaint = f"agent {self._bundles[agent].name} failed: {cause}"
 
     def _dismiss(self) -> None:
-        for route in self._routes.values():
-            self._line.send_multipart((route, STOP))
+        for route in self._roll.routes.values():
+            self._line.send(route, STOP, self._complaint.encode())
         deadline = time.monotonic() + _GOODBYE
         while self._began and self._running and time.monotonic() < deadline:
             self._read()

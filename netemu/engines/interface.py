@@ -1,9 +1,12 @@
 """What an engine offers, and what it tells whoever watches the run."""
 
-from collections.abc import Mapping, Sequence
-from typing import Protocol
+from __future__ import annotations
 
-from netemu.host import Bundle, Report
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Protocol
+
+if TYPE_CHECKING:
+    from netemu.host import Bundle, Report
 
 
 class Watcher(Protocol):
@@ -31,3 +34,20 @@ class Engine(Protocol):
     def run(self, bundles: Sequence[Bundle], watcher: Watcher) -> None: ...
 
     def close(self) -> None: ...
+
+
+class Fleet:
+    """The processes that run the nodes. This plain one was launched by somebody else."""
+
+    pids: Mapping[int, int] = {}
+
+    def deaths(self) -> Iterable[tuple[int, str]]:
+        """(agent, cause) for each that has exited."""
+        return ()
+
+    def kill(self, agent: int) -> bool:
+        """Crash an agent for real, if that can be done here. If not, its host acts the crash."""
+        return False
+
+    def revive(self, agent: int) -> None:
+        """Start again an agent that `kill` has ended."""

@@ -7,69 +7,68 @@ descriptor is edge-triggered, so each socket is read until it is empty.
 import asyncio
 import time
 from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import dataclass
 
 import msgpack
 import numpy as np
 import zmq
 
 from netemu.engines.hooks import unhooked_generators
-from netemu.engines.wiring import READY, START, STOP, Wiring
+from netemu.engines.sockets import Sockets
+from netemu.engines.wiring import GAP, START, STOP, Wiring
 from netemu.host import Bundle, Host, Report, make_host
 from netemu.host.base import failure
-from netemu.host.intake import accept
-from netemu.host.reports import encode_report
+from netemu.host.intake import BrokenLink, accept
+from netemu.host.reports import Ended, Sample, encode_report
 from netemu.network import Frame
 from netemu.network.frame import encode
 from netemu.units import MILLISECOND, SECOND
 
 _SLICE = 20 * MILLISECOND  # of work, before the loop gets a turn to notice a stop
-_LINGER_MS = 500
-_WALL_BACKLOG = 16  # frames kept for a listener that is not reading
 _TRUSTED_SKEW = 250 * MILLISECOND
 _EVENTS, _POLLIN, _NOBLOCK = int(zmq.EVENTS), int(zmq.POLLIN), int(zmq.NOBLOCK)
 
 
-async def serve(bundle: Bundle, wiring: Wiring) -> None:
-    """Run one agent until the observer says stop."""
-    context = zmq.Context()
-    context.set(zmq.MAX_SOCKETS, len(wiring.listeners) + 16)
-    try:
-        with unhooked_generators():
-            await _Node(bundle, wiring, context).run()
-    finally:
-        context.destroy()
+@dataclass
+class Outcome:
+    """A node's last x, how its host ended if it began, and why it was stopped if that is known."""
+
+    x: bytes | None = None
+    ended: Ended | None = None
+    reason: str = ""
+
+
+async def serve(bundle: Bundle, wiring: Wiring) -> Outcome:
+    """Run one agent until the observer says stop, or is gone."""
+    with ExitStack() as cleanup, unhooked_generators():
+        return await _Node(bundle, Sockets(bundle, wiring, cleanup)).run()
 
 
 class _Node:
     _host: Host
 
-    def __init__(
-        self, bundle: Bundle, wiring: Wiring, context: zmq.Context[zmq.Socket[bytes]]
-    ) -> None:
+    def __init__(self, bundle: Bundle, sockets: Sockets) -> None:
         self._bundle = bundle
-        self._wiring = wiring
-        self._context = context
+        self._sockets = sockets
         self._loop = asyncio.get_running_loop()
-        self._inbox = self._socket(zmq.PULL)
-        # Past this size ZeroMQ hangs up without a word; below it, the host counts what it drops.
-        self._inbox.maxmsgsize = 8 * bundle.frame_limit
-        self._inbox.bind(wiring.inbox)
-        self._observer = self._socket(zmq.DEALER, linger=_LINGER_MS)
-        self._observer.connect(wiring.observer)
+        self._inbox = sockets.inbox
         self._outboxes: list[zmq.Socket[bytes]] = []
-        self._orders: asyncio.Queue[list[bytes]] = asyncio.Queue()
+        self._outcome = Outcome()
         self._timer: asyncio.Handle | None = None
         self._origin = 0
 
-    async def run(self) -> None:
-        self._loop.add_reader(self._observer.fileno(), self._take_orders)
-        try:
-            self._tell(READY, str(self._bundle.setup.id).encode())
-            order, *details = await self._orders.get()
-            if order == START:
-                await self._work(*msgpack.unpackb(details[0]))
-        finally:
-            self._loop.remove_reader(self._observer.fileno())
+    async def run(self) -> Outcome:
+        order, details = await self._next_order()
+        if order == START:
+            await self._work(*msgpack.unpackb(details))
+        return self._outcome
+
+    async def _next_order(self) -> tuple[bytes, bytes]:
+        order, *details = await self._sockets.orders.get()
+        if order == STOP:
+            self._outcome.reason = b"".join(details).decode()
+        return order, b"".join(details)
 
     async def _work(self, began: int, elapsed: int) -> None:
         # Where this machine's clock agrees with the observer's, it is the finer measure.
@@ -81,12 +80,12 @@ class _Node:
             self._host = make_host(self._bundle, self._report, self._clock)
         except Exception as error:
             return self._report(failure(self._bundle.setup.id, error))
-        self._outboxes = [self._outbox(address) for address in self._wiring.listeners.values()]
+        self._outboxes = self._sockets.outboxes()
         try:
             with np.errstate(all="ignore"):
                 self._loop.add_reader(self._inbox.fileno(), self._pump)
                 self._pump()
-                while (await self._orders.get())[0] != STOP:
+                while (await self._next_order())[0] != STOP:
                     pass
         finally:
             self._loop.remove_reader(self._inbox.fileno())
@@ -95,20 +94,6 @@ class _Node:
         if not self._host.ended:
             self._host.end("stopped")
         return None
-
-    def _socket(self, kind: int, linger: int = 0) -> zmq.Socket[bytes]:
-        socket = self._context.socket(kind)
-        # The promises bound what can be in flight, so no queue needs a limit that would block.
-        socket.sndhwm = socket.rcvhwm = 0
-        socket.linger = linger
-        return socket
-
-    def _outbox(self, address: str) -> zmq.Socket[bytes]:
-        socket = self._socket(zmq.PUSH)
-        if self._bundle.pacing.wall and self._bundle.pacing.window:
-            socket.sndhwm = _WALL_BACKLOG
-        socket.connect(address)
-        return socket
 
     def _pump(self) -> None:
         """Step the host and feed it frames, until it waits and the inbox is empty."""
@@ -125,6 +110,8 @@ class _Node:
                     accept(host, inbox.recv(), self._next_part)
                 else:
                     break
+        except BrokenLink as gap:
+            return self._sockets.tell(GAP, msgpack.packb((host.id, [gap.sender])))
         except Exception as error:
             host.end("failed", error)
         if not host.waiting:
@@ -159,12 +146,8 @@ class _Node:
         return time.monotonic_ns() - self._origin
 
     def _report(self, report: Report) -> None:
-        self._tell(encode_report(report))
-
-    def _tell(self, *parts: bytes) -> None:
-        self._observer.send_multipart(parts)
-        self._take_orders()  # sending may have used up the descriptor's edge
-
-    def _take_orders(self) -> None:
-        while self._observer.get(_EVENTS) & _POLLIN:  # type: ignore[operator]
-            self._orders.put_nowait(self._observer.recv_multipart())
+        if isinstance(report, Sample):
+            self._outcome.x = report.x
+        elif isinstance(report, Ended):
+            self._outcome.ended = report
+        self._sockets.tell(encode_report(report))

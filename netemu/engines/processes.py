@@ -4,22 +4,22 @@ import os
 import resource
 import sys
 from collections.abc import Sequence
+from contextlib import closing
 from pathlib import Path
 
 import cloudpickle
-import zmq
 
 from netemu.engines.brood import Brood
 from netemu.engines.conductor import Conductor
 from netemu.engines.interface import Watcher
-from netemu.engines.wiring import Wiring
+from netemu.engines.line import Line
+from netemu.engines.wiring import STARTUP_LIMIT, Wiring
 from netemu.errors import InputError
 from netemu.host import Bundle
 
 _BYTES_AN_AGENT = 12 * 2**20
 _THREADS_AN_AGENT = 3
 _SPARE_DESCRIPTORS = 64
-_STARTUP_LIMIT = 300.0  # seconds
 
 
 class Processes:
@@ -46,17 +46,14 @@ class Processes:
         folder = self._brood.folder
         modules = getattr(bundles[0].setup.objective, "modules", ())
         self._brood.order("prepare", list(map(os.fspath, sys.path)), list(modules))
-        with zmq.Context() as context, context.socket(zmq.ROUTER) as line:
-            line.linger = line.rcvhwm = 0
-            line.backlog = len(bundles)
-            line.bind(f"ipc://{folder}/observer")
+        with closing(Line(f"ipc://{folder}/observer", bundles)) as line:
             for agent, bundle in enumerate(bundles):
                 listeners = {i: f"ipc://{folder}/{i}" for i in bundle.listeners}
-                wiring = Wiring(f"ipc://{folder}/{agent}", listeners, f"ipc://{folder}/observer")
+                wiring = Wiring(f"ipc://{folder}/{agent}", listeners, line.address)
                 with (folder / f"{agent}.bundle").open("wb") as file:
                     cloudpickle.dump((bundle, wiring), file)
                 self._brood.revive(agent)
-            Conductor(line, bundles, self._brood, watcher).run(_STARTUP_LIMIT)
+            Conductor(line, bundles, self._brood, watcher).run(STARTUP_LIMIT)
 
     def close(self) -> None:
         self._brood.close()

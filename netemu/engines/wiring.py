@@ -3,13 +3,24 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-READY, START, STOP = b"ready", b"start", b"stop"
+from netemu.engines.security import Keyring
+
+READY, GAP = b"ready", b"gap"  # from a node, beside its host's reports
+START, STOP, PROBE = b"start", b"stop", b"probe"  # to a node; a probe only tests the line
+STARTUP_LIMIT = 300.0  # seconds
 
 
 @dataclass(frozen=True)
 class Wiring:
-    """`inbox` is bound; the rest are connected to."""
+    """`inbox` is bound; the rest are connected to. Over TCP there are `keys`, and over ipc none.
+
+    wait: the seconds for which the node waits for the observer to appear.
+    listening: the descriptor of a socket that is already bound to `inbox`.
+    """
 
     inbox: str
     listeners: Mapping[int, str]
     observer: str
+    keys: Keyring | None = None
+    wait: float = STARTUP_LIMIT
+    listening: int | None = None

@@ -1,0 +1,90 @@
+"""Choosing and ranking, on made-up outcomes."""
+
+from netemu.results.measures import NAMES
+from netemu.sweeps.cells import Outcome, make_cells
+from netemu.sweeps.design import make_design
+from netemu.sweeps.result import Sweep
+
+
+def ended(distance=1e-9, cost=None, status="finished", **measures):
+    """`cost` is the iterations, seconds and bytes that a target of 1e-3 took."""
+    iterations, seconds, volume = cost or [None] * 3
+    target = {"value": 1e-3, "measure": "distance", "reached": bool(cost)}
+    target |= {"iterations": iterations, "exchanges": iterations, "seconds": seconds}
+    summary = dict.fromkeys(NAMES) | {"distance": distance, "target": target | {"bytes": volume}}
+    return Outcome(status, None, summary | measures)
+
+
+def compared(vary, outcomes, settings=None, **options):
+    design = make_design(None, {"target": 1e-3} if settings is None else settings, vary, **options)
+    cells = make_cells(design)
+    for cell, outcome in zip(cells, outcomes, strict=True):
+        cell.outcome = outcome
+    return Sweep(design, cells, None, False)
+
+
+def columns(sweep, *names):
+    return [tuple(row[name] for name in names) for row in sweep.summary["table"]]
+
+
+def test_seeds_make_one_row_with_their_median_and_range():
+    sweep = compared({"seed": range(3)}, [ended(1.0), ended(9.0), ended(2.0)])
+    assert columns(sweep, "seeds", "distance", "distance_min", "distance_max") == [(3, 2, 1, 9)]
+    assert "2 [1, 9]" in repr(sweep)
+
+
+def test_each_cost_has_its_own_ranking_and_a_miss_has_none():
+    outcomes = [ended(0.5), ended(cost=(200, 1.0, 50)), ended(cost=(100, 2.0, 50))]
+    sweep = compared({"protocol": ["dgd", "dsgt", "frost"]}, outcomes)
+    assert columns(sweep, "protocol.name", "rank_iterations", "rank_seconds", "rank_bytes") == [
+        ("frost", 1, 2, 1),
+        ("dsgt", 2, 1, 1),
+        ("dgd", None, None, None),
+    ]
+
+
+def test_a_row_is_ranked_only_if_every_seed_reached_the_target():
+    sweep = compared({"seed": [0, 1]}, [ended(cost=(10, 1, 1)), ended(0.5)])
+    assert columns(sweep, "reached", "target_iterations", "rank_iterations") == [(1, None, None)]
+    assert "1 of 2 seeds" in repr(sweep)
+
+
+def test_protocols_are_ranked_under_the_same_conditions():
+    outcomes = [ended(cost=(k, k, k)) for k in (10, 400, 20, 300)]
+    sweep = compared({"protocol": ["dsgt", "frost"], "loss": [0, 0.5]}, outcomes)
+    assert columns(sweep, "links.loss", "protocol.name", "rank_iterations") == [
+        (0, "dsgt", 1),
+        (0, "frost", 2),
+        (0.5, "frost", 1),
+        (0.5, "dsgt", 2),
+    ]
+
+
+def test_the_best_step_is_the_quickest_at_which_no_seed_diverges():
+    slow, quick, quickest = (ended(cost=(k, k, k)) for k in (300, 200, 100))
+    outcomes = [slow, slow, quick, quick, quickest, ended(status="diverged")]
+    sweep = compared({"step": [1, 2, 3], "seed": [0, 1]}, outcomes, best_of="step")
+    assert columns(sweep, "protocol.step", "best_at_edge") == [(2, None)]
+
+
+def test_a_step_that_only_touches_the_target_loses_to_one_that_stays():
+    outcomes = [ended(cost=(300, 1, 1)), ended(0.5, cost=(100, 1, 1))]
+    assert columns(compared({"step": [1, 2]}, outcomes, best_of="step"), "protocol.step") == [(1,)]
+    assert "ended outside it" in repr(compared({"step": [1, 2]}, outcomes))
+
+
+def test_with_no_target_the_best_has_the_highest_accuracy_and_an_edge_is_marked():
+    outcomes = [ended(None, test_accuracy=share) for share in (0.5, 0.9)]
+    sweep = compared({"step": [1, 2]}, outcomes, {}, best_of="step")
+    assert columns(sweep, "protocol.step", "test_accuracy", "best_at_edge") == [
+        (2, 0.9, "protocol.step")
+    ]
+    assert "2*" in repr(sweep)
+
+
+def test_a_sweep_fails_only_if_a_cell_failed_or_none_finished():
+    def status(*statuses):
+        return compared({"seed": [0, 1]}, [ended(status=s) for s in statuses]).status
+
+    assert status("finished", "diverged") == status("refused", "finished") == "finished"
+    assert status("finished", "failed") == status("diverged", "refused") == "failed"

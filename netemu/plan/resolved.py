@@ -11,8 +11,11 @@ from netemu.plan import problem, topology
 from netemu.plan.planner import Plan
 from netemu.plan.start import read_start
 from netemu.scenario.code import STORED_SUFFIX
-from netemu.scenario.model import ProtocolTable
+from netemu.scenario.model import ProtocolTable, Scenario
 from netemu.units import format_duration
+
+# The settings that may hold Python objects.
+_OBJECTS = {"topology": {"graph"}, "problem": {"kind", "data", "test"}, "protocol": {"name"}}
 
 
 def write_scenario(plan: Plan, path: Path) -> None:
@@ -40,6 +43,21 @@ def write_scenario(plan: Plan, path: Path) -> None:
         if key in tables[table]:  # so that the folder can be moved
             tables[table][key] = tables[table][key].removeprefix(f"{folder}/")
     path.write_text(tomli_w.dumps(_plain(tables)), encoding="utf-8")
+
+
+def outline(scenario: Scenario) -> str:
+    """The scenario as it was given, to be read and not run: objects appear by their type."""
+    tables = scenario.model_dump(exclude={"start": True, **_OBJECTS}, exclude_none=True)
+    for table, keys in _OBJECTS.items():
+        given = {key: getattr(getattr(scenario, table), key) for key in sorted(keys)}
+        tables[table] = {key: _mention(value) for key, value in given.items()} | tables[table]
+    return tomli_w.dumps(_plain({"start": _mention(scenario.start)} | tables))
+
+
+def _mention(value: object) -> str | None:
+    if value is None or isinstance(value, str | Path):
+        return value if value is None else str(value)
+    return f"<{getattr(value, '__name__', type(value).__name__)} from Python>"
 
 
 def _protocol(plan: Plan, folder: Path) -> dict[str, Any]:

@@ -1,7 +1,7 @@
 """Agents' samples, joined into the rows of metrics.csv."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -94,7 +94,7 @@ class Curve:
         if not self.next_mark:
             self.discovery = time, sum(sample.messages for sample in samples), volume
         else:  # under async pacing agents differ, and these are the counts of the fastest
-            self._done = max(self._work_by_agent(), default=self._done)
+            self._done = max(self.work_by_agent().values(), default=self._done)
         iteration, exchanges, gradients = self._done
         return {
             "iteration": iteration,
@@ -104,10 +104,10 @@ class Curve:
             "bytes": volume - self.discovery[2],
         }
 
-    def _work_by_agent(self) -> Iterable[tuple[int, int, int]]:
+    def work_by_agent(self) -> dict[int, tuple[int, int, int]]:
         """Iterations, exchanges and gradients, summed over each agent's lives."""
         totals: dict[int, tuple[int, int, int]] = {}
         for (agent, _), s in self._lives.items():
             i, e, g = totals.get(agent, (0, 0, 0))
             totals[agent] = i + s.iterations, e + s.exchanges, g + s.gradients
-        return totals.values()
+        return totals

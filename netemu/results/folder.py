@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from netemu.errors import InputError
+from netemu.results.agents import AGENT_COLUMNS
 from netemu.results.curve import COLUMNS
 from netemu.results.events import EVENT_COLUMNS
 from netemu.results.result import Result
@@ -58,6 +59,7 @@ class RunFolder:
     def write(self, result: Result) -> None:
         """Everything but the metrics, which are written as they come. The summary goes last."""
         TableWriter(self.path / "links.csv", LINK_COLUMNS).add(result.link_rows)
+        TableWriter(self.path / "agents.csv", AGENT_COLUMNS).add(result.agent_rows)
         TableWriter(self.path / "events.csv", EVENT_COLUMNS).add(result.event_rows)
         np.savez(self.path / ".final.npz", x=result.x, nodes=np.array(result.nodes))
         (self.path / ".final.npz").replace(self.path / "final.npz")

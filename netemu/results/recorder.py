@@ -6,11 +6,13 @@ from collections.abc import Callable
 import numpy as np
 
 from netemu.plan.planner import Plan
+from netemu.plan.resolved import outline
+from netemu.results.agents import agent_rows
 from netemu.results.curve import Row
 from netemu.results.events import epoch_events, fault_events
 from netemu.results.folder import RunFolder
 from netemu.results.observer import Observer
-from netemu.results.result import Result
+from netemu.results.result import Result, read_scenario
 from netemu.results.summary import summarise
 from netemu.results.traffic import link_rows
 
@@ -26,6 +28,7 @@ class Recorder:
         self._plan = plan
         self._folder = folder
         self._progress = progress
+        self._scenario = read_scenario(folder.path) if folder else outline(plan.scenario)
         self._checkpoint()
 
     def finish(self) -> Result:
@@ -71,4 +74,6 @@ class Recorder:
             sorted(events, key=lambda event: event["time"]),
             seen.trace,
             self._folder.path if self._folder else None,
+            agent_rows(plan, seen.curve),
+            self._scenario,
         )

@@ -12,6 +12,7 @@ from zipfile import BadZipFile
 import numpy as np
 
 from netemu.errors import InputError
+from netemu.results.agents import AGENT_COLUMNS
 from netemu.results.curve import COLUMNS
 from netemu.results.events import EVENT_COLUMNS
 from netemu.results.tables import read_table
@@ -24,7 +25,8 @@ if TYPE_CHECKING:
 
 FORMAT = 1  # of the run folder
 Rows = list[dict[str, Any]]
-_TEXT = ("sender", "receiver", "event", "agents", "detail", "fate")
+_UNREADABLE = OSError, ValueError, KeyError, TypeError, AttributeError, EOFError, BadZipFile
+_TEXT = ("sender", "receiver", "event", "agent", "agents", "detail", "fate")
 
 
 @dataclass(repr=False, eq=False)
@@ -39,6 +41,8 @@ class Result:
     event_rows: Rows
     trace_rows: Rows = field(default_factory=list)
     folder: Path | None = None
+    agent_rows: Rows = field(default_factory=list)
+    scenario: str = ""  # as TOML
 
     @cached_property
     def metrics(self) -> Any:
@@ -49,6 +53,10 @@ class Result:
     @cached_property
     def links(self) -> Any:
         return _frame(self.link_rows, LINK_COLUMNS)
+
+    @cached_property
+    def agents(self) -> Any:
+        return _frame(self.agent_rows, AGENT_COLUMNS)
 
     @cached_property
     def events(self) -> Any:
@@ -92,9 +100,15 @@ def load(folder: str | PathLike[str]) -> Result:
         with np.load(path / "final.npz") as final:
             x, nodes = final["x"], final["nodes"].tolist()
         metrics, links, events = (_rows(path / f"{n}.csv") for n in ("metrics", "links", "events"))
-    except (OSError, ValueError, KeyError, TypeError, EOFError, BadZipFile) as error:
+        agents, scenario = _rows(path / "agents.csv"), read_scenario(path)
+    except _UNREADABLE as error:
         raise InputError(f"cannot read the run in {path}: {error}") from None
-    return Result(summary, x, nodes, metrics, links, events, folder=path.absolute())
+    return Result(summary, x, nodes, metrics, links, events, [], path.absolute(), agents, scenario)
+
+
+def read_scenario(folder: Path) -> str:
+    file = folder / "scenario.toml"
+    return file.read_text(encoding="utf-8-sig") if file.exists() else ""
 
 
 def _rows(path: Path) -> Rows:

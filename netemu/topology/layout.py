@@ -40,7 +40,10 @@ def _circle(n: int) -> Vector:
 def _by_distances(graph: Graph) -> Vector:
     import networkx
 
-    points = networkx.kamada_kawai_layout(networkx.Graph(graph.edges))
+    links = networkx.Graph(graph.edges)
+    if len(links) < graph.map.size or not networkx.is_connected(links):
+        return _circle(graph.map.size)
+    points = networkx.kamada_kawai_layout(links)
     return np.array([points[node] for node in range(graph.map.size)])
 
 

@@ -119,11 +119,10 @@ def _log_scale(axes: Axes, curves: Sequence[np.ndarray]) -> None:
     axes.yaxis.set_major_formatter(FuncFormatter(lambda y, _: f"{y:g}".replace("e-0", "e-")))
     axes.yaxis.set_minor_formatter(LogFormatter(minor_thresholds=(1, 0.4)))
     # A run that blew up leaves by the top, so that it does not flatten the others.
-    peaks = [(y[y > 0][0], y[y > 0].max()) for y in curves if (y > 0).any()]
-    sane = [peak for first, peak in peaks if peak < 1e4 * first]
-    if sane and len(sane) < len(peaks):
-        lowest = min(y[y > 0].min() for y in curves if (y > 0).any())
-        axes.set_ylim(lowest / 2, 100 * max(sane))
+    drawn = [y[y > 0] for y in curves if (y > 0).any()]
+    sane = [y.max() for y in drawn if y.max() < 1e4 * y[0] or y[-1] < y[0]]
+    if sane and len(sane) < len(drawn):
+        axes.set_ylim(min(y.min() for y in drawn) / 2, 100 * max(sane))
 
 
 def _mark_faults(axes: Axes, runs: Sequence["Result"], against: str) -> None:

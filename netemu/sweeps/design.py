@@ -29,7 +29,8 @@ class Design:
 
     @property
     def keys(self) -> list[str]:
-        return _keys(self.grids)
+        """The keys that vary, with those of `best_of` last."""
+        return sorted(_keys(self.grids), key=lambda key: key in self.best_of)
 
 
 def make_design(

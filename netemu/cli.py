@@ -7,8 +7,12 @@ from typing import Annotated
 
 import typer
 
+from netemu.commands.bundle import bundle
 from netemu.commands.graph import graph
 from netemu.commands.listing import listing
+from netemu.commands.node import node
+from netemu.commands.observe import observe
+from netemu.commands.report import report
 from netemu.commands.run import run
 from netemu.commands.sweep import sweep
 from netemu.errors import InputError
@@ -24,6 +28,10 @@ app = typer.Typer(
 app.command()(run)
 app.command()(sweep)
 app.command()(graph)
+app.command()(report)
+app.command()(bundle)
+app.command()(node)
+app.command()(observe)
 app.command("list")(listing)
 
 

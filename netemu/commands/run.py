@@ -16,16 +16,20 @@ if TYPE_CHECKING:
     from netemu.results.result import Result
 
 EXIT_STATUS = {"finished": 0, "diverged": 1, "failed": 1, "interrupted": 130}
+RunOut = Annotated[
+    Path | None,
+    typer.Option(metavar="DIR", help="The run folder.  [default: runs/<time>-<protocol>]"),
+]
 
 
 @with_scenario_flags
 def run(
     settings: dict[str, Any],
     scenario: ScenarioFile = None,
-    out: Annotated[
-        Path | None,
-        typer.Option(metavar="DIR", help="The run folder.  [default: runs/<time>-<protocol>]"),
-    ] = None,
+    out: RunOut = None,
+    report: Annotated[
+        bool, typer.Option("--report", help="Also write report.html in the run folder.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Run one scenario, and write its run folder."""
@@ -36,10 +40,10 @@ def run(
     loaded = load_scenario(scenario, settings)
     with progress_bar(sys.stderr.isatty()) as bar, redirect_stdout(sys.stderr):
         result = execute(loaded, out, keep=True, progress=bar, launched=LAUNCHED)
-    conclude(result, as_json=as_json)
+    conclude(result, as_json=as_json, page=result.report() if report else None)
 
 
-def conclude(result: "Result", *, as_json: bool) -> None:
+def conclude(result: "Result", *, as_json: bool, page: Path | None = None) -> None:
     """Print how the run went, and exit with its status."""
     summary = result.summary
     if as_json:
@@ -48,9 +52,8 @@ def conclude(result: "Result", *, as_json: bool) -> None:
             typer.echo(f"netemu: {summary['status']}: {summary['reason']}", err=True)
     else:
         typer.echo(repr(result))
-        if result.folder:
-            inside = result.folder.is_relative_to(Path.cwd())
-            typer.echo(
-                f"  {'folder':<12}{os.path.relpath(result.folder) if inside else result.folder}"
-            )
+        for label, path in (("folder", result.folder), ("report", page)):
+            if path:
+                inside = path.is_relative_to(Path.cwd())
+                typer.echo(f"  {label:<12}{os.path.relpath(path) if inside else path}")
     raise typer.Exit(EXIT_STATUS[summary["status"]])

@@ -84,6 +84,18 @@ class Result:
             save_figure(figure, path)
         return figure
 
+    def report(
+        self, path: str | PathLike[str] | None = None, *, beside: Sequence["Result"] = ()
+    ) -> Path:
+        """Write one HTML page, by default in the run's folder. The runs `beside` are overlaid."""
+        from netemu.results.report import name_runs, write_report
+
+        if path is None and self.folder is None:
+            raise InputError('this run has no folder; give a path, as in report("report.html")')
+        page = Path(self.folder or "", "report.html") if path is None else Path(path).expanduser()
+        write_report(name_runs([self, *beside]), page)
+        return page
+
     def __repr__(self) -> str:
         return describe(self.summary)
 

@@ -1,0 +1,55 @@
+"""Reading folders back for a report: runs, and sweeps with their seeds grouped."""
+
+import csv
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from itertools import takewhile
+from pathlib import Path
+
+from netemu.errors import InputError
+from netemu.results.report import Groups, name_runs
+from netemu.results.result import Result, load
+from netemu.sweeps.labels import label, shortened
+
+Cells = list[dict[str, str]]
+
+
+def read_folders(folders: Sequence[Path]) -> tuple[Groups, str, list[str]]:
+    """The runs under their names, and for a lone sweep a title and notes."""
+    if len(folders) == 1 and _is_sweep(folders[0]):
+        return _sweep(folders[0])
+    runs = [run for folder in folders for run in _runs_in(folder)]
+    return name_runs(runs), "", []
+
+
+def _is_sweep(folder: Path) -> bool:
+    return (folder / "cells.csv").is_file()
+
+
+def _runs_in(folder: Path) -> list[Result]:
+    if _is_sweep(folder):
+        return [run for group in _sweep(folder)[0].values() for run in group]
+    return [load(folder)]
+
+
+def _sweep(folder: Path) -> tuple[Groups, str, list[str]]:
+    cells = _cells(folder)
+    ran = sorted((cell for cell in cells if cell.get("folder")), key=lambda cell: cell["folder"])
+    if not ran:
+        raise InputError(f"the sweep in {folder} holds no run")
+    keys = [key for key in takewhile("status".__ne__, ran[0]) if key != "seed"]
+    settings = shortened([{key: cell[key] for key in keys if cell[key]} for cell in ran])
+    groups: dict[str, list[Result]] = defaultdict(list)
+    for cell, own in zip(ran, settings, strict=True):
+        groups[label(own, keys) or "every seed"] += _runs_in(folder / cell["folder"])
+    reasons = Counter(cell.get("reason") for cell in cells if not cell.get("folder"))
+    notes = [f"{count} did not run: {reason or 'no reason'}" for reason, count in reasons.items()]
+    return groups, f"The sweep {folder.resolve().name}", notes
+
+
+def _cells(folder: Path) -> Cells:
+    try:
+        with (folder / "cells.csv").open(newline="", encoding="utf-8-sig") as file:
+            return list(csv.DictReader(file))
+    except (OSError, ValueError, csv.Error) as error:
+        raise InputError(f"cannot read the sweep in {folder}: {error}") from None

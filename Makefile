@@ -2,13 +2,18 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: run test lint bench
+.PHONY: run test test-image lint bench
 
 run: $(VENV)/.installed
 	$(BIN)/netemu run scenarios/demo.toml
 
 test: $(VENV)/.installed-dev
-	$(BIN)/pytest -n 2
+	$(BIN)/pytest -n 2 $(ARGS)
+
+# netemu:test, for the tests that use Docker, with no image registry. Needs root and debootstrap.
+test-image: $(VENV)/.installed
+	tests/deploy/base-image.sh netemu:test-base $(BIN)/python
+	NETEMU_BASE_IMAGE=netemu:test-base $(BIN)/python -m netemu.engines.docker netemu:test
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

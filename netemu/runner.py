@@ -4,7 +4,7 @@ import signal
 import threading
 import time
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 
@@ -12,8 +12,9 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from netemu.engines.hooks import unhooked_generators
-from netemu.engines.interface import Engine
+from netemu.engines.interface import Engine, Watcher
 from netemu.engines.registry import make_engine
+from netemu.host import Bundle
 from netemu.plan.planner import make_plan
 from netemu.plan.resolved import write_scenario
 from netemu.plan.topology import build_graph
@@ -46,17 +47,21 @@ def execute(
         folder = RunFolder(out, plan.method.protocol.name) if out or keep else None
         if folder:
             write_scenario(plan, folder.path / "scenario.toml")
-        recorder = Recorder(plan, folder, progress, launched)
-        observer = recorder.observer
-        # Planning may have loaded another BLAS, which the first limit has not seen.
-        with stop_on_signals(observer.interrupt), threadpool_limits(1):
-            try:
-                engine.run(plan.bundles, observer)
-            except KeyboardInterrupt:
-                observer.interrupt()
-            except Exception as error:
-                observer.fail(f"{type(error).__name__}: {error}", traceback=traceback.format_exc())
-            return recorder.finish()
+        return record(engine.run, Recorder(plan, folder, progress, launched))
+
+
+def record(run: Callable[[Sequence[Bundle], Watcher], None], recorder: Recorder) -> Result:
+    """However `run` ends, the result says so."""
+    observer = recorder.observer
+    # Planning may have loaded another BLAS, which the first limit has not seen.
+    with stop_on_signals(observer.interrupt), threadpool_limits(1):
+        try:
+            run(observer.plan.bundles, observer)
+        except KeyboardInterrupt:
+            observer.interrupt()
+        except Exception as error:
+            observer.fail(f"{type(error).__name__}: {error}", traceback=traceback.format_exc())
+        return recorder.finish()
 
 
 @contextmanager

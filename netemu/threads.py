@@ -1,3 +1,13 @@
 """One BLAS thread everywhere: sums then run in one order, and give the same bits."""
 
+import os
+
 ONE_THREAD = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+
+
+def blas_settings() -> dict[str, str]:
+    """What a process elsewhere needs in its environment to choose the same kernels as this one."""
+    chosen = ("OPENBLAS_", "NPY_DISABLE_CPU_FEATURES", "MKL_CBWR")
+    return {
+        name: value for name, value in os.environ.items() if name.startswith(chosen)
+    } | ONE_THREAD

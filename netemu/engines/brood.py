@@ -28,8 +28,7 @@ class Brood(Fleet):
         self.pids: dict[int, int] = {}
         _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
         resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
-        short = len(os.fsencode(tempfile.gettempdir())) <= _LONGEST_TEMP
-        self.folder = Path(tempfile.mkdtemp(prefix="netemu-", dir=None if short else "/tmp"))
+        self.folder = private_folder()
         self._line, theirs = socket.socketpair()
         self._unread = b""
         home = Path(__file__).parents[2]
@@ -84,3 +83,9 @@ def describe_exit(status: int) -> str:
     if status < 0:
         return f"its process was killed by {signal.Signals(-status).name}"
     return f"its process exited with status {status}"
+
+
+def private_folder() -> Path:
+    """A new one, whose path is short enough for the sockets in it."""
+    short = len(os.fsencode(tempfile.gettempdir())) <= _LONGEST_TEMP
+    return Path(tempfile.mkdtemp(prefix="netemu-", dir=None if short else "/tmp"))

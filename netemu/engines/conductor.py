@@ -96,6 +96,8 @@ class Conductor:
             for listener in ready.unreached:
                 roll.suspect_link(agent, listener)
         elif anew and agent not in self._ended:
+            if agent not in self._running:
+                self._watcher.returned(agent)
             self._running.add(agent)
             self._watcher.began(self._fleet.pids)
             self._start(agent)

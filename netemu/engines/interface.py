@@ -21,6 +21,9 @@ class Watcher(Protocol):
     def lost(self, agent: int, cause: str, *, scheduled: bool = False) -> None:
         """An agent's process is gone, and will report nothing more unless it is restarted."""
 
+    def returned(self, agent: int) -> None:
+        """An agent that was lost, unscheduled, was only cut off or has been started again."""
+
     def tick(self, now: int) -> None:
         """Real time has passed: `now` nanoseconds since the agents were started."""
 

@@ -27,16 +27,7 @@ class Processes:
         self._brood = Brood()
 
     def check(self, agents: int, degree: int) -> None:
-        available = next(
-            int(line.split()[1]) * 1024
-            for line in Path("/proc/meminfo").read_text().splitlines()
-            if line.startswith("MemAvailable")
-        )
-        if (needed := agents * _BYTES_AN_AGENT) > available:
-            raise InputError(
-                f"{agents:,} processes need about {needed / 2**30:.1f} GiB, and "
-                f"{available / 2**30:.1f} GiB is free; use --engine sim, or fewer agents"
-            )
+        require_memory(agents, _BYTES_AN_AGENT, "processes")
         _require(resource.RLIMIT_NPROC, agents * _THREADS_AN_AGENT, "threads", "-u")
         # ZeroMQ aborts the process when descriptors run out, and a PUSH socket takes two.
         descriptors = max(agents, 2 * degree) + _SPARE_DESCRIPTORS
@@ -57,6 +48,19 @@ class Processes:
 
     def close(self) -> None:
         self._brood.close()
+
+
+def require_memory(agents: int, bytes_each: int, what: str) -> None:
+    available = next(
+        int(line.split()[1]) * 1024
+        for line in Path("/proc/meminfo").read_text().splitlines()
+        if line.startswith("MemAvailable")
+    )
+    if (needed := agents * bytes_each) > available:
+        raise InputError(
+            f"{agents:,} {what} need about {needed / 2**30:.1f} GiB, and "
+            f"{available / 2**30:.1f} GiB is free; use --engine sim, or fewer agents"
+        )
 
 
 def _require(limit: int, needed: int, what: str, flag: str) -> None:

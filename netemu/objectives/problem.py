@@ -31,6 +31,7 @@ class Problem:
     convex: bool
     description: str
     test: Loss | None = None
+    known: bool = True  # False where `whole` is only a sample of rows that stay on their hosts
     _optima: dict[_Group, Vector | None] = field(default_factory=dict, init=False, repr=False)
     _last: tuple[_Group, Objective] | None = field(default=None, init=False, repr=False)
 

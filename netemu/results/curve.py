@@ -53,6 +53,10 @@ class Curve:
             self.dead.add(agent)
         self._close_complete()
 
+    def regain(self, agent: int) -> None:
+        self._absent.pop(agent, None)
+        self.dead.discard(agent)
+
     def close_next(self) -> None:
         """Make a row of the next mark. An agent that has not reported keeps its last x."""
         samples = self._waiting.pop(self.next_mark, {})

@@ -65,8 +65,8 @@ def _measure(problem: Problem, part: Sequence[int], stacks: list[Vector]) -> lis
     optimum = problem.optimum(part)
     return [
         {
-            "objective": float(value),
-            "grad_norm": _norm(gradient),
+            "objective": float(value) if problem.known else None,
+            "grad_norm": _norm(gradient) if problem.known else None,
             "distance": None if optimum is None else float(_squares(x - optimum).max() ** 0.5),
             "mean_distance": None if optimum is None else _norm(mean - optimum),
             "consensus_error": float(_squares(x - mean).mean() ** 0.5),

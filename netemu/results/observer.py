@@ -68,6 +68,11 @@ class Observer:
                 self.fail(f"{cause}, and it was the last", agent)
         return None
 
+    def returned(self, agent: int) -> None:
+        self.curve.regain(agent)
+        when = self._now - self.plan.timing.discovery.start
+        self.deaths.append(event(when, "returned", [self.plan.graph.names[agent]]))
+
     def tick(self, now: int) -> None:
         self._now = now
         marks, curve = self.plan.timing.pacing.marks, self.curve

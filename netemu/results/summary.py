@@ -20,6 +20,7 @@ def summarise(seen: Observer, links: list[dict[str, Any]], *, over: bool) -> dic
     last = curve.rows[-1] if curve.rows else {}
     status, reason = _status(seen) if over else ("interrupted", UNFINISHED)
     judged = verdict(curve.rows, plan.scenario.target, _last_change(seen))
+    judged = judged if plan.problem.known else "unknown"
     _, discovery_messages, _ = curve.discovery
     summary = {
         "format": FORMAT,

@@ -34,10 +34,14 @@ def headline(summary: Summary) -> str:
             where = f"the furthest agent stays {summary['distance']:.2g} from {goal} optimum"
     elif summary["grad_norm"] is not None:
         where = f"the gradient's norm is {summary['grad_norm']:.2g}"
+    elif summary["consensus_error"] is not None:
+        where = f"the agents agree to within {summary['consensus_error']:.2g}"
     else:
         where = "nothing was measured"
     if status == "interrupted":
         return f"Interrupted {after}: {where}."
+    if summary["verdict"] == "unknown":
+        return f"Finished: {after}, {where}. Their rows are on their hosts, so f was not measured."
     if summary["verdict"] == "converged":
         return f"Converged: {after}, {where}."
     if summary["verdict"] == "improving":

@@ -1,0 +1,83 @@
+"""Agents whose rows stay on their own hosts."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import NoReturn
+
+import numpy as np
+
+from netemu.engines.parcel import AgentParcel
+from netemu.errors import InputError
+from netemu.objectives import Objective
+from netemu.plan.kinds import AGENT_FUNCTION, find_kind
+from netemu.plan.planner import Plan
+from netemu.plan.problem import build_objective
+from netemu.scenario.problem import ProblemTable
+from netemu.weights import Vector
+
+
+@dataclass(frozen=True)
+class OwnRows:
+    """It stands in a bundle for the objective, and makes the real one on the host.
+
+    `expected` is f_i at a fixed point, where the observer measures the run against the same rows.
+    """
+
+    table: ProblemTable
+    path: str
+    agents: int
+    rows: int
+    seed: int
+    x0: Vector
+    expected: float | None
+
+    def __call__(self) -> Objective:
+        path = Path(self.path).expanduser()
+        found = build_objective(self.table, path, self.agents, self.rows, self.seed)
+        if found.x0.shape != self.x0.shape:
+            raise InputError(
+                f"{path} makes a model of {len(found.x0)} parameters; the run has {len(self.x0)}"
+            )
+        if self.expected is not None and not np.isclose(_value(found), self.expected, 1e-5, 0):
+            raise InputError(
+                f"{path} does not hold this agent's share of the scenario's data; "
+                "if that data is only a sample, give `rows` in the hosts file"
+            )
+        return found
+
+    def sampler(self, rng: np.random.Generator) -> NoReturn:
+        raise AssertionError("the rows have not been read")
+
+
+def without_rows(parcel: AgentParcel, plan: Plan, path: str, rows: int | None) -> AgentParcel:
+    """`rows` is the number on all hosts, if the plan's are only a sample."""
+    bundle, problem = parcel.bundle, plan.problem
+    own = OwnRows(
+        _table(plan),
+        path,
+        len(plan.bundles),
+        rows or len(problem.whole.loss),
+        plan.scenario.seed,
+        np.zeros(problem.dimension),
+        None if rows else _value(problem.objectives[bundle.setup.id]),
+    )
+    bundle = replace(bundle, setup=replace(bundle.setup, objective=own))
+    return replace(parcel, bundle=bundle, own_rows=own)
+
+
+def _table(plan: Plan) -> ProblemTable:
+    """It names no file of this machine, and knows how wide the other agents' rows are."""
+    table = plan.scenario.problem
+    kind = find_kind(table.kind)
+    if kind.family == AGENT_FUNCTION:
+        raise InputError(f"--hosts gives data, but {kind.name} takes (x, agent) and reads none")
+    width = plan.problem.whole.loss.features.shape[1] - table.intercept
+    code = table.kind if kind.code is None else kind.code
+    return table.model_copy(
+        update={"kind": code, "data": None, "test": None, "rows": None, "dimension": width}
+    )
+
+
+def _value(objective: Objective) -> float:
+    point = np.random.default_rng(0).normal(0, 0.1, (1, len(objective.x0)))
+    return float(objective.evaluate(point)[0][0])

@@ -1,0 +1,1 @@
+"""Containers: the image, the compose file and the Docker client."""

@@ -4,7 +4,9 @@ A group is a label and its runs, such as one setting's seeds. It is drawn as the
 band from the least to the greatest. Labels are plain text, never mathtext.
 """
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from itertools import islice
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -16,7 +18,7 @@ from matplotlib.ticker import EngFormatter, FuncFormatter, LogFormatter, MaxNLoc
 from netemu.errors import InputError, suggest
 from netemu.results.figures import Picture, one_line
 from netemu.results.series import fault_spans, spread
-from netemu.results.verdict import error_name
+from netemu.weights import Vector
 
 if TYPE_CHECKING:
     from netemu.results.result import Result
@@ -40,9 +42,11 @@ MEASURES = {
 }
 COLOURS = ("#2b6cb0", "#dd6b20", "#2f855a", "#c53030", "#6b46c1", "#0e9aa7", "#b7791f", "#d53f8c")
 _DASHES = ("solid", "dashed", "dotted", "dashdot")
+_ERRORS = ("distance", "grad_norm", "consensus_error")
 _LINEAR = ("objective", "test_accuracy")
 _GREY, _FAULT = "#66717e", "#9b2c2c"
-_MOST_FAULTS, _MOST_FAULT_NAMES = 200, 6
+_MOST_FAULTS = 200
+_BLOWN = 1e4  # times a curve's first value
 
 
 def plot_curves(
@@ -71,7 +75,8 @@ def draw_curves(
     measure = _known(measure or common_error(runs), MEASURES, "measure")
     against = _known({"iterations": "iteration"}.get(against, against), AXES, "axis")
     curves = [spread(group, measure, against) for group in groups.values()]
-    log = measure not in _LINEAR and any((y > 0).any() for _, y in curves)
+    sane = [y.ravel() for _, y in curves if not _blew_up(y[1])]
+    log = (measure not in _LINEAR or not sane) and any((y > 0).any() for _, y in curves)
     for i, (x, y) in enumerate(curves):
         low, middle, high = np.where(y > 0, y, np.nan) if log else y
         colour, dashes = line_style(i)
@@ -79,8 +84,10 @@ def draw_curves(
         if (low < high).any():
             axes.fill_between(x, low, high, color=colour, alpha=0.18, lw=0)
     if log:
-        _log_scale(axes, [y[1] for _, y in curves])
-    _mark_faults(axes, [group[0] for group in groups.values() if group], against)
+        _log_scale(axes)
+    if 0 < len(sane) < len(curves):
+        _fit(axes, sane, log=log)
+    _mark_faults(axes, groups, against)
     _dress(axes, MEASURES[measure], against)
 
 
@@ -97,9 +104,10 @@ def add_legend(figure: Figure, labels: Sequence[str], columns: int = 1) -> None:
 
 
 def common_error(runs: Sequence["Result"]) -> str:
-    """The distance to the optimum where every run knows it, and otherwise the gradient's norm."""
-    names = {error_name(run.metric_rows) for run in runs if run.metric_rows}
-    return "grad_norm" if "grad_norm" in names else "distance"
+    """The most telling error that every run has measured."""
+    firsts = [run.metric_rows[0] for run in runs if run.metric_rows]
+    measured = (name for name in _ERRORS if all(row[name] is not None for row in firsts))
+    return next(measured, _ERRORS[0])
 
 
 def line_style(index: int) -> tuple[str, str]:
@@ -114,30 +122,50 @@ def _known(name: str, choices: Mapping[str, str], noun: str) -> str:
     return name
 
 
-def _log_scale(axes: Axes, curves: Sequence[np.ndarray]) -> None:
+class _PlainLog(LogFormatter):
+    """The ticks that Matplotlib would label, as 0.3 and 1e-6."""
+
+    def __call__(self, x: float, pos: int | None = None) -> str:
+        return super().__call__(x, pos) and f"{x:.5g}".replace("e-0", "e-").replace("e+0", "e+")
+
+
+def _log_scale(axes: Axes) -> None:
     axes.set_yscale("log")
-    axes.yaxis.set_major_formatter(FuncFormatter(lambda y, _: f"{y:g}".replace("e-0", "e-")))
-    axes.yaxis.set_minor_formatter(LogFormatter(minor_thresholds=(1, 0.4)))
-    # A run that blew up leaves by the top, so that it does not flatten the others.
-    drawn = [y[y > 0] for y in curves if (y > 0).any()]
-    sane = [y.max() for y in drawn if y.max() < 1e4 * y[0] or y[-1] < y[0]]
-    if sane and len(sane) < len(drawn):
-        axes.set_ylim(min(y.min() for y in drawn) / 2, 100 * max(sane))
+    axes.yaxis.set_major_formatter(_PlainLog())
+    axes.yaxis.set_minor_formatter(_PlainLog())
 
 
-def _mark_faults(axes: Axes, runs: Sequence["Result"], against: str) -> None:
-    """A line where each begins, and a shade until it ends."""
-    spans = list(dict.fromkeys(span for run in runs for span in fault_spans(run, against)))
+def _blew_up(y: Vector) -> bool:
+    sizes = np.abs(y[np.abs(y) > 0])
+    return bool(len(sizes) and sizes.max() > _BLOWN * sizes[0])
+
+
+def _fit(axes: Axes, curves: Sequence[Vector], *, log: bool) -> None:
+    """Show these curves in full, and let the others leave by the top."""
+    values = np.concatenate(curves)
+    values = values[values > 0] if log else values[np.isfinite(values)]
+    if len(values) and (low := values.min()) < (high := values.max()):
+        margin = (high - low) / 10
+        axes.set_ylim((low / 2, 100 * high) if log else (low - margin, high + margin))
+
+
+def _mark_faults(axes: Axes, groups: Groups, against: str) -> None:
+    """A line where each begins, and a shade until it ends: in a group's colour, if not common."""
+    owners = defaultdict(set)
+    for place, group in enumerate(groups.values()):
+        for span in fault_spans(group[0], against) if group else ():
+            owners[span].add(place)
     named: list[float] = []
-    room = 0.13 * axes.dataLim.width
-    for kind, start, end in spans[:_MOST_FAULTS]:
-        axes.axvline(start, color=_FAULT, lw=0.8, ls=(0, (3, 2)), alpha=0.8)
+    shade = 0.08 / max(len({min(places) for places in owners.values()}), 1)
+    for (kind, start, end), places in islice(owners.items(), _MOST_FAULTS):
+        colour = _FAULT if len(places) == len(groups) else line_style(min(places))[0]
+        axes.axvline(start, color=colour, lw=0.8, ls=(0, (3, 2)), alpha=0.8)
         if end is not None:
-            axes.axvspan(start, end, color=_FAULT, alpha=0.08 / len(runs), lw=0)
-        if len(named) < _MOST_FAULT_NAMES and all(abs(start - x) > room for x in named):
+            axes.axvspan(start, end, color=colour, alpha=shade, lw=0)
+        if all(abs(start - x) > 0.13 * axes.dataLim.width for x in named):
             named.append(start)
             above = axes.get_xaxis_transform()
-            axes.text(start, 1.02, kind, transform=above, ha="center", color=_FAULT, size=8)
+            axes.text(start, 1.02, kind, transform=above, ha="center", color=colour, size=8)
 
 
 def _dress(axes: Axes, measure: str, against: str) -> None:

@@ -22,8 +22,9 @@ ByLink = Mapping[Edge, float]
 
 _MOST_EDGES = 5000
 _MOST_ARROWS = 1200
-_MOST_LINK_LABELS = 45
+MOST_LINK_LABELS = 45
 _MOST_NAMES = 100
+_SHORT_LINK = 0.45
 _INK, _NODE, _PLAIN = "#1f2933", "#d6e4f5", "#66717e"
 _SCALE = LinearSegmentedColormap.from_list("links", ["#2b6cb0", "#d9a521", "#b91c1c"])
 
@@ -102,9 +103,14 @@ def _draw_links(
         base, wing = ends - along * size, right * size * 0.3
         heads = list(np.stack([ends, base + wing, base - wing], axis=1))
         axes.add_collection(PolyCollection(heads, facecolors=colours, linewidths=0))
-    if len(edges) <= _MOST_LINK_LABELS:
+    if len(edges) <= MOST_LINK_LABELS:
         share = np.where(paired, 0.7, 0.36)
-        _label_links(axes, starts + share * (ends - starts), edges, loss, delay)
+        # A label would hide a short link, so it stands beside it: outside, where there is a choice.
+        middles = (starts + ends) / 2
+        outward = np.where(paired | (np.vecdot(right, middles)[:, None] > 0), right, -right)
+        beside = middles + outward * [0.13, 0.1]
+        places = np.where(lengths < _SHORT_LINK, beside, starts + share * (ends - starts))
+        _label_links(axes, places, edges, loss, delay)
 
 
 def _colours(axes: Axes, edges: list[Edge], loss: ByLink, delay: ByLink) -> Vector:

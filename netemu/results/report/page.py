@@ -81,7 +81,7 @@ def _detail(run: Result) -> dict[str, Any]:
         "outcome": sections.outcome(run),
         "headline": headline(run.summary),
         "facts": list(facts(run.summary)),
-        "network": pictures.network(run) if run.link_rows else None,
+        "network": list(pictures.network(run)) if run.link_rows else [],
         "links": sections.worst_links(run),
         "agents": sections.slowest_agents(run),
         "events": sections.events(run),

@@ -14,7 +14,7 @@ from netemu.results.report.runs import Groups
 from netemu.results.result import Result
 from netemu.results.series import column
 from netemu.topology.graph import Graph, make_map
-from netemu.topology.picture import draw
+from netemu.topology.picture import MOST_LINK_LABELS, draw
 from netemu.units import SECOND
 
 _MOST_VECTOR_LINKS = 1200
@@ -22,6 +22,7 @@ _MOST_VECTOR_LINKS = 1200
 
 class Image(NamedTuple):
     title: str
+    description: str
     address: str
 
 
@@ -37,11 +38,11 @@ def curves(groups: Groups) -> Iterator[Image]:
             figure = Figure(figsize=(4.4, 3.2), layout="constrained")
             draw_curves(axes := figure.add_subplot(), groups, measure, against)
             axes.set_ylabel("")
-            title = f"{MEASURES[measure].capitalize()} by {AXES[against].removesuffix(' (s)')}"
-            yield Image(title, _address(figure, "svg"))
+            title = MEASURES[measure].capitalize()
+            yield Image(title, f"{title} against {AXES[against]}", _address(figure, "svg"))
 
 
-def network(run: Result) -> str:
+def network(run: Result) -> Iterator[Image]:
     """The links as the run measured them, so the graph's own source is not needed."""
     index = {name: i for i, name in enumerate(run.nodes)}
     links = {(index[link["sender"]], index[link["receiver"]]): link for link in run.link_rows}
@@ -51,9 +52,14 @@ def network(run: Result) -> str:
     delay = {
         edge: link["delay_mean"] * SECOND for edge, link in links.items() if link["delay_mean"]
     }
-    figure = Figure(figsize=(6.6, 5.8), dpi=170, layout="constrained")
-    draw(graph, figure.add_subplot(), loss, delay)
-    return _address(figure, "svg" if len(links) <= _MOST_VECTOR_LINKS else "png")
+    # With no room for labels, a link's colour can show only one of the two.
+    apart = len(links) > MOST_LINK_LABELS and any(loss.values()) and delay
+    views = {"Loss": (loss, {}), "Mean delay": ({}, delay)} if apart else {"": (loss, delay)}
+    for title, (losses, delays) in views.items():
+        figure = Figure(figsize=(6.2, 5.4), dpi=170, layout="constrained")
+        draw(graph, figure.add_subplot(), losses, delays)
+        kind = "svg" if len(links) <= _MOST_VECTOR_LINKS else "png"
+        yield Image(title, f"The graph {run.summary['topology']}", _address(figure, kind))
 
 
 def _varies(runs: list[Result], name: str) -> bool:

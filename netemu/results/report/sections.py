@@ -9,7 +9,8 @@ from netemu.results.result import Result
 from netemu.results.text import seconds, volume
 
 _SHOWN, _EVENTS_SHOWN = 6, 40
-NOTHING = "–"
+_NOTHING = "–"
+_ERRORS = {"distance": "distance", "grad_norm": "gradient's norm", "consensus_error": "consensus"}
 
 
 class Table(NamedTuple):
@@ -35,12 +36,10 @@ def key_figures(runs: Sequence[Result], error: str) -> dict[str, str]:
 
     def middle(read: Callable[[Any], float | None], show: Callable[[float], str]) -> str:
         values = [value for run in runs if (value := read(run.summary)) is not None]
-        return show(median(values)) if values else NOTHING
+        return show(median(values)) if values else _NOTHING
 
     return {
-        "distance" if error == "distance" else "gradient's norm": middle(
-            lambda s: s[error], _small
-        ),
+        _ERRORS[error]: middle(lambda s: s[error], _small),
         "iterations": middle(lambda s: s["iterations"], "{:,.0f}".format),
         "emulated time": middle(lambda s: s["emulated_seconds"], seconds),
         "data sent": middle(lambda s: s["bytes"] + s["discovery"]["bytes"], volume),
@@ -76,7 +75,7 @@ def worst_links(run: Result) -> Table:
             _percent(badness(link)[0]),
             f"{link['late']:,}",
             *(
-                NOTHING if link[d] is None else seconds(link[d])
+                _NOTHING if link[d] is None else seconds(link[d])
                 for d in ("delay_mean", "delay_p95")
             ),
         ]
@@ -95,12 +94,12 @@ def events(run: Result) -> Table | None:
         return None
     rows = [
         [
-            seconds(e["time"]) if e["time"] else "start",
-            e["event"],
-            e["agents"] or "all",
-            e["detail"],
+            f"{round(event['time'], 3):,.10g} s",
+            event["event"],
+            event["agents"] or "all",
+            event["detail"].partition(", epoch ")[0],
         ]
-        for e in happened[:_EVENTS_SHOWN]
+        for event in happened[:_EVENTS_SHOWN]
     ]
     note = "In each new epoch, agents restart the protocol on the map that they now see."
     if len(happened) > len(rows):
@@ -117,4 +116,4 @@ def _percent(share: float) -> str:
 
 
 def _small(value: float | None) -> str:
-    return NOTHING if value is None else f"{value:.2g}"
+    return _NOTHING if value is None else f"{value:.2g}"

@@ -1,6 +1,6 @@
 """The automatic step against the best step on a grid, over protocols, graphs and data sets.
 
-    python -m benchmarks.auto_step [FOLDER OF sonar.csv AND agaricus.txt.test]
+    python -m benchmarks.auto_step [FOLDER OF sonar.csv AND breast-cancer-wisconsin.csv]
 
 It counts iterations, so a busy machine does not change its figures.
 """
@@ -26,18 +26,19 @@ ROUNDS = 5
 
 def problems(tables: Path | None) -> dict[str, dict[str, Any]]:
     found: dict[str, dict[str, Any]] = {
-        "breast-cancer": {"data": "breast-cancer", "standardize": True, "split": "label"},
+        "digit 8": {"data": "digits", "positive": 8, "standardize": True, "split": "label"},
         "digits": {"data": "digits", "kind": "least-squares", "standardize": True, "l2": 0.1},
-        "synthetic-40": {"dimension": 40, "split": "dirichlet:0.3"},
+        "synthetic-25": {"dimension": 25, "split": "dirichlet:0.3"},
     }
     if tables:
         found["sonar"] = {"data": tables / "sonar.csv", "split": "dirichlet:1"}
-        found["agaricus"] = {"data": tables / "agaricus.txt.test", "split": "label"}
+        wisconsin = {"data": tables / "breast-cancer-wisconsin.csv", "missing": "drop"}
+        found["wisconsin"] = wisconsin | {"standardize": True, "intercept": True}
     return found
 
 
 def cases(tables: Path | None) -> Iterator[tuple[str, dict[str, Any]]]:
-    draw, data = random.Random(1), problems(tables)
+    draw, data = random.Random(2), problems(tables)
     exact = [name for name, p in PROTOCOLS.items() if not p.averages and name != "dgd"]
     for seed, name in enumerate(exact * ROUNDS):
         graph = draw.choice(TWO_WAY if name == "ass-dsgt" else ONE_WAY + TWO_WAY)

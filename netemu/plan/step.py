@@ -21,14 +21,15 @@ from netemu.plan.standin import Outcome, StandIn
 
 _RATIO = math.sqrt(2)  # between neighbours on the grid
 _GRID = 64
+_FORGIVEN = 12  # how much steeper than the stand-in an agent's f_i may be at the start
 _MARGIN = 1  # grid points below the largest stable step
 _WALL_MARGIN = 3  # real timing is rougher than the stand-in's
 
 
 def automatic_steps(draft: Draft, problem: Problem) -> Steps:
     curvatures = problem.curvatures()
-    # The run starts at one curvature and ends at the other, but only the last has to be stable.
-    stiff = np.maximum(curvatures.stiff, np.sqrt(curvatures.stiff * curvatures.start))
+    # A step has to be stable at the optimum. A loss that flattens forgives much on the way there.
+    stiff = np.maximum(curvatures.stiff, curvatures.start / _FORGIVEN)
     if not (np.isfinite(stiff).all() and stiff.max() > 0):
         raise InputError("the objective has no curvature to choose a step by; give a --step")
     stiff = np.maximum(stiff, 1e-9 * stiff.max())

@@ -9,6 +9,7 @@ x-node: &shared1
   cap_drop: [ALL]
   security_opt: ['no-new-privileges:true']
   dns: [127.0.0.1]
+  dns_opt: ['timeout:1', 'attempts:1']
   dns_search: [.]
 services:
   plan:

@@ -84,9 +84,10 @@ class Sockets:
         if keys := self._wiring.keys:
             keys.call(socket, peer)
             tcp.tune(socket, address, self._bundle)
-            self._connections[peer] = tcp.Connection(socket, changed)
+            self._connections[peer] = tcp.Connection(socket, address, changed)
             self._cleanup.callback(self._connections[peer].close)
-        socket.connect(address)
+        else:
+            socket.connect(address)
 
     def _watch(self, socket: zmq.Socket[bytes], read: Callable[[], None]) -> None:
         self._loop.add_reader(socket.fileno(), read)

@@ -2,6 +2,8 @@
 
 import asyncio
 from collections.abc import Callable
+from contextlib import suppress
+from socket import AF_INET, SOCK_STREAM
 
 import zmq
 from zmq.utils.monitor import recv_monitor_message
@@ -25,21 +27,49 @@ def tune(socket: zmq.Socket[bytes], address: str, bundle: Bundle) -> None:
 
 
 class Connection:
-    """Follows a socket that is about to connect, and calls `changed` as it goes up or down."""
+    """Connects a socket to "tcp://host:port", and calls `changed` as that goes up or down.
 
-    def __init__(self, socket: zmq.Socket[bytes], changed: Callable[[], None]) -> None:
+    ZeroMQ looks names up in the thread that moves every frame, so one dead peer's name would stall
+    all other links. It is given only numbers, looked up again while the peer is out of reach.
+    """
+
+    def __init__(self, socket: zmq.Socket[bytes], address: str, changed: Callable[[], None]):
         self.up = False
         self._changed = changed
         self._socket = socket
         self._events = socket.get_monitor_socket(
             zmq.EVENT_HANDSHAKE_SUCCEEDED | zmq.EVENT_DISCONNECTED
         )
-        asyncio.get_running_loop().add_reader(self._events.fileno(), self._read)
+        self._loop = asyncio.get_running_loop()
+        self._loop.add_reader(self._events.fileno(), self._read)
         self._read()
+        self._calling = self._loop.create_task(self._keep_calling(address))
 
     def close(self) -> None:
-        asyncio.get_running_loop().remove_reader(self._events.fileno())
+        self._calling.cancel()
+        self._loop.remove_reader(self._events.fileno())
         self._socket.disable_monitor()  # or an event with no reader would block ZeroMQ's thread
+
+    async def _keep_calling(self, address: str) -> None:
+        called = None
+        while True:
+            found = None if self.up else await self._look_up(address)
+            if found and found != called and not self.up:
+                if called:
+                    with suppress(zmq.ZMQError):  # ZeroMQ forgets a peer that has refused it
+                        self._socket.disconnect(called)
+                self._socket.connect(called := found)
+            await asyncio.sleep(_LONGEST_RETRY_MS / 1000)
+
+    async def _look_up(self, address: str) -> str | None:
+        host, _, port = address.removeprefix("tcp://").rpartition(":")
+        if host.startswith("["):
+            return address
+        try:
+            found = await self._loop.getaddrinfo(host, port, family=AF_INET, type=SOCK_STREAM)
+        except (OSError, UnicodeError):
+            return None
+        return f"tcp://{found[0][4][0]}:{port}"
 
     def _read(self) -> None:
         while self._events.poll(0):

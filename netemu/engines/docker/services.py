@@ -76,8 +76,9 @@ def compose_text(
         "tmpfs": ["/tmp"],
         "cap_drop": ["ALL"],
         "security_opt": ["no-new-privileges:true"],
-        # The name of a dead peer must fail at once, and not be asked of the world outside.
+        # The name of a dead peer must fail soon, and not be asked of the world outside.
         "dns": ["127.0.0.1"],
+        "dns_opt": ["timeout:1", "attempts:1"],
         "dns_search": ["."],
     }
     document = {

@@ -8,6 +8,7 @@ even when the link loses its frame, and the host of a paused or crashed agent ke
 
 from bisect import bisect_left
 from collections.abc import Callable
+from heapq import heappop, heappush
 
 from netemu.agent import Agent, Epoch, Payload
 from netemu.host.base import Host
@@ -24,7 +25,7 @@ class Windowed(Host):
         super().__init__(bundle, report, born)
         self._window = bundle.pacing.window or 0
         self._period = bundle.setup.discovery.period
-        self._in_flight: list[tuple[int, int, Link, Payload]] = []
+        self._in_flight: list[tuple[int, int, int, float, Payload]] = []  # a heap, by arrival
         self._up = True
         self._ailing = bool(bundle.health)
         self._lag = 0  # behind the nominal schedule, from having been slow
@@ -78,16 +79,18 @@ class Windowed(Host):
             if arrival <= now:
                 self.agent.receive(link.sender, link.mix, sent, payload)
             else:
-                self._in_flight.append((arrival, sent, link, payload))
+                heappush(self._in_flight, (arrival, sent, link.sender, link.mix, payload))
 
     def _land(self, arrived_by: int, sent_before: int) -> None:
-        flying, self._in_flight = self._in_flight, []
-        for message in flying:
-            arrival, sent, link, payload = message
-            if arrival > arrived_by or sent >= sent_before:
-                self._in_flight.append(message)
+        flying, early = self._in_flight, []
+        while flying and flying[0][0] <= arrived_by:
+            _, sent, sender, mix, payload = message = heappop(flying)
+            if sent < sent_before:
+                self.agent.receive(sender, mix, sent, payload)
             else:
-                self.agent.receive(link.sender, link.mix, sent, payload)
+                early.append(message)
+        for message in early:
+            heappush(flying, message)
 
     def _act(self, now: int) -> Frame:
         if self._held or not self._up:

@@ -112,12 +112,14 @@ def _discovery(
 ) -> Discovery:
     models = network.distinct_models or {LinkModel()}
     hello = max(_silence(models, size, period), math.ceil(_WALL_HELLO / period) * wall)
-    # A degraded link is still a link, and its silences must not be taken for a crash.
     possible = network.possible_models or models
     page = min((m.mtu for m in possible if m.mtu and m.loss), default=_map_bytes(network))
     pages = math.ceil(_map_bytes(network) / page)
     usual = size + page if pages > 1 else size
-    patience = (_silence(possible, usual, period) + _LEAST_PATIENCE) * period
+    # A degraded link is no dead one, but explains no more silence than its fault lasts.
+    degraded = sum(f.until - f.at for f in network.faults if f.kind == "degrade") // period
+    silence = min(_silence(possible, usual, period), _silence(models, usual, period) + degraded)
+    patience = (silence + _LEAST_PATIENCE) * period
     # A row that a link misses comes with the whole map, a few frames later.
     missed = fmean(model.longest_gap(usual, 0.05) for model in models)
     flood = hops * (_hop(models, size, period) + missed) + (max(4, pages) * missed if hops else 0)

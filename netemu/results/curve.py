@@ -87,7 +87,10 @@ class Curve:
 
     def _close_complete(self) -> None:
         while samples := self._waiting.get(self.next_mark):
-            if len(samples) + len(self._absent.keys() - samples.keys()) < self._size:
+            # The last row waits for a process that the schedule may have only just restarted.
+            last = self.next_mark == len(self._plan.timing.pacing.marks) - 1
+            excused = self.dead if last else self._absent.keys()
+            if len(samples) + len(excused - samples.keys()) < self._size:
                 return
             self.close_next()
 

@@ -1,0 +1,87 @@
+"""The chaos search passes the built-in protocols, and catches broken ones."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+
+import netemu
+from netemu.testing import ChaosFailure, assert_same_bits, assert_survives_chaos
+from netemu.testing.__main__ import EXACT
+from netemu.testing.schedules import draw_case
+from netemu.testing.shrink import shrink
+from tests.testing import broken
+
+
+def caught(protocol, out, **settings):
+    with pytest.raises(ChaosFailure) as raised:
+        assert_survives_chaos(protocol, out=out, **settings)
+    return raised.value
+
+
+@pytest.mark.parametrize("protocol", EXACT)
+def test_a_built_in_protocol_survives(protocol):
+    assert_survives_chaos(protocol, schedules=3, seed=3 * EXACT.index(protocol))
+
+
+def test_schedules_are_seeded_varied_and_all_end():
+    cases = [draw_case(seed, {}) for seed in range(40)]
+    assert cases[7] == draw_case(7, {})
+    faults = [fault for case in cases for fault in case["faults"]]
+    assert len({fault["kind"] for fault in faults}) == 6
+    assert all(fault["until"] for fault in faults)
+    assert {"ring", "cycle"} < {case["topology.graph"].split(":")[0] for case in cases}
+
+
+def test_faults_are_drawn_on_a_graph_that_is_given():
+    faults = [f for seed in range(10) for f in draw_case(seed, {"topology": "ring:2"})["faults"]]
+    assert {node for fault in faults for node in fault.get("nodes", ())} == {"0", "1"}
+
+
+def test_shrinking_keeps_only_what_the_failure_needs():
+    pause = {"kind": "pause", "nodes": ["0"], "at": "0ms", "until": "1ms"}
+    crash = {"kind": "crash", "nodes": ["1", "2"], "at": "5ms", "until": "9ms"}
+    case = {"links.loss": 0.2, "links.jitter": "1ms", "faults": [pause, crash, pause]}
+
+    def fails(case):
+        return "links.loss" in case and any("2" in fault["nodes"] for fault in case["faults"])
+
+    plain = {"kind": "crash", "nodes": ["2"], "at": "0ms", "until": "4ms"}
+    assert shrink(case, fails) == {"links.loss": 0.2, "faults": [plain]}
+
+
+def test_an_averaged_tracker_is_caught_with_one_cause_left(tmp_path):
+    case = caught(broken.averaged_tracker, tmp_path).case
+    assert len(case["faults"]) + sum(key.startswith("links.") for key in case) == 1
+
+
+def test_a_bad_restart_is_caught_and_its_file_replays_it_in_another_process(tmp_path):
+    failure = caught(broken.starts_at_zero, tmp_path / "found")
+    assert len(failure.case["faults"]) == 1
+    assert f"netemu run {failure.scenario}" in str(failure)
+    assert "broken.py:starts_at_zero" in failure.scenario.read_text()
+    replay = [sys.executable, "-m", "netemu", "run", failure.scenario, "--json", "--out", "again"]
+    done = subprocess.run(replay, cwd=tmp_path, capture_output=True, check=True)
+    assert json.loads(done.stdout)["verdict"] == "stalled"
+    assert_same_bits(netemu.load(tmp_path / "found"), netemu.load(tmp_path / "again"))
+
+
+def test_a_protocol_with_no_name_in_a_file_is_stored_beside_the_scenario(tmp_path):
+    @netemu.protocol(tolerates_loss=True)
+    async def idle(node):
+        while True:
+            yield await node.average(node.x0)
+
+    failure = caught(idle, tmp_path, step=0.1)
+    assert failure.case["faults"] == []
+    assert netemu.run(failure.scenario).summary["verdict"] == "stalled"
+
+
+def test_the_command_counts_failures_and_exits_with_1(tmp_path):
+    command = [sys.executable, "-m", "netemu.testing", "dsgt", "dgd", "--schedules", "2"]
+    options = ["--set", "step=0.05", "--set", "topology=ring:3", "--out", tmp_path]
+    done = subprocess.run([*command, *options], capture_output=True, text=True)
+    assert done.returncode == 1, done.stderr
+    assert done.stdout.endswith("1 of 2 schedules converged\n")
+    assert (tmp_path / "1" / "scenario.toml").exists()

@@ -49,5 +49,6 @@ def observe(
 def become_owner_of(folder: Path) -> None:
     """So that what a container writes there belongs to the user outside."""
     owner = folder.stat()
+    os.setgroups([])
     os.setgid(owner.st_gid)
     os.setuid(owner.st_uid)

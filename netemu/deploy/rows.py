@@ -11,7 +11,7 @@ from netemu.errors import InputError
 from netemu.objectives import Objective
 from netemu.plan.kinds import AGENT_FUNCTION, find_kind
 from netemu.plan.planner import Plan
-from netemu.plan.problem import build_objective
+from netemu.plan.problem import build_objective, require_local_reading
 from netemu.scenario.problem import ProblemTable
 from netemu.weights import Vector
 
@@ -68,6 +68,7 @@ def without_rows(parcel: AgentParcel, plan: Plan, path: str, rows: int | None) -
 def _table(plan: Plan) -> ProblemTable:
     """It names no file of this machine, and knows how wide the other agents' rows are."""
     table = plan.scenario.problem
+    require_local_reading(table)
     kind = find_kind(table.kind)
     if kind.family == AGENT_FUNCTION:
         raise InputError(f"--hosts gives data, but {kind.name} takes (x, agent) and reads none")

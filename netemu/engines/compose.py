@@ -1,6 +1,7 @@
 """The compose engine: one container an agent, on ZeroMQ over TCP with CURVE."""
 
 import os
+import sys
 from collections.abc import Sequence
 from contextlib import closing
 
@@ -59,6 +60,7 @@ class Compose:
     def _built_image(self, carrier: Carrier, watcher: Watcher) -> str:
         image = node_image(carrier.imports)
         if not has_image(image.tag):
+            print(f"netemu: building the image {image.tag}, once", file=sys.stderr)
             self._project.build(image, image.tag, lambda: watcher.stopping)
         return image.tag
 

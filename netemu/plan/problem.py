@@ -56,11 +56,7 @@ def build_objective(
     """One agent's f_i from a file of its own rows, given the numbers of agents and rows in all."""
     kind = find_kind(table.kind)
     table = _resolved(table.model_copy(update={"data": path}), kind)
-    if table.standardize or table.one_hot or table.missing == "mean":
-        raise InputError(
-            "problem.standardize, one_hot and missing=mean need every agent's rows; "
-            "prepare the files beforehand"
-        )
+    require_local_reading(table)
     data = load(path, replace(_reading(table, kind), partial=True))
     loss, x0 = make_loss(kind, table, data, _rng(seed, _START))
     if loss.labels.dtype.kind == "i" and table.classes is None and table.positive is None:
@@ -70,6 +66,14 @@ def build_objective(
         loss = _vectors(loss, [own], agents / rows)
         return _objective(table, loss, 1.0, loss.features[0])
     return _objective(table, loss.take(own), agents / rows, x0)
+
+
+def require_local_reading(table: ProblemTable) -> None:
+    if table.standardize or table.one_hot or table.missing == "mean":
+        raise InputError(
+            "problem.standardize, one_hot and missing=mean need every agent's rows; "
+            "prepare the files beforehand"
+        )
 
 
 def saved(table: ProblemTable, folder: Path) -> ProblemTable:

@@ -8,7 +8,8 @@ tag=$1 python=$2
 suite=$(. /etc/os-release && echo "$VERSION_CODENAME")
 mirror=$(apt-get indextargets --format '$(REPO_URI)' "Codename: $suite" 'Component: main' | sed -n 1p)
 work=$(mktemp -d)
-trap 'rm -rf --one-file-system "$work"' EXIT
+mount -t tmpfs tmpfs "$work" # dpkg syncs every file, which on a disk takes minutes
+trap 'umount --lazy "$work" && rmdir "$work"' EXIT
 root=$work/root
 
 pins=$("$python" -c 'from netemu.engines.docker import image; print(*image.pinned_requirements())')

@@ -107,7 +107,7 @@ def test_after_docker_kill_the_survivors_reach_their_own_optimum(image, shell):
     output("docker", "kill", run.container(2))
     ends(run.launcher)
     assert shell.summary()["missing"] == ["2"]
-    assert "container exited with status 137" in (shell.folder / "run/events.csv").read_text()
+    assert shell.has_event("container exited with status 137")
     problem = make_plan(load_scenario(None, WALL)).problem
     assert np.abs(shell.x()[[0, 1, 3]] - problem.optimum([0, 1, 3])).max() < 1e-6
     assert np.abs(problem.optimum() - problem.optimum([0, 1, 3])).max() > 1e-2
@@ -116,11 +116,11 @@ def test_after_docker_kill_the_survivors_reach_their_own_optimum(image, shell):
 def test_after_a_disconnect_and_a_reconnect_all_reach_the_optimum(image, shell):
     run = Run(shell, 5, duration="30s", **WALL)
     output("docker", "network", "disconnect", run.network, run.container(1))
-    until(lambda: "died" in (shell.folder / "run/events.csv").read_text())
+    until(lambda: shell.has_event("died"))
     output("docker", "network", "connect", run.network, run.container(1))
     ends(run.launcher)
     summary = shell.summary()
-    assert "returned" in (shell.folder / "run/events.csv").read_text()
+    assert shell.has_event("returned")
     assert summary["missing"] == []
     assert summary["distance"] < 1e-6
 

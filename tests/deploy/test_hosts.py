@@ -73,6 +73,20 @@ def test_nodes_exit_and_keep_their_x_when_the_observer_is_killed(trio, shell):
         assert shell.x(f"agent-{name}.npz").shape == (1, 10)
 
 
+@pytest.mark.deploy
+def test_on_the_wall_clock_a_node_that_is_started_again_rejoins(trio, shell):
+    trio.bundle(l2=0.1, duration="15s")
+    observer, ada, bob, cy = trio.observer(), *map(trio.node, NAMES)
+    shell.await_rows(observer)
+    bob.kill()
+    until(lambda: shell.has_event("died"))
+    for process in (trio.node("bob"), observer, ada, cy):
+        ends(process)
+    assert shell.has_event("returned")
+    assert shell.summary()["missing"] == []
+    assert shell.summary()["distance"] < 1e-6
+
+
 def write_rows(trio, folder, rng, count):
     """A file of rows for each agent, which the hosts file then names. Return all rows."""
     folder.mkdir()

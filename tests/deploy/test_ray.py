@@ -5,6 +5,7 @@ import tempfile
 from importlib.util import find_spec
 
 import numpy as np
+import psutil
 import pytest
 
 from tests.deploy.tools import LOSSY, ends, flags, until
@@ -53,9 +54,12 @@ def test_two_ray_nodes_give_the_bits_of_processes(ray, machines, shell, monkeypa
         until(lambda: "ray::Agent" not in ends(shell.start(*on_worker, "ss", "-Htnpa")))
 
 
-def test_with_no_cluster_it_starts_one_and_ends_it(ray, machines, shell):
+def test_with_no_cluster_it_starts_one_names_a_dead_actor_and_ends_it(ray, machines, shell):
     within = next(iter(machines.values()))
-    settings = flags(engine="ray", topology="ring:2", out="run", **LOSSY)
-    ends(shell.netemu("run", *settings, within=within))
-    assert shell.summary()["distance"] < 1e-6
+    settings = flags(engine="ray", topology="ring:2", out="run", iterations=10**8, step=0.1)
+    shell.await_rows(run := shell.netemu("run", *settings, within=within), 1)
+    children = psutil.Process(run.pid).children(recursive=True)
+    next(child for child in children if child.name().startswith("ray::Agent")).kill()
+    ends(run, 1)
+    assert "its actor failed" in shell.summary()["reason"]
     until(lambda: not ends(shell.start("ip", "netns", "pids", within[-1])))

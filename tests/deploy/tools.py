@@ -65,6 +65,9 @@ class Shell:
         with np.load(self.folder / path) as arrays:
             return arrays["x"]
 
+    def has_event(self, text):
+        return text in (self.folder / "run/events.csv").read_text()
+
     def await_rows(self, process, count=3, out="run"):
         path = self.folder / out / "metrics.csv"
 

@@ -91,8 +91,8 @@ def test_an_agent_left_alone_with_no_weight_for_itself_finds_its_own_optimum():
 
 
 def test_a_restart_wipes_the_state_even_in_the_last_moment():
-    crash = fault("crash", [1], "5990ms", "5999ms")
-    result = faulty(crash, protocol="dsgt", latency="9ms")
+    crash = fault("crash", [1], "5000ms", "5993ms")
+    result = faulty(crash, protocol="dsgt", latency="9ms", iterations=None, duration="5995ms")
     assert result.x[1].tolist() == [0, 0, 0]
     assert result.summary["verdict"] != "converged"
 

@@ -121,11 +121,11 @@ def test_protocols_start_only_at_a_multiple_of_the_period():
     assert {time % (5 * MS) for time in starts} == {0}
 
 
-@pytest.mark.parametrize("at", range(1, 9))
-def test_an_agent_that_was_slow_or_paused_comes_back_in_phase(at):
+@pytest.mark.parametrize("restart", range(30, 66, 3))
+def test_an_agent_that_was_slow_or_paused_comes_back_in_phase(restart):
     faults = [
         fault("slow", [0], "3ms", "150ms", factor=2),
-        fault("crash", [2], f"{at}ms", "31ms"),
+        fault("crash", [2], "1ms", f"{restart}ms"),
         fault("pause", [1], "120ms", "127500us"),
     ]
     hosts, _ = hosts_of(topology="complete:3", window="1ms", faults=faults, iterations=80)

@@ -72,6 +72,9 @@ class StandIn:
         self._iterations = min(
             max(int(_settling(network.map, longest) * effort), _SHORTEST), longest
         )
+        # No step mends what recovery "none" does, and its damage is best seen at the usual step.
+        links = draft.scenario.links
+        recovery = "sums" if links.recovery == "none" else links.recovery
         scenario = draft.scenario.model_copy(
             update={
                 "iterations": self._iterations,
@@ -79,7 +82,7 @@ class StandIn:
                 "clock": "virtual",
                 "trace": False,
                 "agents": draft.scenario.agents.model_copy(update={"window": timing.pacing.window}),
-                "links": draft.scenario.links.model_copy(update={"inject": True}),
+                "links": links.model_copy(update={"inject": True, "recovery": recovery}),
             }
         )
         network = replace(network, models={e: models[m] for e, m in network.models.items()})

@@ -60,6 +60,8 @@ def _status(seen: Observer) -> tuple[str, str | None]:
         return "failed", f"{who} failed: {failure.cause}"
     advice = f"try a --step well below {plan.steps.base:g}"
     advice += "" if plan.scenario.protocol.step == "auto" else ", or --step auto"
+    if plan.scenario.links.recovery == "none":
+        advice += '; with recovery "none", loss alone can make a tracker grow at any step'
     if ended := seen.divergence:
         where = f"agent {names[ended.agent]}'s numbers blew up in iteration {ended.iterations + 1}"
         return "diverged", where if plan.method.protocol.averages else f"{where}; {advice}"

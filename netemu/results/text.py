@@ -23,8 +23,10 @@ def describe(summary: Summary) -> str:
 
 def headline(summary: Summary) -> str:
     status, after = summary["status"], f"after {summary['iterations']:,} iterations"
-    if status in ("failed", "diverged"):
-        return f"{status.capitalize()}: {summary['reason']}."
+    if status == "failed":
+        return f"The run ended early: {summary['reason'].rstrip('.')}."
+    if status == "diverged":
+        return f"Diverged: {summary['reason']}."
     if summary["distance"] is not None:
         goal = (
             "its part's" if summary["parts"] else "the survivors'" if summary["missing"] else "the"

@@ -25,8 +25,9 @@ def verdict(rows: Sequence[dict[str, Any]], target: float | None, since: float =
         return "converged"
     if len(settled := _since(rows, since)) >= _LEAST_TREND:
         rows = settled
-    trends = [name] if name == "distance" else [name, "objective"]
-    return "improving" if any(_falling(_series(rows, trend)) for trend in trends) else "stalled"
+    # On a badly conditioned problem the objective falls long before the distance does.
+    falling = any(_falling(_series(rows, trend)) for trend in (name, "objective"))
+    return "improving" if falling else "stalled"
 
 
 def blew_up(rows: Sequence[dict[str, Any]], cold_objective: float, since: float = 0) -> bool:

@@ -41,8 +41,10 @@ def test_paths_are_relative_to_where_they_were_written(path, tmp_path, monkeypat
     assert scenario.problem.data == str(tmp_path / "elsewhere/other.csv")
 
 
-def test_a_file_saved_on_windows_reads_the_same(path, tmp_path):
-    (tmp_path / "w.toml").write_bytes(FILE.replace("\n", "\r\n").encode("utf-8-sig"))
+def test_a_file_copied_from_a_page_and_saved_on_windows_reads_the_same(path, tmp_path):
+    (tmp_path / "w.toml").write_bytes(
+        FILE.replace("\n", "\r\n").replace(" ", "\xa0").encode("utf-8-sig")
+    )
     assert load_scenario(tmp_path / "w.toml", {}) == load_scenario(path, {})
 
 
@@ -68,6 +70,8 @@ def test_set_takes_toml_values_and_bare_text():
         ("[[faults]]\nkind = 'crash'\nnodes = [1]\nat = '2s'\nuntil = '1s'", "faults[1]: until"),
         ("engine = 'docker'", "'processes', 'sim', 'compose' or 'ray', not 'docker'"),
         ("format = 2", "format"),
+        ("\n", "is empty"),
+        ("```toml\nseed = 1\n```", "in '```toml'"),
     ],
 )
 def test_a_mistake_is_named(tmp_path, text, message):

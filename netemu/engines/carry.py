@@ -47,7 +47,7 @@ class Carrier:
 
 def _own_modules(named: set[str]) -> list[ModuleType]:
     """The packages of the `named` modules, and every module that no installer put in place."""
-    sites = [
+    sites: list[str | Path] = [
         *site.getsitepackages(),
         *(Path(entry).absolute() for entry in sys.path if any(Path(entry).glob("*.dist-info"))),
     ]

@@ -55,7 +55,7 @@ class Ray(Fleet):
         try:
             if not self._guest:
                 self._ray.init(include_dashboard=False, logging_level="ERROR")
-        except (ConnectionError, ValueError) as error:
+        except (ConnectionError, ValueError, self._ray.exceptions.RayError) as error:
             raise InputError(f"the ray engine cannot reach its cluster: {error}") from None
 
     def run(self, bundles: Sequence[Bundle], watcher: Watcher) -> None:
@@ -77,7 +77,8 @@ class Ray(Fleet):
                 self._ray.get(call)
                 cause = "its actor ended"
             except self._ray.exceptions.RayError as error:
-                cause = f"its actor failed: {' '.join(str(getattr(error, 'cause', error)).split())}"
+                said, *_ = str(getattr(error, "cause", error)).partition("\n")
+                cause = f"its actor failed: {said.rstrip('.')}"
             yield self._calls.pop(call), cause
 
     def close(self) -> None:

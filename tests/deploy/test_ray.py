@@ -1,5 +1,6 @@
 """The ray engine, on a cluster in network namespaces that have no route out."""
 
+import secrets
 import sys
 import tempfile
 from importlib.util import find_spec
@@ -20,6 +21,8 @@ def ray(machines, monkeypatch):
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as temp:
         monkeypatch.setenv("RAY_TMPDIR", temp)
         monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
+        monkeypatch.setenv("RAY_AUTH_MODE", "token")
+        monkeypatch.setenv("RAY_AUTH_TOKEN", secrets.token_hex(32))
         monkeypatch.delenv("RAY_ADDRESS", raising=False)
         yield
 

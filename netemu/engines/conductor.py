@@ -39,6 +39,7 @@ class Conductor:
         self._crashes = _real_crashes(bundles)
         self._began: tuple[int, int] | None = None  # by the calendar, and by the steady clock
         self._complaint = ""
+        self._pids: dict[int, int] = {}
 
     def run(self, startup_limit: float) -> None:
         try:
@@ -46,6 +47,9 @@ class Conductor:
             while (self._running or self._crashes) and not self._watcher.stopping:
                 self._listen(self._roll.broken())
                 self._keep_time()
+                # The fleet may learn a process's id only after that process has spoken.
+                if self._pids != self._fleet.pids:
+                    self._announce()
         finally:
             self._dismiss()
 
@@ -55,10 +59,14 @@ class Conductor:
                 self._lose(*self._roll.obstacle(limit))
             self._listen(())
         if not self._watcher.stopping:
-            self._watcher.began(self._fleet.pids)
+            self._announce()
             self._began = time.time_ns(), time.monotonic_ns()
             for agent in self._roll.routes:
                 self._start(agent)
+
+    def _announce(self) -> None:
+        self._pids = dict(self._fleet.pids)
+        self._watcher.began(self._pids)
 
     def _listen(self, broken: Iterable[tuple[int, str]]) -> None:
         self._read()
@@ -99,7 +107,6 @@ class Conductor:
             if agent not in self._running:
                 self._watcher.returned(agent)
             self._running.add(agent)
-            self._watcher.began(self._fleet.pids)
             self._start(agent)
 
     def _start(self, agent: int) -> None:

@@ -1,10 +1,9 @@
 """One agent, without I/O: messages and the time go in, and one payload comes out of each step."""
 
 from netemu.agent.agent import Agent
-from netemu.agent.channel import require_bounded
 from netemu.agent.epoch import Epoch
 from netemu.agent.node import Node
-from netemu.agent.payload import Payload, check_payload
+from netemu.agent.payload import Payload, check_payload, is_bounded
 from netemu.agent.protocol import Protocol, protocol
 from netemu.agent.setup import Discovery, Setup, Steps
 
@@ -18,6 +17,6 @@ __all__ = [
     "Setup",
     "Steps",
     "check_payload",
+    "is_bounded",
     "protocol",
-    "require_bounded",
 ]

@@ -76,7 +76,7 @@ class Agent:
 
     def _review(self, now: int) -> None:
         discovery = self.setup.discovery
-        interval = max(discovery.period, (discovery.patience or 0) // 4)
+        interval = max(discovery.period, (discovery.patience or 128 * discovery.period) // 4)
         # Time in which this agent was itself paused or starved is no one else's silence.
         changed = self._neighbours.count(min(now - self._reviewed, 2 * interval))
         self._reviewed = now

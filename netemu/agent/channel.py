@@ -8,26 +8,39 @@ by. So what a lost message carried comes with the next one, and nothing needs ac
 """
 
 import math
-from typing import Any
+from collections.abc import Callable
+from typing import Any, cast
 
 import numpy as np
 
 from netemu.agent.epoch import Weights
-from netemu.agent.payload import BLOWN_UP, Payload, pack_object, unpack_object
+from netemu.agent.payload import Payload, is_bounded, pack_object, unpack_object
 from netemu.errors import BadFrame, Diverged
 from netemu.weights import Vector
 
 Shape = tuple[int, ...] | None
 
 _CACHED_ROWS = 64
+_FOLD_EVERY = 16  # offers
+_LONG = 2**16  # numbers, from which a message is quicker shared than copied
+_BLOCK = 2**15  # numbers that stay in the processor's cache
 
 
-def require_bounded(numbers: Vector) -> None:
-    if not numbers.dot(numbers) < BLOWN_UP:
-        raise Diverged
+def make_channel(
+    tag: bytes, me: int, weights: Weights, shapes: tuple[Shape, Shape], renormalise: bool
+) -> "Channel":
+    kind = Channel if sum(map(_size, shapes)) < _LONG else LongChannel
+    return kind(tag, me, weights, shapes, renormalise)
+
+
+def _size(shape: Shape) -> int:
+    return 0 if shape is None else math.prod(shape)
 
 
 class Channel:
+    _product: Callable[[Vector], Vector]  # a row times the table
+    _body: Callable[[], bytes]  # this agent's own message
+
     def __init__(
         self, tag: bytes, me: int, weights: Weights, shapes: tuple[Shape, Shape], renormalise: bool
     ) -> None:
@@ -35,32 +48,31 @@ class Channel:
         self._weights = weights
         self._shapes = shapes
         self._flat = all(shape is None or len(shape) == 1 for shape in shapes)
-        self._split, conserved = (0 if shape is None else math.prod(shape) for shape in shapes)
+        split, conserved = map(_size, shapes)
+        self._left, self._right = slice(split), slice(split, None)
         self._sums = conserved > 0 and not renormalise
-        self._renormalises = self._split > 0 or not self._sums
-        self._table = np.zeros((len(weights.senders), self._split + conserved))
-        self._slots = {
-            sender: (i, self._table[i].data.cast("B")) for i, sender in enumerate(weights.senders)
-        }
-        own, _ = self._slots.pop(me)
-        self._own = self._table[own]
-        self._own_average = self._own[: self._split].reshape(shapes[0] or self._split)
-        self._own_conserve = self._own[self._split :].reshape(shapes[1] or conserved)
-        self._unsent = np.zeros_like(self._own_conserve)
+        # The running sum is `older` + `newer`. Two parts keep its rounding errors from adding up.
+        self._older, self._newer = (
+            np.zeros(shapes[1] or conserved),
+            np.zeros(shapes[1] or conserved),
+        )
+        self._offers = 0
         self._received: Vector = np.zeros(conserved)
         self._sequences = [-1] * len(weights.senders)
         self._alone = bytes(sender == me for sender in weights.senders)
         self._unused = bytearray(self._alone)
         self._rows: dict[bytes, tuple[Vector, Vector]] = {}
+        places = self._make_table(weights.senders.index(me), split + conserved)
+        self._slots = {s: (i, places[i]) for i, s in enumerate(weights.senders) if s != me}
 
     def put(self, sender: int, sequence: int, body: bytes) -> None:
         """Keep a message, unless it is a duplicate, stale, or from outside this epoch's row."""
         if (slot := self._slots.get(sender)) is None:
             return
-        i, memory = slot
+        i, place = slot
         if sequence > self._sequences[i]:
             try:
-                memory[:] = body
+                place[:] = body
             except ValueError:
                 raise BadFrame("the body does not fit its channel") from None
             self._sequences[i] = sequence
@@ -69,45 +81,54 @@ class Channel:
     def offer(self, average: Vector | None, conserve: Vector | None) -> Payload:
         if average is not None:
             self._own_average[...] = average
-        if self._sums:
-            # Kahan's summation: what rounding takes from one offer goes out with the next.
-            total, unsent = self._own_conserve, self._unsent
-            unsent += conserve
-            before = total.copy()
-            total += unsent
-            before -= total
-            unsent += before
+        if self._sums and conserve is not None:
+            self._newer += conserve
+            total = np.add(self._older, self._newer, self._own_conserve)
+            self._offers += 1
+            if not self._offers % _FOLD_EVERY:
+                self._newer -= total - self._older  # what rounding took goes out later
+                self._older[...] = total
         elif conserve is not None:
             self._own_conserve[...] = conserve
-        require_bounded(self._own)
-        return self._tag, self._own.tobytes(), b""
+        body = self._body()
+        if not is_bounded(body):
+            raise Diverged
+        return self._tag, body, b""
 
     def mix(self) -> tuple[Vector, Vector]:
-        row = full = self._weights.conserve
-        if self._renormalises:
-            unused = bytes(self._unused)
-            self._unused[:] = self._alone
-            if (rows := self._rows.get(unused)) is None:
-                rows = self._rows_over(unused)
-            row, full = rows
-        mixed = row.dot(self._table)
-        average, conserve = mixed[: self._split], mixed[self._split :]
-        if full is not row:
-            conserve = full.dot(self._table)[self._split :]
+        unused = bytes(self._unused)
+        self._unused[:] = self._alone
+        left, right = self._rows.get(unused) or self._rows_over(unused)
+        mixed = self._product(left)
+        average = mixed[self._left]
+        conserve = (mixed if right is left else self._product(right))[self._right]
         if self._sums:
             conserve, self._received = conserve - self._received, conserve
         if self._flat:
             return average, conserve
         return _shaped(average, self._shapes[0]), _shaped(conserve, self._shapes[1])
 
+    def _make_table(self, own: int, width: int) -> list[Any]:
+        """Return, for each sender, the place that its bytes are assigned to."""
+        table = np.zeros((len(self._alone), width))
+        self._point_at(table[own])
+        self._product, self._body = table.T.dot, table[own].tobytes
+        return [row.data.cast("B") for row in table]
+
+    def _point_at(self, own: Vector) -> None:
+        self._own_average = own[self._left].reshape(self._shapes[0] or self._left.stop)
+        self._own_conserve = own[self._right].reshape(self._older.shape)
+
     def _rows_over(self, unused: bytes) -> tuple[Vector, Vector]:
         """The weights of the left and the right columns: one object, if one product will do."""
-        left = right = self._heard(self._weights.average, unused)
-        if self._shapes[1] is not None:
-            right = self._weights.conserve
-            right = right if self._sums else self._heard(right, unused)
-            if not self._split or left is right or left.tobytes() == right.tobytes():
-                left = right
+        average, conserve = self._weights.average, self._weights.conserve
+        if self._shapes[1] is None:
+            left = right = self._heard(average, unused)
+        else:
+            left = right = conserve if self._sums else self._heard(conserve, unused)
+            if self._shapes[0] is not None:
+                left = self._heard(average, unused)
+                left = right if left.tobytes() == right.tobytes() else left
         if len(self._rows) < _CACHED_ROWS:
             self._rows[unused] = left, right
         return left, right
@@ -120,6 +141,42 @@ class Channel:
             row, total = np.frombuffer(self._alone, np.uint8).astype(float), 1.0
         row *= weights.sum() / total
         return row
+
+
+class LongChannel(Channel):
+    """Its table refers to the messages, and is copied together only a block at a time."""
+
+    def offer(self, average: Vector | None, conserve: Vector | None) -> Payload:
+        self._own.numbers = np.empty_like(self._own.numbers)  # the last may still be on its way
+        self._point_at(self._own.numbers)
+        return super().offer(average, conserve)
+
+    def _make_table(self, own: int, width: int) -> list[Any]:
+        nothing = np.zeros(width)
+        messages = [_Message(nothing) for _ in self._alone]
+        self._own = mine = messages[own]
+        step = max(_BLOCK // len(messages), 1024)
+
+        def product(row: Vector) -> Vector:
+            mixed, table = np.empty(width), np.empty((len(messages), step))
+            for start in range(0, width, step):
+                block = table[:, : width - start]
+                for place, message in zip(block, messages, strict=True):
+                    place[:] = message.numbers[start : start + step]
+                np.dot(row, block, mixed[start : start + step])
+            return mixed
+
+        self._product = product
+        self._body = lambda: cast("bytes", mine.numbers.data.cast("B"))
+        return messages
+
+
+class _Message:
+    def __init__(self, numbers: Vector) -> None:
+        self.numbers = numbers
+
+    def __setitem__(self, _: slice, body: bytes) -> None:
+        self.numbers = np.frombuffer(body).reshape(self.numbers.shape)
 
 
 def _shaped(numbers: Vector, shape: Shape) -> Any:

@@ -61,6 +61,8 @@ class Flood:
         self._frames += 1
         self.talkative = self._lossy
         due = self._unsent[0]
+        if self._frames % _WHOLE_MAP_EVERY and not (due or idle or self._page):
+            return b""
         if due:
             self._unsent = [*self._unsent[1:], set()]
         every = _WHOLE_MAP_EVERY_IDLE if idle else _WHOLE_MAP_EVERY

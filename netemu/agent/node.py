@@ -4,12 +4,12 @@ from collections.abc import Awaitable, Callable, Generator
 from dataclasses import dataclass
 from functools import cached_property
 from types import coroutine
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from netemu.agent.channel import Channel, RawChannel
+from netemu.agent.channel import Channel, RawChannel, make_channel
 from netemu.agent.epoch import Epoch, Weights
 from netemu.agent.payload import NUMBERS, OBJECT, Payload, make_tag
 from netemu.agent.setup import Setup
@@ -69,11 +69,11 @@ class Node:
 
     def average(self, v: ArrayLike, *, channel: str | None = None) -> Awaitable[Vector]:
         """A·v, normalised over the senders whose message came. Right for parameters."""
-        return cast("Awaitable[Vector]", self._exchange(np.asarray(v), None, channel, 0))
+        return self._exchange(np.asarray(v), None, channel, 0)
 
     def conserve(self, v: ArrayLike, *, channel: str | None = None) -> Awaitable[Vector]:
         """A·v, in which what is lost arrives later. Right for trackers and push-sum weights."""
-        return cast("Awaitable[Vector]", self._exchange(None, np.asarray(v), channel, 1))
+        return self._exchange(None, np.asarray(v), channel, 1)
 
     def exchange(
         self, *, average: ArrayLike, conserve: ArrayLike, channel: str | None = None
@@ -151,7 +151,7 @@ class Node:
         numbers = isinstance(key, tuple)
         tag = make_tag(NUMBERS if numbers else OBJECT, self._epoch.name, key)
         self._by_key[key] = self.channels[tag] = (
-            Channel(tag, self.id, self._weights, key[1:], self._setup.renormalise)
+            make_channel(tag, self.id, self._weights, key[1:], self._setup.renormalise)
             if numbers
             else RawChannel(tag, self.id, self._weights)
         )

@@ -19,10 +19,11 @@ from netemu.errors import BadFrame, Diverged
 Payload = tuple[bytes, bytes, bytes]
 HELLO: Payload = (b"", b"", b"")
 NUMBERS, OBJECT = b"n", b"o"
-BLOWN_UP = 1e200  # a squared norm
 
 _ARRAY = 1  # msgpack extension code
 _VERSION_BYTES = 8
+_FEW_BYTES = 2048  # below which NumPy's call costs more than it saves
+_MODEST = bytes(top for top in range(256) if top & 0x7F < 0x54)
 _NUMERIC = re.compile(r"[<>|][biufc][0-9]+")
 
 
@@ -37,15 +38,20 @@ def make_tag(kind: bytes, epoch: bytes, channel: object) -> bytes:
     return kind + blake2b(epoch + repr(channel).encode(), digest_size=7).digest()
 
 
+def is_bounded(body: bytes) -> bool:
+    """Whether these float64 numbers are all finite, and below about 1e100."""
+    if len(body) < _FEW_BYTES:
+        # A number's last byte has its sign and the top of its exponent.
+        return not body[7::8].translate(None, _MODEST)
+    numbers = np.frombuffer(body)
+    return bool(numbers.dot(numbers) < 1e200)
+
+
 def check_payload(payload: Payload) -> None:
     """Raise BadFrame unless an agent can safely be given this payload from the wire."""
     tag, body, _ = payload
-    if tag[:1] == NUMBERS:
-        if len(body) % 8:
-            raise BadFrame("the body is not a whole number of floats")
-        numbers = np.frombuffer(body)
-        if not numbers.dot(numbers) < BLOWN_UP:
-            raise BadFrame("the body is not finite, or larger than an agent ever sends")
+    if tag[:1] == NUMBERS and (len(body) % 8 or not is_bounded(body)):
+        raise BadFrame("the body is not floats, or not finite, or larger than an agent ever sends")
 
 
 def pack_row(version: int, row: Row) -> bytes:

@@ -23,7 +23,7 @@ def run_agent(path: Path, out: Path | None, wait: float | None) -> tuple[bool, s
         _require_new(out)
     if parcel.own_rows:
         bundle = replace(bundle, setup=replace(bundle.setup, objective=parcel.own_rows()))
-    outcome = uvloop.run(serve(bundle, wiring))
+    outcome = uvloop.run(serve(bundle, wiring, alone=True))
     ended, saved = outcome.ended, ""
     if out and outcome.x:
         with out.open("xb") as file:

@@ -18,6 +18,8 @@ from netemu.engines.interface import Fleet
 from netemu.threads import ONE_THREAD
 
 _LONGEST_TEMP = 70  # an ipc path holds 107 characters
+# Or glibc hands each long message's memory back, and the next one faults it in again.
+_KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**25), "MALLOC_TRIM_THRESHOLD_": str(2**28)}
 _MAIN = (
     "import sys; sys.path.insert(0, sys.argv[3]); from netemu.engines.nursery import main; main()"
 )
@@ -38,7 +40,7 @@ class Brood(Fleet):
                 stdin=subprocess.DEVNULL,
                 stdout=2,  # what agents print must not get into a summary on standard output
                 pass_fds=[theirs.fileno()],
-                env=os.environ | ONE_THREAD,
+                env=_KEEP_MEMORY | os.environ | ONE_THREAD,
                 start_new_session=True,  # Ctrl-C is for the launcher, which ends the run in order
             )
 

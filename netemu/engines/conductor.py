@@ -19,6 +19,7 @@ from netemu.host import Bundle
 from netemu.host.reports import Ended
 from netemu.units import SECOND
 
+_NAP = 0.02  # seconds; reports cost less in batches, and the cores are the agents'
 _GOODBYE = 1.5  # seconds for agents to send their last counts
 _OVERTIME = 10 * SECOND  # after the stop, on the wall clock
 
@@ -47,6 +48,8 @@ class Conductor:
             while (self._running or self._crashes) and not self._watcher.stopping:
                 self._listen(self._roll.broken())
                 self._keep_time()
+                if self._running and not self._bundles[0].pacing.wall and self._line.drained:
+                    time.sleep(_NAP)
                 # The fleet may learn a process's id only after that process has spoken.
                 if self._pids != self._fleet.pids:
                     self._announce()

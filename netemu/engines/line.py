@@ -39,6 +39,7 @@ class Line:
 
     def __init__(self, address: str, bundles: Sequence[Bundle], keys: Keyring | None = None):
         self.remote = keys is not None
+        self.drained = True  # whether `receive` left nothing unread
         self._bundles = bundles
         self._shapes: dict[type, TypeAdapter[Message]] = {}
         self._context = zmq.Context()
@@ -65,10 +66,12 @@ class Line:
         self._poller.poll(_POLL_MS)
         if self._gate:
             self._gate.answer()
+        self.drained = False
         for _ in range(_BATCH):
             try:
                 route, *parts = self._socket.recv_multipart(zmq.NOBLOCK, copy=False)
             except zmq.Again:
+                self.drained = True
                 return
             try:
                 message = _decode(*(part.bytes for part in parts))

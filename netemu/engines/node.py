@@ -1,7 +1,8 @@
 """One host on real sockets: a PULL inbox, a PUSH socket for each listener, and the observer's line.
 
 Plain sockets drained from `add_reader` are over twice as fast as `zmq.asyncio` ones. That
-descriptor is edge-triggered, so each socket is read until it is empty.
+descriptor is edge-triggered, so each socket is read until it is empty. On the virtual clock, a
+node that has the loop to itself first waits a moment in `recv`, which is a tenth faster again.
 """
 
 import asyncio
@@ -13,6 +14,7 @@ from dataclasses import dataclass
 import msgpack
 import numpy as np
 import zmq
+import zmq.backend
 
 from netemu.engines.hooks import unhooked_generators
 from netemu.engines.sockets import Sockets
@@ -25,9 +27,10 @@ from netemu.network import Frame
 from netemu.network.frame import encode
 from netemu.units import MILLISECOND, SECOND
 
-_SLICE = 20 * MILLISECOND  # of work, before the loop gets a turn to notice a stop
+_SLICE = 50 * MILLISECOND  # of work, before the loop gets a turn to notice a stop
 _TRUSTED_SKEW = 250 * MILLISECOND
 _EVENTS, _POLLIN, _NOBLOCK = int(zmq.EVENTS), int(zmq.POLLIN), int(zmq.NOBLOCK)
+_send = zmq.backend.Socket.send  # without the wrapper's options
 
 
 @dataclass
@@ -39,16 +42,16 @@ class Outcome:
     reason: str = ""
 
 
-async def serve(bundle: Bundle, wiring: Wiring) -> Outcome:
-    """Run one agent until the observer says stop, or is gone."""
+async def serve(bundle: Bundle, wiring: Wiring, *, alone: bool = False) -> Outcome:
+    """Run one agent until the observer says stop, or is gone. `alone`, it may hold up the loop."""
     with ExitStack() as cleanup, unhooked_generators():
-        return await _Node(bundle, Sockets(bundle, wiring, cleanup)).run()
+        return await _Node(bundle, Sockets(bundle, wiring, cleanup), alone).run()
 
 
 class _Node:
     _host: Host
 
-    def __init__(self, bundle: Bundle, sockets: Sockets) -> None:
+    def __init__(self, bundle: Bundle, sockets: Sockets, alone: bool) -> None:
         self._bundle = bundle
         self._sockets = sockets
         self._loop = asyncio.get_running_loop()
@@ -57,6 +60,8 @@ class _Node:
         self._outcome = Outcome()
         self._timer: asyncio.Handle | None = None
         self._origin = 0
+        self._lingers = alone and not bundle.pacing.wall
+        self._inbox.rcvtimeo = _SLICE // MILLISECOND
 
     async def run(self) -> Outcome:
         order, details = await self._next_order()
@@ -97,7 +102,7 @@ class _Node:
 
     def _pump(self) -> None:
         """Step the host and feed it frames, until it waits and the inbox is empty."""
-        host, inbox = self._host, self._inbox
+        host, inbox, next_part = self._host, self._inbox, self._next_part
         until = time.monotonic_ns() + _SLICE
         try:
             while True:
@@ -106,10 +111,12 @@ class _Node:
                         self._send(frame)
                     if time.monotonic_ns() > until:
                         return self._wake(self._loop.call_soon)
-                elif inbox.get(_EVENTS) & _POLLIN:  # type: ignore[operator]
-                    accept(host, inbox.recv(), self._next_part)
+                elif (self._lingers and not host.ended) or inbox.get(_EVENTS) & _POLLIN:  # type: ignore[operator]
+                    accept(host, inbox.recv(), next_part)
                 else:
                     break
+        except zmq.Again:
+            pass
         except BrokenLink as gap:
             return self._sockets.tell(GAP, msgpack.packb((host.id, [gap.sender])))
         except Exception as error:
@@ -133,7 +140,7 @@ class _Node:
         for outbox in self._outboxes:
             try:
                 if body is None:
-                    outbox.send(first, _NOBLOCK)
+                    _send(outbox, first, _NOBLOCK)
                 else:
                     outbox.send_multipart((first, body), _NOBLOCK, copy=False)
             except zmq.Again:

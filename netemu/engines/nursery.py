@@ -17,6 +17,7 @@ import signal
 import socket
 import sys
 import traceback
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -28,6 +29,7 @@ import netemu.protocols  # noqa: F401
 from netemu.engines.node import serve
 
 _PR_SET_PDEATHSIG, _PR_SET_NAME = 1, 15
+_CROWDED = 4  # agents a core
 _REAP_EVERY = 0.05  # seconds
 _libc = ctypes.CDLL(None)
 
@@ -37,6 +39,7 @@ class Nursery:
         self._line = line
         self._folder = folder
         self._agents: dict[int, int] = {}  # by pid
+        self._size = 0
 
     def run(self) -> None:
         unread = b""
@@ -56,7 +59,8 @@ class Nursery:
             self._end(list(self._agents))
             shutil.rmtree(self._folder, ignore_errors=True)
 
-    def prepare(self, path: list[str], modules: list[str]) -> None:
+    def prepare(self, path: list[str], modules: list[str], size: int) -> None:
+        self._size = size
         sys.path[:] = path
         for module in modules:
             importlib.import_module(module)
@@ -69,7 +73,7 @@ class Nursery:
             self._say("spawned", agent, pid)
         else:
             self._line.close()
-            _be_agent(self._folder / f"{agent}.bundle", parent)
+            _be_agent(self._folder / f"{agent}.bundle", parent, self._size)
 
     def kill(self, agent: int) -> None:
         self._end([pid for pid, other in self._agents.items() if other == agent])
@@ -90,7 +94,20 @@ class Nursery:
         self._line.sendall(json.dumps(words).encode() + b"\n")
 
 
-def _be_agent(path: Path, parent: int) -> NoReturn:
+def _share_cores(agent: int, agents: int) -> None:
+    """Where agents far outnumber cores, switching between them is much of the cost.
+
+    So a woken thread waits its turn, and neighbours by number, which often are so in the graph,
+    stay on one core. ZeroMQ's thread inherits both.
+    """
+    cores = sorted(os.sched_getaffinity(0))
+    if agents >= _CROWDED * len(cores):
+        with suppress(OSError):  # a sandbox may forbid it
+            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
+            os.sched_setaffinity(0, {cores[agent * len(cores) // agents]})
+
+
+def _be_agent(path: Path, parent: int, agents: int) -> NoReturn:
     status = 1
     try:
         _libc.prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
@@ -100,7 +117,9 @@ def _be_agent(path: Path, parent: int) -> NoReturn:
             with path.open("rb") as file:
                 bundle, wiring = pickle.load(file)
             _libc.prctl(_PR_SET_NAME, f"netemu:{bundle.name}".encode())
-            uvloop.run(serve(bundle, wiring))
+            if not bundle.pacing.wall:
+                _share_cores(bundle.setup.id, agents)
+            uvloop.run(serve(bundle, wiring, alone=True))
             status = 0
     except BaseException as error:
         path.with_suffix(".error").write_text(traceback.format_exception_only(error)[-1].strip())

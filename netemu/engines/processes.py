@@ -36,7 +36,7 @@ class Processes:
     def run(self, bundles: Sequence[Bundle], watcher: Watcher) -> None:
         folder = self._brood.folder
         modules = getattr(bundles[0].setup.objective, "modules", ())
-        self._brood.order("prepare", list(map(os.fspath, sys.path)), list(modules))
+        self._brood.order("prepare", list(map(os.fspath, sys.path)), list(modules), len(bundles))
         with closing(Line(f"ipc://{folder}/observer", bundles)) as line:
             for agent, bundle in enumerate(bundles):
                 listeners = {i: f"ipc://{folder}/{i}" for i in bundle.listeners}

@@ -34,7 +34,13 @@ class Agent:
     def run(self, sealed: bytes) -> None:
         parcel = unseal("node", sealed, "its bundle")
         self._listening.setblocking(False)
-        uvloop.run(serve(parcel.bundle, replace(parcel.wiring, listening=self._listening.detach())))
+        uvloop.run(
+            serve(
+                parcel.bundle,
+                replace(parcel.wiring, listening=self._listening.detach()),
+                alone=True,
+            )
+        )
 
 
 class Ray(Fleet):

@@ -54,7 +54,9 @@ class Sockets:
         return self._outboxes
 
     def tell(self, *parts: bytes) -> None:
-        self._observer.send_multipart(parts)
+        for part in parts[:-1]:
+            self._observer.send(part, zmq.SNDMORE)
+        self._observer.send(parts[-1], copy=False)
         self._take_orders()  # sending may have used up the descriptor's edge
 
     def _socket(self, kind: int) -> zmq.Socket[bytes]:

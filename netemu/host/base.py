@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from netemu.agent import Agent, Epoch, Payload, require_bounded
+from netemu.agent import Agent, Epoch, Payload, is_bounded
 from netemu.errors import Diverged, ProtocolError
 from netemu.host.bundle import Bundle
 from netemu.host.reports import Ended, EpochBegan, Report, Sample, Trace, Traffic, link_counts
@@ -101,7 +101,7 @@ class Host(ABC):
                 *self._done(),
                 sum([link.sent for link in self._links]),
                 sum([link.bytes for link in self._links]),
-                self._checked(self.agent.work.x).tobytes() if alive else None,
+                self._checked(self.agent.work.x) if alive else None,
             )
         )
         self._mark += 1
@@ -118,12 +118,13 @@ class Host(ABC):
             gradients + agent.done[1],
         )
 
-    def _checked(self, yielded: Any) -> Any:
+    def _checked(self, yielded: Any) -> bytes:
         x, expected = np.asarray(yielded, dtype=np.float64), self.bundle.setup.objective.x0.shape
         if x.shape != expected:
             raise ProtocolError(f"it yielded an x of shape {x.shape}, where x0 has {expected}")
-        require_bounded(x)
-        return x
+        if not is_bounded(numbers := x.tobytes()):
+            raise Diverged
+        return numbers
 
     def _report_traffic(self) -> None:
         bad_frames = self.bad_frames + self.agent.bad_frames

@@ -73,8 +73,8 @@ def assemble(fields: list[Any], limit: int) -> Frame:
     sender, serial, sent, promise, check, tag, body, rows = fields
     if tag is None:
         return sender, serial, sent, promise, check, 0, None
-    if body is None:
-        raise BadFrame("the body is missing")
+    if type(body) is not bytes and (body is None or len(body) < LONG_BODY):
+        raise BadFrame("the long body is missing")
     size = ENVELOPE_BYTES + len(tag) + len(body) + len(rows)
     if size > limit:
         raise BadFrame(f"{size} bytes is past the limit of {limit}")

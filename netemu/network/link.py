@@ -4,10 +4,9 @@ Fates come from a stream seeded by the run and the link, in the order of sending
 depend on when a process happens to run.
 """
 
+from array import array
 from collections import deque
-from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from random import Random
 
 from netemu.network.frame import Frame, checksum
@@ -39,13 +38,15 @@ class Link:
         self.serial = 0
         self.sent = self.bytes = self.lost = self.late = 0
         self.duplicated = self.corrupted = self.overflowed = self.blocked = self.bursts = 0
-        self._stream = f"{stream}/{spec.sender}"
         self._reliable = reliable
         self._losing: bool | None = None
-        self._timed = self._total_delay = 0
-        self._delays: list[int] = []
+        self._forgotten = self._forgotten_total = 0
+        self._delays = array("q")
         # The usual link needs no draw and no record of its delays.
         self._fixed = spec.model.latency if spec.model.steady and not spec.changes else None
+        if self._fixed is None:
+            self._draw = Random(f"{stream}/{spec.sender}").random
+            self._departures: deque[int] = deque()
 
     def carry(self, frame: Frame, lag: int = 0) -> tuple[int, ...]:
         """When the message arrives: never, once or twice. `lag` is real transit time on top."""
@@ -74,7 +75,10 @@ class Link:
             self.bytes += size
             leaves += model.retry + model.transmission(size)
         arrival = leaves + lag + (model.delay(self._draw()) if model.jitter else model.latency)
-        self._record(arrival - sent)
+        delays = self._delays
+        delays.append(arrival - sent)
+        if len(delays) == 2 * _DELAYS_KEPT:
+            self._forget()
         if model.duplicate and self._draw() < model.duplicate:
             self.duplicated += 1
             return arrival, leaves + lag + model.delay(self._draw())
@@ -87,20 +91,13 @@ class Link:
 
     def delays(self) -> tuple[float, int, int, int] | None:
         """The mean delay, and the 5%, 50% and 95% quantiles of the latest thousand."""
-        if not self._timed:
+        if not self._delays:
             fixed = self._fixed
             return (fixed, fixed, fixed, fixed) if fixed is not None and self.sent else None
-        kept = sorted(self._delays)
+        kept = sorted(self._delays[-_DELAYS_KEPT:])
         low, median, high = (kept[len(kept) * percent // 100] for percent in (5, 50, 95))
-        return self._total_delay / self._timed, low, median, high
-
-    @cached_property
-    def _draw(self) -> Callable[[], float]:
-        return Random(self._stream).random
-
-    @cached_property
-    def _departures(self) -> deque[int]:
-        return deque()
+        total = self._forgotten_total + sum(self._delays)
+        return total / (self._forgotten + len(self._delays)), low, median, high
 
     def _queue(self, model: LinkModel, sent: int, size: int) -> int | None:
         departures = self._departures
@@ -134,10 +131,7 @@ class Link:
         self.corrupted += caught
         return caught
 
-    def _record(self, delay: int) -> None:
-        if self._timed < _DELAYS_KEPT:
-            self._delays.append(delay)
-        else:
-            self._delays[self._timed % _DELAYS_KEPT] = delay
-        self._timed += 1
-        self._total_delay += delay
+    def _forget(self) -> None:
+        self._forgotten += _DELAYS_KEPT
+        self._forgotten_total += sum(self._delays[:_DELAYS_KEPT])
+        del self._delays[:_DELAYS_KEPT]

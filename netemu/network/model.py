@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
 from statistics import NormalDist
 
 from netemu.units import MILLISECOND, SECOND
@@ -20,7 +19,7 @@ _SPREADS: dict[str, Callable[[float], float]] = {
 }
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class LinkModel:
     latency: int = 0
     jitter: int = 0
@@ -33,7 +32,7 @@ class LinkModel:
     bandwidth: float | None = None
     queue: int = 64
 
-    @cached_property
+    @property
     def steady(self) -> bool:
         """Whether every message arrives once, after exactly the latency."""
         return not (self.jitter or self.loss or self.duplicate or self.corrupt or self.bandwidth)

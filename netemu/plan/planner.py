@@ -24,7 +24,7 @@ from netemu.topology.varying import partners, varying_gap
 
 _SAMPLES = 200
 _LEAST_SAMPLES = 12
-_SAMPLED_NUMBERS = 250_000_000
+_SAMPLED_NUMBERS = 50_000_000
 _MEASURING_WORK = 300_000_000_000  # multiplications
 
 
@@ -63,7 +63,7 @@ def make_plan(scenario: Scenario, graph: Graph | None = None) -> Plan:
         draft = Draft(scenario, network, method, rehearse(setup, graph.map), sync)
     except ProtocolError as error:
         raise InputError(f"{protocol.name} cannot run on {graph.name}: {error}") from None
-    timing = draft.timing(_samples(problem))
+    timing = draft.timing(_samples(problem, draft.timing(1).iterations))
     step = scenario.protocol.step
     if step == "auto" and not protocol.averages:
         steps = automatic_steps(draft, problem)
@@ -75,10 +75,11 @@ def make_plan(scenario: Scenario, graph: Graph | None = None) -> Plan:
     return Plan(scenario, graph, problem, network, method, timing, steps, bundles)
 
 
-def _samples(problem: Problem) -> int:
+def _samples(problem: Problem, iterations: int) -> int:
     """Fewer are taken of a very large x, or of an objective that is very costly to evaluate."""
     numbers = problem.dimension * len(problem.objectives)
-    affordable = min(_SAMPLED_NUMBERS // numbers, _MEASURING_WORK // max(problem.work, 1))
+    sendable = max(_SAMPLED_NUMBERS // numbers, iterations // 64)
+    affordable = min(sendable, _MEASURING_WORK // max(problem.work, 1))
     return min(max(affordable, _LEAST_SAMPLES), _SAMPLES)
 
 

@@ -90,7 +90,7 @@ class Curve:
             # The last row waits for a process that the schedule may have only just restarted.
             last = self.next_mark == len(self._plan.timing.pacing.marks) - 1
             excused = self.dead if last else self._absent.keys()
-            if len(samples) + len(excused - samples.keys()) < self._size:
+            if len(samples) + sum(agent not in samples for agent in excused) < self._size:
                 return
             self.close_next()
 

@@ -58,6 +58,8 @@ def caption(summary: Summary) -> str:
 
 
 def facts(s: Summary) -> Iterator[tuple[str, str]]:
+    if s["status"] == "diverged" and s["distance"] is not None:
+        yield "verdict", f"{s['verdict']}, {s['distance']:.2g} from the optimum"
     step = "" if s["step"] is None else f", step {s['step']:.3g}"
     yield "protocol", f"{s['protocol']}{step}, {s['pacing']} pacing"
     yield "network", f"{s['topology']}, {_count(s['agents'], 'agent')}, engine {s['engine']}"

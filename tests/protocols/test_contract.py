@@ -164,3 +164,15 @@ def test_a_constant_offer_does_not_drift_as_its_running_sum_grows():
 
 def test_frost_is_pull_diag_gt():
     assert run("pull-diag-gt", protocol="frost", iterations=5).summary["protocol"] == "pull-diag-gt"
+
+
+@pytest.mark.parametrize("name", ["pull-sum-gt", "dsgt"])
+def test_long_messages_are_mixed_as_short_ones_are(name):
+    """A problem repeated 25,000 times over has the same iterates in each copy."""
+    wide = Quadratics(N)
+    wide.h, wide.c = np.tile(wide.h, 25_000), np.tile(wide.c, 25_000)
+    settings = {"protocol": name, "step": 0.05, "iterations": 20, "loss": 0.2}
+    usual = {"topology": nx.DiGraph(ONE_WAY), "problem": wide.problem | {"convex": False}}
+    long = netemu.run(engine="sim", **usual, **settings).x
+    np.testing.assert_allclose(long, np.tile(run(name, **settings).x, 25_000), rtol=0, atol=1e-12)
+    assert netemu.run(**usual, **settings).x.tobytes() == long.tobytes()

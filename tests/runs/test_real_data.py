@@ -27,7 +27,10 @@ def test_twenty_processes_reach_the_exact_optimum_of_banknote_at_20_percent_loss
 
 def test_without_recovery_it_says_that_it_stalled_and_how_far_off(command, banknote):
     run = command(*banknote, "--set", "links.recovery=none", "--engine", "sim", "--out", "out")
-    distance = command.summary("out")["distance"]
+    summary = command.summary("out")
+    distance = summary["distance"]
+    # Renormalising lets this tracker grow by about 0.5% an iteration, so x drifts off for good.
+    assert (summary["status"], summary["verdict"]) == ("diverged", "stalled")
     assert distance > 0.1
     assert "stalled" in run.out
     assert f"{distance:.2g} from the optimum" in " ".join(run.out.split())

@@ -1,7 +1,9 @@
 """The sim engine: every host is an object in this process, and frames are handed over."""
 
+import gc
 from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 
 import numpy as np
 
@@ -21,6 +23,18 @@ class Sim:
         """There is nothing to release."""
 
 
+@contextmanager
+def _seldom_collecting() -> Iterator[None]:
+    """With thousands of hosts, the garbage collector would spend its time walking through them."""
+    usual = gc.get_threshold()
+    gc.set_threshold(100_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
+
+
+@_seldom_collecting()
 def simulate(
     bundles: Sequence[Bundle], hear: Callable[[Report], None], watcher: Watcher | None = None
 ) -> None:

@@ -25,6 +25,7 @@ from netemu.topology.varying import partners, varying_gap
 _SAMPLES = 200
 _LEAST_SAMPLES = 12
 _SAMPLED_NUMBERS = 50_000_000
+_NUMBERS_A_REPORT = 1000  # that cost as much as the report itself
 _MEASURING_WORK = 300_000_000_000  # multiplications
 
 
@@ -76,8 +77,8 @@ def make_plan(scenario: Scenario, graph: Graph | None = None) -> Plan:
 
 
 def _samples(problem: Problem, iterations: int) -> int:
-    """Fewer are taken of a very large x, or of an objective that is very costly to evaluate."""
-    numbers = problem.dimension * len(problem.objectives)
+    """Fewer are taken of very many agents, of a very large x, or of an objective that is very costly to evaluate."""
+    numbers = (problem.dimension + _NUMBERS_A_REPORT) * len(problem.objectives)
     sendable = max(_SAMPLED_NUMBERS // numbers, iterations // 64)
     affordable = min(sendable, _MEASURING_WORK // max(problem.work, 1))
     return min(max(affordable, _LEAST_SAMPLES), _SAMPLES)

@@ -8,6 +8,7 @@ import math
 from collections.abc import Callable, Sequence
 from contextlib import redirect_stdout
 from dataclasses import dataclass, replace
+from statistics import fmean
 from typing import NamedTuple
 
 import numpy as np
@@ -19,10 +20,12 @@ from netemu.host.reports import Ended, Report, Sample
 from netemu.network import LinkModel
 from netemu.plan.draft import Draft
 from netemu.plan.network import Network
+from netemu.plan.rehearsal import Rhythm
 from netemu.weights import Map, Vector
 
 _SAMPLES = 24
 _SHORTEST = 160  # iterations
+_CHEAP = 40_000  # iterations of all agents together
 _SETTLED = 1e-5
 _GOAL = 1e-7
 _SPIKE = 1e5  # the most that the error may grow on the way
@@ -63,15 +66,10 @@ class StandIn:
         self, draft: Draft, network: Network, stiff: Vector, soft: Vector, far: float
     ) -> None:
         timing = draft.timing(1)
-        size = draft.rhythm.size
-        models = {model: _sizeless(model, size) for model in network.distinct_models}
-        delivery = 1 - float(np.mean([model.loss for model in models.values()] or [0]))
-        slowest = max((fault.factor for fault in network.faults), default=1)
-        effort = min(slowest, 4) / delivery / max(draft.rhythm.exchanges // 2, 1)
-        longest = max(timing.iterations, _SHORTEST)
-        self._iterations = min(
-            max(int(_settling(network.map, longest) * effort), _SHORTEST), longest
-        )
+        period = None if draft.sync else timing.discovery.period
+        models = {m: _sizeless(m, draft.rhythm, period) for m in network.distinct_models}
+        network = replace(network, models={e: models[m] for e, m in network.models.items()})
+        self._iterations = _horizon(network, draft.rhythm, period, timing.iterations)
         # No step mends what recovery "none" does, and its damage is best seen at the usual step.
         links = draft.scenario.links
         recovery = "sums" if links.recovery == "none" else links.recovery
@@ -85,7 +83,6 @@ class StandIn:
                 "links": links.model_copy(update={"inject": True, "recovery": recovery}),
             }
         )
-        network = replace(network, models={e: models[m] for e, m in network.models.items()})
         self._draft = replace(draft, scenario=scenario, network=network)
         self._timing = self._draft.timing(_SAMPLES)
         self._far = far
@@ -153,10 +150,28 @@ def _rate(errors: Vector) -> float:
     return max(math.log(start / last) / elapsed, math.log(start / _GOAL) / (elapsed + rest))
 
 
-def _sizeless(model: LinkModel, size: int) -> LinkModel:
+def _sizeless(model: LinkModel, rhythm: Rhythm, period: int | None) -> LinkModel:
     """A link that treats the stand-in's messages as `model` treats the real ones."""
-    latency = model.latency + model.transmission(size)
-    return replace(model, latency=latency, loss=model.loss_of(size), mtu=None, bandwidth=None)
+    sending, delivery = model.transmission(rhythm.size), 1 - model.loss_of(rhythm.size)
+    if period and sending * rhythm.exchanges > period:  # its queue is always full
+        delivery *= period / (sending * rhythm.exchanges)
+        sending *= model.queue
+    loss = min(1 - delivery, 0.99)
+    return replace(model, latency=model.latency + sending, loss=loss, mtu=None, bandwidth=None)
+
+
+def _horizon(network: Network, rhythm: Rhythm, period: int | None, iterations: int) -> int:
+    """Enough iterations for an instability to show, but about no more than the run has."""
+    models, size = list(network.models.values()) or [LinkModel()], network.map.size
+    shortest = min(max(_CHEAP // size, _SHORTEST // 4), _SHORTEST)
+    longest = max(iterations, shortest)
+    if network.map.two_way:  # there it grows between neighbours, and not on its way round
+        longest = min(longest, max(8 * _CHEAP // size, shortest))
+    slowest = max((fault.factor for fault in network.faults), default=1)
+    staleness = 1 + fmean(model.latency // period for model in models) if period else 1
+    effort = min(slowest, 4) / fmean(1 - model.loss for model in models)
+    effort /= max(rhythm.exchanges // 2, 1)
+    return min(int(max(_settling(network.map, longest) * effort, shortest) * staleness), longest)
 
 
 def _settling(found: Map, most: int) -> int:

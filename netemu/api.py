@@ -3,13 +3,14 @@
 import warnings
 from collections.abc import Mapping
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
+from netemu.errors import InputError
+from netemu.paths import user_path
 from netemu.progress import progress_bar
 from netemu.results.result import Result
 from netemu.runner import execute
-from netemu.scenario.load import Source, load_scenario
+from netemu.scenario.load import Source, keyed, load_scenario
 
 
 class Interrupted(KeyboardInterrupt):
@@ -22,9 +23,9 @@ class Interrupted(KeyboardInterrupt):
 
 def run(
     scenario: Source = None,
-    /,
     *,
     out: str | PathLike[str] | None = None,
+    report: bool = False,
     progress: bool = False,
     set: Mapping[str, Any] | None = None,
     **settings: Any,
@@ -35,9 +36,13 @@ def run(
     (`links={"loss": 0.2}`); `set` takes dotted keys. The run folder is written only if `out` is
     given. Bad input raises InputError. A run that fails or diverges warns, and still returns.
     """
-    loaded = load_scenario(scenario, settings | dict(set or {}))
+    if report and out is None:
+        raise InputError("report=True writes into the run folder; give out, or use result.report()")
+    loaded = load_scenario(scenario, settings | keyed("set", set))
     with progress_bar(progress) as bar:
-        result = execute(loaded, None if out is None else Path(out).expanduser(), progress=bar)
+        result = execute(loaded, None if out is None else user_path(out), progress=bar)
+    if report:
+        result.report()
     status = result.summary["status"]
     if status == "interrupted":
         raise Interrupted(result)

@@ -3,7 +3,7 @@
 import io
 import os
 import sys
-from typing import Annotated
+from typing import Annotated, NoReturn
 
 import typer
 
@@ -59,5 +59,13 @@ def main() -> None:
     try:
         app()
     except InputError as error:
-        typer.echo(f"netemu: {' '.join(str(error).split())}", err=True)
-        sys.exit(2)
+        _end(str(error), 2)
+    except OSError as error:
+        _end(str(error), 1)
+    except MemoryError as error:
+        _end(f"out of memory; use fewer agents, rows or parameters. {error}", 1)
+
+
+def _end(message: str, status: int) -> NoReturn:
+    typer.echo(f"netemu: {' '.join(message.split())}", err=True)
+    sys.exit(status)

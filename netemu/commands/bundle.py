@@ -6,18 +6,17 @@ from typing import Annotated, Any
 
 import typer
 
-from netemu.commands.flags import ScenarioFile, with_scenario_flags
+from netemu.commands.flags import ScenarioFile, path_option, with_scenario_flags
 from netemu.commands.node import Wait, seconds
 
 
-@with_scenario_flags
+@with_scenario_flags()
 def bundle(
     settings: dict[str, Any],
-    out: Annotated[Path, typer.Option(metavar="DIR", help="A new folder for the bundles.")],
+    out: Annotated[Path, path_option("DIR", "A new folder for the bundles.")],
     scenario: ScenarioFile = None,
     hosts: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="The addresses of real hosts, in place of containers."),
+        Path | None, path_option("FILE", "The addresses of real hosts, in place of containers.")
     ] = None,
     wait: Wait = None,
 ) -> None:

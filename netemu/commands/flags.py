@@ -8,10 +8,19 @@ from typing import Annotated, Any
 
 import typer
 
+from netemu.paths import user_path
+
+
+def path_option(metavar: str, text: str) -> Any:
+    """A shell leaves the ~ of --out=~/run alone."""
+    return typer.Option(metavar=metavar, help=text, parser=user_path)
+
+
 ScenarioFile = Annotated[
     Path | None,
-    typer.Argument(metavar="[SCENARIO.toml]", help="Flags beat the file.", show_default=False),
+    typer.Argument(metavar="SCENARIO.toml", help="Flags beat the file.", show_default=False),
 ]
+Command = Callable[..., None]
 AsJson = Annotated[bool, typer.Option("--json", help="Print only JSON on standard output.")]
 
 _FLAGS = {
@@ -37,9 +46,16 @@ _FLAGS = {
 _SET = typer.Option("--set", metavar="TABLE.KEY=VALUE", help="Any other setting; repeat as needed.")
 
 
-def with_scenario_flags(command: Callable[..., None]) -> Callable[..., None]:
-    """Add the flags to a command, which receives those that were given as its `settings`."""
+def with_scenario_flags(**helps: str) -> Callable[[Command], Command]:
+    """Add the flags to a command, which receives those that were given as its `settings`.
 
+    `helps` replaces the help of flags that mean something else to this command.
+    """
+    flags = {name: (metavar, helps.get(name, text)) for name, (metavar, text) in _FLAGS.items()}
+    return functools.partial(_with_flags, flags)
+
+
+def _with_flags(flags: dict[str, tuple[str, str]], command: Command) -> Command:
     def keyword(name: str, annotation: Any) -> inspect.Parameter:
         return inspect.Parameter(
             name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
@@ -55,7 +71,7 @@ def with_scenario_flags(command: Callable[..., None]) -> Callable[..., None]:
     own = [p for p in inspect.signature(command).parameters.values() if p.name != "settings"]
     added = [
         keyword(name, Annotated[str | None, typer.Option(f"--{name}", metavar=metavar, help=text)])
-        for name, (metavar, text) in _FLAGS.items()
+        for name, (metavar, text) in flags.items()
     ]
     parameters = [*added, keyword("set_", Annotated[list[str] | None, _SET])]
     parameters += [keyword(p.name, p.annotation).replace(default=p.default) for p in own]

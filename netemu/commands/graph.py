@@ -6,16 +6,16 @@ from typing import Annotated
 
 import typer
 
-_PICTURES = (".png", ".svg", ".pdf", ".jpg", ".jpeg", ".webp", ".eps")
+from netemu.commands.flags import path_option
 
 
 def graph(
-    topology: Annotated[str, typer.Argument(help="A name such as cycle:20, or a graph file.")],
+    topology: Annotated[
+        str, typer.Argument(metavar="TOPOLOGY", help="A name such as cycle:20, or a graph file.")
+    ],
     as_json: Annotated[bool, typer.Option("--json", help="Print the metrics as JSON.")] = False,
-    plot: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Draw the graph, as PNG, SVG or PDF.")
-    ] = None,
-    seed: Annotated[int, typer.Option(help="The seed of a random graph.")] = 0,
+    plot: Annotated[Path | None, path_option("FILE", "Draw the graph, as PNG, SVG or PDF.")] = None,
+    seed: Annotated[int, typer.Option(metavar="N", help="The seed of a random graph.")] = 0,
     settings: Annotated[
         list[str] | None,
         typer.Option(
@@ -24,12 +24,9 @@ def graph(
     ] = None,
 ) -> None:
     """Measure a graph: its size, its skewness and how fast it mixes."""
-    from netemu.errors import InputError
     from netemu.plan.topology import build_graph
     from netemu.scenario.load import load_scenario, parse_settings
 
-    if plot and plot.suffix.lower() not in _PICTURES:
-        raise InputError(f"--plot {plot} names no kind of picture; end it in .png, .svg or .pdf")
     given = {"seed": seed} | parse_settings(settings or []) | {"topology.graph": topology}
     scenario = load_scenario(None, given)
     built = build_graph(scenario.topology, scenario.seed)
@@ -37,8 +34,9 @@ def graph(
     from netemu.topology.summary import as_text, summarise
 
     if plot:
-        from netemu.topology.picture import save_picture
+        from netemu.results.figures import save_figure
+        from netemu.topology.picture import picture
 
-        save_picture(built, plot)
+        save_figure(picture(built), plot)
     summary = summarise(built, scenario.topology.varying, scenario.seed)
     typer.echo(json.dumps(summary, indent=2) if as_json else as_text(summary))

@@ -18,7 +18,7 @@ _MATRICES = {
 
 
 def listing() -> None:
-    """List the protocols and what each needs, the graphs, the problems and the data."""
+    """List the protocols, graphs, problems and data sets."""
     from netemu.data import NAMED
     from netemu.objectives import KINDS
     from netemu.protocols import ALIASES, PROTOCOLS

@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from netemu.commands.flags import path_option
 from netemu.errors import InputError
 
 BundleFile = Annotated[
@@ -21,8 +22,7 @@ Wait = Annotated[
 def node(
     bundle: BundleFile,
     out: Annotated[
-        Path | None,
-        typer.Option(metavar="FILE", help="For its last x.  [default on a host: <bundle>.npz]"),
+        Path | None, path_option("FILE", "For its last x.  [default on a host: <bundle>.npz]")
     ] = None,
     wait: Wait = None,
 ) -> None:

@@ -10,19 +10,18 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from netemu.commands import LAUNCHED
-from netemu.commands.flags import AsJson, ScenarioFile, with_scenario_flags
+from netemu.commands.flags import AsJson, ScenarioFile, path_option, with_scenario_flags
 
 if TYPE_CHECKING:
     from netemu.results.result import Result
 
 EXIT_STATUS = {"finished": 0, "diverged": 1, "failed": 1, "interrupted": 130}
 RunOut = Annotated[
-    Path | None,
-    typer.Option(metavar="DIR", help="The run folder.  [default: runs/<time>-<protocol>]"),
+    Path | None, path_option("DIR", "The run folder.  [default: runs/<time>-<protocol>]")
 ]
 
 
-@with_scenario_flags
+@with_scenario_flags()
 def run(
     settings: dict[str, Any],
     scenario: ScenarioFile = None,
@@ -51,9 +50,10 @@ def conclude(result: "Result", *, as_json: bool, page: Path | None = None) -> No
         if summary["reason"]:
             typer.echo(f"netemu: {summary['status']}: {summary['reason']}", err=True)
     else:
-        typer.echo(repr(result))
+        lines = [repr(result)]
         for label, path in (("folder", result.folder), ("report", page)):
             if path:
                 inside = path.is_relative_to(Path.cwd())
-                typer.echo(f"  {label:<12}{os.path.relpath(path) if inside else path}")
+                lines.append(f"  {label:<12}{os.path.relpath(path) if inside else path}")
+        typer.echo("\n".join(lines))  # in one write, which `| head -1` cannot cut short
     raise typer.Exit(EXIT_STATUS[summary["status"]])

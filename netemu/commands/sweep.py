@@ -8,7 +8,7 @@ from typing import Annotated, Any
 
 import typer
 
-from netemu.commands.flags import AsJson, ScenarioFile, with_scenario_flags
+from netemu.commands.flags import AsJson, ScenarioFile, path_option, with_scenario_flags
 from netemu.commands.run import EXIT_STATUS
 
 
@@ -16,7 +16,9 @@ def _option(metavar: str, text: str) -> Any:
     return typer.Option(metavar=metavar, help=text)
 
 
-@with_scenario_flags
+@with_scenario_flags(
+    engine="sim, processes, compose or ray.  [default: sim; processes on the wall clock]"
+)
 def sweep(
     settings: dict[str, Any],
     scenario: ScenarioFile = None,
@@ -35,14 +37,11 @@ def sweep(
     ] = None,
     jobs: Annotated[int | None, _option("N", "Cells at a time.  [default: one a core]")] = None,
     out: Annotated[
-        Path | None, _option("DIR", "The sweep's folder.  [default: runs/<time>-sweep]")
+        Path | None, path_option("DIR", "The sweep's folder.  [default: runs/<time>-sweep]")
     ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Run a grid of scenarios, and compare them in one table and one plot.
-
-    Cells use the sim engine, unless you name another or choose the wall clock.
-    """
+    """Run a grid of scenarios, and compare them in a table and a plot."""
     from netemu.sweeps.axes import parse_vary
     from netemu.sweeps.design import make_design
     from netemu.sweeps.runner import execute_sweep

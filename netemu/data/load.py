@@ -22,8 +22,11 @@ Part = tuple[str, Any]  # a name, and a path, a data frame, a matrix or the pair
 
 def load(source: Any, reading: Reading, agents: Sequence[str] = (), test: Any = None) -> Dataset:
     """Read `source`, with `test` as its test rows. A folder's files may be named after `agents`."""
-    parts = _parts(source, "data", agents)
-    blocks = _blocks(parts + ([] if test is None else _parts(test, "test data", ())), reading)
+    try:
+        parts = _parts(source, "data", agents)
+        blocks = _blocks(parts + ([] if test is None else _parts(test, "test data", ())), reading)
+    except OSError as error:
+        raise InputError(f"cannot read the data: {error}") from None
     data = blocks[0]
     if comes_in_parts(source):
         name = Path(source).name if _is_path(source) else "data"
@@ -34,7 +37,7 @@ def load(source: Any, reading: Reading, agents: Sequence[str] = (), test: Any = 
 def comes_in_parts(source: Any) -> bool:
     """Whether `source` is a folder or a list that has one file, frame or pair an agent."""
     if _is_path(source):
-        return Path(source).is_dir() and not holds_idx(Path(source))
+        return os.path.isdir(source) and not holds_idx(Path(source))  # noqa: PTH112
     if isinstance(source, tuple) and len(source) == 2 and _is_frame(source[0]):
         return False
     return isinstance(source, list | tuple) and bool(source) and all(map(_is_part, source))

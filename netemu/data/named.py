@@ -10,6 +10,7 @@ from typing import Any
 
 from netemu.data.dataset import Dataset
 from netemu.errors import InputError
+from netemu.paths import user_path
 
 _LIBSVM = "https://www.csie.ntu.edu.tw/~cjlin/libsvmtools/datasets/binary"
 _TIMEOUT_SECONDS = 20
@@ -53,7 +54,7 @@ def bundled(name: str) -> Any:
 def cached(name: str, read: Callable[[Path], Dataset]) -> Path:
     """The file or folder of a published set. A download is kept only if `read` finds it whole."""
     caches = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache")
-    cache = Path(os.environ.get("NETEMU_CACHE") or caches / "netemu").expanduser()
+    cache = user_path(os.environ.get("NETEMU_CACHE") or caches / "netemu")
     files, folder = PUBLISHED[name].files, cache / name
     if not all((folder / file).is_file() for file in files):
         try:

@@ -4,7 +4,7 @@ from typing import Literal
 
 import numpy as np
 
-from netemu.data.dataset import Dataset, Labels, check_size
+from netemu.data.dataset import Dataset, Labels
 from netemu.weights import Vector
 
 Task = Literal["vectors", "regression", "binary", "classes"]
@@ -16,7 +16,6 @@ _TEST_ROWS = 1000
 def generate(
     name: str, task: Task, agents: int, rows: int, dimension: int, rng: np.random.Generator
 ) -> Dataset:
-    check_size(f"{name} data", agents * rows, dimension)
     features = rng.standard_normal((agents, rows, dimension))
     labels: Labels | None
     if task == "vectors":

@@ -1,5 +1,6 @@
 """From the [problem] table to a `Problem`, and back to a table that repeats it."""
 
+import os
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -28,6 +29,7 @@ _TASKS: dict[str, synthetic.Task] = {
 }
 _READING_KEYS = ("label", "ignore", "one_hot", "missing", "header", "decimal")
 _ROWS, _SPLIT, _START = range(3)  # the random streams
+_BYTES_A_PARAMETER = 64  # the least that the launcher takes for each agent's, on any engine
 
 
 def build_problem(table: ProblemTable, names: Sequence[str], seed: int) -> Problem:
@@ -37,6 +39,7 @@ def build_problem(table: ProblemTable, names: Sequence[str], seed: int) -> Probl
     data = _dataset(table, kind, names, seed)
     parts = split(data, str(table.split), len(names), _rng(seed, _SPLIT))
     loss, x0 = make_loss(kind, table, data, _rng(seed, _START))
+    _require_memory(len(names), len(x0))
     test = loss.take(slice(data.training_rows, None)) if data.held_out else None
     loss = loss.take(slice(data.training_rows))
     if isinstance(loss, Average):
@@ -147,7 +150,20 @@ def _dataset(table: ProblemTable, kind: Kind, names: Sequence[str], seed: int) -
     assert table.rows and table.dimension
     task = _TASKS.get(kind.family, "regression")
     shape = len(names), table.rows, table.dimension
+    check_size(f"{table.data} data", len(names) * table.rows, table.dimension)
+    if kind.code is None:  # a built-in model has at least one parameter a column
+        _require_memory(len(names), table.dimension)
     return synthetic.generate(table.data, task, *shape, _rng(seed, _ROWS))
+
+
+def _require_memory(agents: int, parameters: int) -> None:
+    needed = agents * parameters * _BYTES_A_PARAMETER
+    if needed > (total := os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")):
+        raise InputError(
+            f"{agents:,} agents with {parameters:,} parameters each need at least "
+            f"{needed / 2**30:,.0f} GiB, and this machine has {total / 2**30:,.0f} GiB; "
+            "use fewer agents, or a smaller model"
+        )
 
 
 def _vectors(loss: Average, parts: Sequence[Indices], weight: float) -> Average:

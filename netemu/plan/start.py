@@ -16,11 +16,16 @@ def read_start(start: Any) -> tuple[Vector, list[str]]:
     """The rows of x and their names, from a Result, a run folder or a final.npz."""
     if not isinstance(start, Path):
         return start.x, start.nodes
-    path = start / "final.npz" if start.is_dir() else start
+    path = start
     try:
+        path = start / "final.npz" if start.is_dir() else start
         with np.load(path) as arrays:
             return np.atleast_2d(arrays["x"]).astype(float), arrays["nodes"].tolist()
-    except (OSError, ValueError, KeyError, TypeError, EOFError, BadZipFile) as error:
+    except OSError as error:
+        raise InputError(
+            f"start: cannot read {path}: {error.strerror}; name a run folder, or its final.npz"
+        ) from None
+    except (ValueError, KeyError, TypeError, EOFError, BadZipFile) as error:
         raise InputError(f"start: {path} is not a run's final.npz ({error})") from None
 
 

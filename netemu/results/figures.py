@@ -5,11 +5,11 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from os import PathLike
-from pathlib import Path
 
 from matplotlib.figure import Figure
 
 from netemu.errors import InputError
+from netemu.paths import user_path
 
 _KINDS = ("png", "svg", "pdf", "jpg", "jpeg", "webp", "eps")
 
@@ -28,7 +28,7 @@ def render(figure: Figure, kind: str) -> bytes:
 
 def save_figure(figure: Figure, path: str | PathLike[str]) -> None:
     """The file's ending chooses the format."""
-    file = Path(path).expanduser()
+    file = user_path(path)
     if (kind := file.suffix[1:].lower()) not in _KINDS:
         raise InputError(f"{file} names no kind of picture; end it in .png, .svg or .pdf")
     try:

@@ -20,10 +20,14 @@ from netemu.results.traffic import LINK_COLUMNS, TRACE_COLUMNS
 
 def require_free(out: Path) -> None:
     """Nothing that is already there may be overwritten."""
-    if out.exists() and not out.is_dir():
-        raise InputError(f"--out {out} is a file; name a new folder")
-    if out.exists() and any(out.iterdir()):
-        held = "already holds a run" if any(out.glob("summary.json")) else "is not empty"
+    try:
+        if out.is_file():
+            raise InputError(f"--out {out} is a file; name a new folder")
+        names = [path.name for path in out.iterdir()] if out.exists() else []
+    except OSError as error:
+        raise _unwritable(out, error) from None
+    if names:
+        held = "already holds a run" if "summary.json" in names else "is not empty"
         raise InputError(f"--out {out} {held}; name a new folder")
 
 
@@ -38,9 +42,15 @@ def claim(out: Path | None, label: str, marker: str) -> Path:
         except OSError as error:
             if out is None and isinstance(error, FileExistsError) and folder.is_dir():
                 continue
-            raise InputError(f"cannot write a new run to {folder}: {error.strerror}") from None
+            raise _unwritable(folder, error) from None
         return folder
     raise AssertionError
+
+
+def _unwritable(folder: Path, error: OSError) -> InputError:
+    return InputError(
+        f"cannot write a new run to {folder}: {error.strerror}; name another folder with --out"
+    )
 
 
 class RunFolder:

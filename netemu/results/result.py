@@ -12,6 +12,7 @@ from zipfile import BadZipFile
 import numpy as np
 
 from netemu.errors import InputError
+from netemu.paths import user_path
 from netemu.results.agents import AGENT_COLUMNS
 from netemu.results.curve import COLUMNS
 from netemu.results.events import EVENT_COLUMNS
@@ -92,7 +93,7 @@ class Result:
 
         if path is None and self.folder is None:
             raise InputError('this run has no folder; give a path, as in report("report.html")')
-        page = Path(self.folder or "", "report.html") if path is None else Path(path).expanduser()
+        page = Path(self.folder or "", "report.html") if path is None else user_path(path)
         write_report(name_runs([self, *beside]), page)
         return page
 
@@ -102,7 +103,7 @@ class Result:
 
 def load(folder: str | PathLike[str]) -> Result:
     """The result in a run folder."""
-    path = Path(folder).expanduser()
+    path = user_path(folder)
     if not (path / "summary.json").is_file():
         raise InputError(f"{path} is not a run folder: it has no summary.json")
     try:

@@ -22,7 +22,7 @@ def describe(summary: Summary) -> str:
 
 
 def headline(summary: Summary) -> str:
-    status, after = summary["status"], f"after {summary['iterations']:,} iterations"
+    status, after = summary["status"], f"after {_count(summary['iterations'], 'iteration')}"
     if status == "failed":
         return f"The run ended early: {summary['reason'].rstrip('.')}."
     if status == "diverged":
@@ -126,7 +126,7 @@ def _target(target: Summary) -> str:
     if not target["reached"]:
         return f"{goal} was not reached"
     cost = f"{seconds(target['seconds'])} and {volume(target['bytes'])}"
-    return f"{goal} took {target['iterations']:,} iterations, {cost}"
+    return f"{goal} took {_count(target['iterations'], 'iteration')}, {cost}"
 
 
 def _why_stalled(s: Summary) -> str:

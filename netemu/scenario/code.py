@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 from netemu.errors import InputError, suggest
+from netemu.paths import user_path
 
 STORED_SUFFIX = ".pickle"  # a callable from Python, as a run folder stores it
 
@@ -16,7 +17,7 @@ def is_code(spec: str) -> bool:
 
 def anchor_code(spec: str, folder: Path) -> str:
     """The same spec with an absolute path."""
-    return str(folder / Path(spec).expanduser()) if is_code(spec) else spec
+    return str(folder / user_path(spec)) if is_code(spec) else spec
 
 
 def load_code(spec: str) -> object:
@@ -25,12 +26,16 @@ def load_code(spec: str) -> object:
         (spec, "", "") if spec.endswith((".py", STORED_SUFFIX)) else spec.rpartition(":")
     )
     path = Path(file)
-    if not path.is_file():
-        raise InputError(f"there is no file {path}")
+    try:
+        content = path.read_bytes()
+    except FileNotFoundError:
+        raise InputError(f"there is no file {path}") from None
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}") from None
     try:
         if path.suffix == STORED_SUFFIX:
-            return pickle.loads(path.read_bytes())
-        names = _run(path)
+            return pickle.loads(content)
+        names = _run(path, content)
     except Exception as error:
         raise InputError(f"{path} failed to load: {type(error).__name__}: {error}") from error
     if name not in names:
@@ -44,7 +49,7 @@ def load_code(spec: str) -> object:
     return names[name]
 
 
-def _run(path: Path) -> dict[str, object]:
+def _run(path: Path, content: bytes) -> dict[str, object]:
     spec = importlib.util.spec_from_file_location(f"netemu_user_{path.stem}", path)
     assert spec and spec.loader
     module = importlib.util.module_from_spec(spec)
@@ -53,7 +58,7 @@ def _run(path: Path) -> dict[str, object]:
         sys.path.append(folder)
     sys.modules[spec.name] = module
     try:
-        exec(compile(path.read_bytes(), path, "exec"), vars(module))
+        exec(compile(content, path, "exec"), vars(module))
     finally:
         # An agent could not import it under this name, so it must not look importable.
         del sys.modules[spec.name]

@@ -1,12 +1,34 @@
 """What the scenario's tables share: strict keys, and values with units."""
 
+import re
+from decimal import Decimal
 from typing import Annotated, Any
 
+import numpy as np
 from pydantic import BaseModel, BeforeValidator, ConfigDict, PlainSerializer, model_validator
 
 from netemu.errors import suggest
 from netemu.units import format_duration, parse_duration, parse_rate, parse_share
 
+_PAST_ANY_LIMIT = Decimal(10**30)
+_GROUPED = re.compile(r"[1-9]\d{0,2}(,\d{3})+")
+
+
+def parse_whole(value: Any) -> int:
+    """A whole number, from 10000, 1e4 or "10,000"."""
+    text = str(value).strip()
+    if _GROUPED.fullmatch(text.replace(".", ",")) and "." in text:
+        raise ValueError(f"the point in {text} could mean two things; write it like 10000 or 1e4")
+    try:
+        number = Decimal(text.replace(",", "") if _GROUPED.fullmatch(text) else text)
+        if number.is_finite() and number == number.to_integral_value():
+            return int(max(-_PAST_ANY_LIMIT, min(number, _PAST_ANY_LIMIT)))
+    except ArithmeticError:
+        pass
+    raise ValueError(f"{value!r:.60} is not a whole number such as 200 or 1e4")
+
+
+Whole = Annotated[int, BeforeValidator(parse_whole)]
 Duration = Annotated[int, BeforeValidator(parse_duration), PlainSerializer(format_duration)]
 Share = Annotated[float, BeforeValidator(parse_share)]
 Rate = Annotated[float, BeforeValidator(parse_rate), PlainSerializer(lambda r: f"{r!r}bit/s")]
@@ -20,8 +42,9 @@ class Table(BaseModel):
     @model_validator(mode="before")
     @classmethod
     def _known_keys(cls, values: Any) -> Any:
-        if isinstance(values, dict) and cls.model_config["extra"] == "forbid":
-            for key in values:
-                if key not in cls.model_fields:
-                    raise ValueError(f"unknown key {key!r}; {suggest(key, cls.model_fields)}")
-        return values
+        if not isinstance(values, dict):
+            return values
+        for key in values if cls.model_config["extra"] == "forbid" else ():
+            if key not in cls.model_fields:
+                raise ValueError(f"unknown key {key!r}; {suggest(str(key), cls.model_fields)}")
+        return {k: v.item() if isinstance(v, np.generic) else v for k, v in values.items()}

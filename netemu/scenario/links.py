@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from netemu.scenario.fields import Duration, Rate, Share, Table
+from netemu.scenario.fields import Duration, Rate, Share, Table, Whole
 
 Distribution = Literal["uniform", "normal", "exponential", "pareto"]
 
@@ -21,7 +21,8 @@ def _pair(link: Any) -> Any:
 
 
 def _name(name: Any) -> str:
-    if isinstance(name, list | tuple | dict):
+    """A tuple can be a name, as in NetworkX's grids."""
+    if isinstance(name, list | dict):
         raise ValueError(f"{name} is not an agent's name")
     return str(name)
 
@@ -41,9 +42,9 @@ class LinkSettings(Table):
     burst: float | None = Field(None, ge=1)
     duplicate: Share | None = None
     corrupt: Loss | None = None
-    mtu: int | None = Field(None, ge=1)
+    mtu: Whole | None = Field(None, ge=1)
     bandwidth: Rate | None = None
-    queue: int | None = Field(None, ge=1)
+    queue: Whole | None = Field(None, ge=1)
 
     def given(self) -> dict[str, Any]:
         return {k: v for k in LinkSettings.model_fields if (v := getattr(self, k)) is not None}

@@ -1,8 +1,11 @@
 """From a file and settings such as "links.loss" to a validated scenario."""
 
+import inspect
 import re
 import tomllib
 from collections.abc import Collection, Iterable, Mapping
+from difflib import get_close_matches
+from functools import cache
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -11,6 +14,8 @@ from pydantic import ValidationError
 
 from netemu import limits
 from netemu.errors import InputError, suggest
+from netemu.paths import user_path
+from netemu.protocols import PROTOCOLS
 from netemu.scenario.fields import Table
 from netemu.scenario.links import LinksTable
 from netemu.scenario.model import AgentsTable, ProtocolTable, Scenario
@@ -54,8 +59,7 @@ def load_scenario(
         scenario = Scenario.model_validate(tables)
     except ValidationError as error:
         raise InputError(explain(error)) from None
-    is_file = isinstance(source, str | PathLike)
-    folder = Path(str(source)).parent if is_file else Path()
+    folder = user_path(source).parent if isinstance(source, str | PathLike) else Path()
     return _anchored(scenario, folder, dotted.keys() - in_file)
 
 
@@ -63,7 +67,12 @@ def read_tables(source: Source) -> dict[str, Any]:
     """The scenario as it is written, unchecked."""
     if source is None or isinstance(source, Mapping):
         return dict(source or {})
-    path = Path(source)
+    if not isinstance(source, str | PathLike):
+        raise InputError(
+            f"a scenario is a file or a dict, not {type(source).__name__}; "
+            "give other things by keyword, as in topology=... or data=..."
+        )
+    path = user_path(source)
     try:
         if path.stat().st_size > limits.SCENARIO_FILE_BYTES:
             raise InputError(f"{path} is too large for a scenario; is it data? Then use --data")
@@ -111,6 +120,13 @@ def parse_value(text: str) -> Any:
         return text.strip()
 
 
+def keyed(name: str, given: Mapping[str, Any] | None) -> dict[str, Any]:
+    """The keyword `name` of the Python interface, which holds dotted keys."""
+    if given is not None and not isinstance(given, Mapping):
+        raise InputError(f'{name} takes a dict, as in {name}={{"links.loss": ...}}')
+    return dict(given or {})
+
+
 def dotted_settings(settings: Mapping[str, Any]) -> dict[str, Any]:
     """The same settings, each under its full dotted name."""
     return dict(pair for key, value in settings.items() for pair in _dotted(key, value))
@@ -120,14 +136,19 @@ def full_key(key: str) -> str:
     """The dotted name of a key, which may go without its table: "loss" is "links.loss"."""
     if key in MAIN_KEYS:
         return f"{key}.{MAIN_KEYS[key]}"
-    table, dot, _ = key.partition(".")
+    table, dot, inner = key.partition(".")
+    if "." in inner:
+        raise InputError(f"{key} goes too deep; give {table}.{inner.partition('.')[0]} as a whole")
     if dot and table not in TABLES:
         raise InputError(f"unknown table in {key!r}; {suggest(table, TABLES)}")
     if dot or key in Scenario.model_fields:
         return key
     homes = _homes()
     if key not in homes:
-        raise InputError(f"unknown key {key!r}; {suggest(key, [*Scenario.model_fields, *homes])}")
+        elsewhere = f"write it with its table, as in protocol.{key} for a protocol's own key"
+        nearest = get_close_matches(key.lower(), [*Scenario.model_fields, *homes], n=1)
+        hint = suggest(key, nearest) if nearest else elsewhere
+        raise InputError(f"unknown key {key!r}; {hint}")
     return f"{homes[key]}.{key}"
 
 
@@ -136,18 +157,29 @@ def explain(error: ValidationError) -> str:
     first = error.errors()[0]
     where = "".join(f"[{p + 1}]" if isinstance(p, int) else f".{p}" for p in first["loc"])
     message = first["msg"].removeprefix("Value error, ")
-    if first["type"] not in ("value_error", "missing"):
+    if first["type"] == "missing":
+        message = "this is required, and missing"
+    elif first["type"] == "list_type" and isinstance(first["input"], dict):
+        message = f"this is a list of tables; in a file, begin each with [[{where[1:]}]]"
+    elif first["type"] == "list_type":
+        message = f"this is a list; write it in brackets, as in [{first['input']!r:.60}]"
+    elif first["type"] != "value_error":
         message = f"{message[0].lower()}{message[1:]}, not {first['input']!r:.60}"
     return f"{where[1:]}: {message}" if where else message
 
 
+@cache
 def _homes() -> dict[str, str]:
-    return {key: name for name, table in TABLES.items() for key in table.model_fields}
+    rules = (inspect.signature(protocol.rule) for protocol in PROTOCOLS.values())
+    homes = {key: "protocol" for rule in rules for key in list(rule.parameters)[1:]}
+    return homes | {key: name for name, table in TABLES.items() for key in table.model_fields}
 
 
 def _dotted(key: str, value: Any) -> Iterable[tuple[str, Any]]:
     if key in TABLES and isinstance(value, dict):
         return [(f"{key}.{name}", inner) for name, inner in value.items()]
+    if key in TABLES and key not in MAIN_KEYS:
+        raise InputError(f"{key} is a table, whose keys are {', '.join(TABLES[key].model_fields)}")
     return [(full_key(key), value)]
 
 

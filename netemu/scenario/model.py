@@ -1,13 +1,15 @@
 """The whole scenario, with its defaults."""
 
+from os import PathLike
 from pathlib import Path
 from typing import Any, Literal, Self
 
 from pydantic import ConfigDict, Field, field_validator, model_validator
 
+from netemu.paths import user_path
 from netemu.scenario.code import anchor_code
 from netemu.scenario.faults import Fault
-from netemu.scenario.fields import Duration, Table
+from netemu.scenario.fields import Duration, Table, Whole
 from netemu.scenario.links import LinksTable
 from netemu.scenario.problem import ProblemTable
 from netemu.scenario.topology import TopologyTable
@@ -49,8 +51,8 @@ class AgentsTable(Table):
 
 class Scenario(Table):
     format: Literal[1] = 1
-    seed: int = Field(0, ge=0, lt=2**63)
-    iterations: int | None = Field(None, ge=1, le=10**9)
+    seed: Whole = Field(0, ge=0, lt=2**63)
+    iterations: Whole | None = Field(None, ge=1, le=10**9)
     duration: Duration | None = Field(None, gt=0)
     engine: Literal["processes", "sim", "compose", "ray"] = "processes"
     clock: Literal["virtual", "wall"] = "virtual"
@@ -67,7 +69,11 @@ class Scenario(Table):
     @field_validator("start")
     @classmethod
     def _start(cls, start: Any) -> Any:
-        return start if start is None or hasattr(start, "nodes") else Path(str(start)).expanduser()
+        if isinstance(start, str | int | PathLike):
+            return user_path(str(start))
+        if start is None or (hasattr(start, "x") and hasattr(start, "nodes")):
+            return start
+        raise ValueError(f"give a run folder, a final.npz or a Result, not {type(start).__name__}")
 
     @model_validator(mode="after")
     def _one_length(self) -> Self:

@@ -2,6 +2,7 @@
 
 import math
 import os
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -9,8 +10,9 @@ from pydantic import BeforeValidator, Field, field_validator
 
 from netemu.data import NAMED
 from netemu.errors import suggest
+from netemu.paths import user_path
 from netemu.scenario.code import anchor_code, is_code
-from netemu.scenario.fields import Table
+from netemu.scenario.fields import Table, Whole, parse_whole
 
 _SPLITS = ("iid", "label", "dirichlet:ALPHA", "order")
 
@@ -22,7 +24,7 @@ def _listed(value: Any) -> Any:
     return [value] if isinstance(value, int | float) else value
 
 
-Count = Annotated[int, Field(gt=0)]
+Count = Annotated[Whole, Field(gt=0)]
 Weight = Annotated[float, Field(ge=0)]
 Column = int | str
 Label = bool | int | float | str
@@ -77,8 +79,9 @@ class ProblemTable(Table):
     @field_validator("batch", mode="before")
     @classmethod
     def _rows_or_full(cls, batch: Any) -> Any:
-        if str(batch).isdecimal() and int(batch) > 0:
-            return int(batch)
+        with suppress(ValueError):
+            if (rows := parse_whole(batch)) > 0:
+                return rows
         if batch != "full":
             raise ValueError(f'{batch} is neither a number of rows, from 1 up, nor "full"')
         return batch
@@ -101,7 +104,7 @@ class ProblemTable(Table):
     def relative_to(self, folder: Path) -> Self:
         """The same table with its paths made absolute against `folder`."""
         anchored = {
-            key: str((folder / Path(source).expanduser()).absolute())
+            key: str((folder / user_path(source)).absolute())
             for key, source in (("data", self.data), ("test", self.test))
             if isinstance(source, str) and source not in NAMED
         }

@@ -6,6 +6,7 @@ from typing import Any, Literal, Self
 
 from pydantic import field_validator
 
+from netemu.paths import user_path
 from netemu.scenario.fields import Share, Table
 from netemu.topology.families import is_family
 from netemu.topology.listing import EdgeValue
@@ -25,7 +26,7 @@ class TopologyTable(Table):
     @classmethod
     def _path_as_text(cls, graph: Any) -> Any:
         if isinstance(graph, os.PathLike):
-            return str(Path(graph).expanduser().absolute())
+            return str(user_path(graph).absolute())
         if (
             graph is None
             or isinstance(graph, int | float)
@@ -38,5 +39,5 @@ class TopologyTable(Table):
         """The table with a file's path made absolute against `folder`."""
         if not isinstance(self.graph, str) or is_family(self.graph):
             return self
-        path = (folder / Path(self.graph).expanduser()).absolute()
+        path = (folder / user_path(self.graph)).absolute()
         return self.model_copy(update={"graph": str(path)})

@@ -3,11 +3,11 @@
 import warnings
 from collections.abc import Mapping
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 from netemu.api import Interrupted
-from netemu.scenario.load import Source
+from netemu.paths import user_path
+from netemu.scenario.load import Source, keyed
 from netemu.sweeps.compare import tally
 from netemu.sweeps.design import Keys, make_design
 from netemu.sweeps.result import Sweep
@@ -16,7 +16,6 @@ from netemu.sweeps.runner import execute_sweep
 
 def sweep(
     scenario: Source = None,
-    /,
     *,
     vary: Mapping[str, Any] | None = None,
     best_of: Keys = None,
@@ -34,11 +33,11 @@ def sweep(
     written only if `out` is given. Bad input raises InputError, and Ctrl-C raises Interrupted,
     whose `result` holds the finished cells. A sweep that fails warns, and still returns.
     """
-    fixed = settings | dict(set or {})
+    fixed = settings | keyed("set", set)
     design = make_design(
-        scenario, fixed, vary or {}, best_of=best_of, panels=panels, measure=measure
+        scenario, fixed, keyed("vary", vary), best_of=best_of, panels=panels, measure=measure
     )
-    folder = None if out is None else Path(out).expanduser()
+    folder = None if out is None else user_path(out)
     result = execute_sweep(design, folder, jobs=jobs, progress=progress)
     if result.interrupted:
         raise Interrupted(result)

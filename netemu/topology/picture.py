@@ -1,8 +1,6 @@
 """A graph drawn with Matplotlib: a link's colour shows its loss, or else its delay."""
 
-import warnings
 from collections.abc import Mapping
-from pathlib import Path
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -11,7 +9,6 @@ from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.colors import LinearSegmentedColormap, Normalize, to_rgba_array
 from matplotlib.figure import Figure
 
-from netemu.errors import InputError
 from netemu.topology.graph import Graph
 from netemu.topology.layout import layout
 from netemu.units import MILLISECOND, SECOND
@@ -49,17 +46,12 @@ def draw(graph: Graph, axes: Axes, loss: ByLink | None = None, delay: ByLink | N
     axes.set_axis_off()
 
 
-def save_picture(graph: Graph, path: Path) -> None:
+def picture(graph: Graph) -> Figure:
     figure = Figure(figsize=(8, 7), dpi=130, layout="constrained")
     axes = figure.add_subplot()
     draw(graph, axes)
     axes.set_title(graph.name, parse_math=False)
-    try:
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", "Glyph .* missing")
-            figure.savefig(path, format=path.suffix[1:] or "png", bbox_inches="tight")
-    except OSError as error:
-        raise InputError(f"cannot write the picture {str(path)!r}: {error.strerror}") from None
+    return figure
 
 
 def _fit_inside(names: tuple[str, ...]) -> bool:

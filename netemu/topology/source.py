@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from netemu.errors import InputError, suggest
+from netemu.paths import user_path
 from netemu.topology.families import FAMILIES, build_family, is_drawn, is_family
 from netemu.topology.graph import Graph, check_size, make_map, some
 from netemu.topology.listing import EdgeValue, Listing
@@ -47,7 +48,7 @@ def _listing(source: Any, zeros: bool) -> tuple[str, Listing]:
     from netemu.topology import files, objects
 
     if isinstance(source, str | os.PathLike):
-        path = Path(source).expanduser()
+        path = user_path(source)
         if not os.path.exists(path):  # noqa: PTH110 (Path.exists raises on a name that is too long)
             raise InputError(_not_found(path))
         return path.name, files.read_listing(path, zeros)

@@ -1,6 +1,8 @@
 import re
 from datetime import timedelta
+from pathlib import Path
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -69,6 +71,10 @@ def test_set_takes_toml_values_and_bare_text():
         ("[links]\nlatency = 50ms", "line 2"),
         ("[[faults]]\nkind = 'crash'\nnodes = [1]\nat = '2s'\nuntil = '1s'", "faults[1]: until"),
         ("engine = 'docker'", "'processes', 'sim', 'compose' or 'ray', not 'docker'"),
+        ("[faults]\nkind = 'crash'", "begin each with [[faults]]"),
+        ("[[faults]]\nkind = 'crash'\nnodes = 7", "in brackets, as in [7]"),
+        ("[[faults]]\nnodes = [7]", "faults[1].kind: this is required"),
+        ("warmup = 2", "'warmup' belongs under [protocol]"),
         ("format = 2", "format"),
         ("\n", "is empty"),
         ("```toml\nseed = 1\n```", "in '```toml'"),
@@ -101,3 +107,34 @@ def test_units(parse, text, value):
 @given(st.integers(0, 10**17))
 def test_a_written_duration_reads_back_exactly(nanoseconds):
     assert parse_duration(format_duration(nanoseconds)) == nanoseconds
+
+
+@pytest.mark.parametrize("number", ["1e4", "10,000", "10_000", " 10000", 1e4, np.int32(10_000)])
+def test_a_whole_number_is_read_as_people_write_it(number):
+    keys = ("iterations", "seed", "batch", "rows", "mtu")
+    scenario = load_scenario(None, dict.fromkeys(keys, number))
+    problem = scenario.problem
+    read = scenario.iterations, scenario.seed, problem.batch, problem.rows, scenario.links.mtu
+    assert [(type(value), value) for value in read] == [(int, 10_000)] * len(keys)
+
+
+@pytest.mark.parametrize("number", ["10.000", "1,5", "2.5", "10k", "nan", "1e999999", True, 0])
+def test_no_whole_number_is_guessed(number):
+    with pytest.raises(InputError, match=r"^iterations: "):
+        load_scenario(None, {"iterations": number})
+
+
+def test_keywords_may_be_numpy_scalars_tuple_names_and_a_protocols_own_keys():
+    crash = {"kind": "crash", "nodes": [(0, 1)]}
+    scenario = load_scenario(None, {"hidden": np.int64(4), "warmup": 2, "faults": [crash]})
+    assert scenario.problem.hidden == [4]
+    assert scenario.protocol.model_extra == {"warmup": 2}
+    assert scenario.faults[0].nodes == ["(0, 1)"]
+
+
+def test_a_tilde_is_home_only_where_it_names_one(path, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    scenario = load_scenario("~/s.toml", {"data": "~$rows.csv", "start": "~/old"})
+    assert scenario.topology.graph == str(tmp_path / "graphs/mine.edges")
+    assert scenario.problem.data == str(Path.cwd() / "~$rows.csv")
+    assert scenario.start == tmp_path / "old"

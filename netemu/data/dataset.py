@@ -40,6 +40,7 @@ class Dataset:
     sizes: tuple[int, ...] | None = None  # consecutive blocks, one a file or an agent
     held_out: int = 0
     dropped: int = 0
+    label_title: str = ""  # the name of a table's label column, if it has one
 
     @property
     def training_rows(self) -> int:
@@ -88,6 +89,7 @@ def joined(name: str, blocks: Sequence[Dataset]) -> Dataset:
         place,
         sizes,
         dropped=sum(block.dropped for block in blocks),
+        label_title=first.label_title,
     )
 
 

@@ -1,6 +1,7 @@
 """Data frames as features and labels."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -29,12 +30,14 @@ def from_frames(sources: Sequence[Source], reading: Reading) -> list[Dataset]:
         raise InputError(f"{name} has no column of features; give each row a label and features")
     features, titles = _features(frame, kept, reading)
     labels = None if label is None else _labels(frame.iloc[:, label])
+    heading = "" if label is None else frame.columns[label]
     blocks, start = [], 0
     for title, unit, part in sources:
         rows = slice(start, start := start + len(part))
         own = None if labels is None else labels[rows]
         block = Dataset(title, features[rows], own, _places(title, unit, part.index))
-        blocks.append(complete(block, reading, titles.__getitem__))
+        block = complete(block, reading, titles.__getitem__)
+        blocks.append(replace(block, label_title="" if heading.isdecimal() else heading))
     return blocks
 
 

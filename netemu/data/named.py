@@ -100,10 +100,11 @@ def _download(url: str, path: Path) -> None:
     from rich.progress import DownloadColumn, Progress
 
     columns = (*Progress.get_default_columns(), DownloadColumn())
+    console = Console(stderr=True, force_jupyter=False)  # whose bar would need ipywidgets
     with (
         urlopen(url, timeout=_TIMEOUT_SECONDS) as response,
         path.open("wb") as file,
-        Progress(*columns, console=Console(stderr=True), redirect_stdout=False) as progress,
+        Progress(*columns, console=console, redirect_stdout=False) as progress,
     ):
         task = progress.add_task(path.name, total=response.length)
         while chunk := response.read(2**16):

@@ -192,6 +192,8 @@ def _description(table: ProblemTable, kind: Kind, data: Dataset, dimension: int)
     if kind.family == AGENT_FUNCTION:
         return f"{kind.name} in {dimension:,} dimensions"
     size = f"{data.training_rows:,} × {data.features.shape[1]:,}"
+    if data.label_title:
+        size += f"; label: {data.label_title[:40]!r}"
     if data.dropped:
         size += f"; incomplete rows dropped: {data.dropped:,}"
     how = {"label": "by label", "order": "in order"}.get(str(table.split), table.split)

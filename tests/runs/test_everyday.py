@@ -50,3 +50,11 @@ def test_without_a_terminal_the_bar_is_plain_text_and_is_wiped(capsys):
 def test_report_is_a_keyword_too(tmp_path):
     netemu.run(engine="sim", step=0.1, iterations=5, out=tmp_path, report=True)
     assert "pull-sum-gt" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+@pytest.mark.parametrize(("label", "named"), [(None, "'sex'"), ("ill", "'ill'")])
+def test_the_summary_names_the_label_column(tmp_path, label, named):
+    (tmp_path / "t.csv").write_text("ill,age,sex\n0,31,1\n1,52,0\n1,47,1\n0,28,0\n")
+    settings = {"topology": "ring:2", "engine": "sim", "step": 0.001, "iterations": 1}
+    result = netemu.run(data=tmp_path / "t.csv", label=label, **settings)
+    assert f"t.csv (4 × 2; label: {named})" in result.summary["problem"]

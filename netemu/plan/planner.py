@@ -77,7 +77,7 @@ def make_plan(scenario: Scenario, graph: Graph | None = None) -> Plan:
 
 
 def _samples(problem: Problem, iterations: int) -> int:
-    """Fewer are taken of very many agents, of a very large x, or of an objective that is very costly to evaluate."""
+    """Fewer are taken of very many agents, of a very large x, or of a very costly objective."""
     numbers = (problem.dimension + _NUMBERS_A_REPORT) * len(problem.objectives)
     sendable = max(_SAMPLED_NUMBERS // numbers, iterations // 64)
     affordable = min(sendable, _MEASURING_WORK // max(problem.work, 1))

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 from sklearn.datasets import load_digits
 
+import netemu
 from netemu.errors import InputError
 
 torch = pytest.importorskip("torch")
@@ -56,3 +57,11 @@ def test_the_example_is_seeded_travels_and_learns(build):
 def test_a_module_that_does_not_fit_the_data_is_refused(build, shape, message):
     with pytest.raises(InputError, match=message):
         build(kind=torch.nn.Linear(*shape), data=(X, np.arange(60) % 3))
+
+
+def test_the_example_trains_in_real_processes_to_the_same_bits_as_in_one():
+    problem = {"kind": EXAMPLE, "data": "digits", "standardize": True, "batch": 32}
+    settings = {"problem": problem, "topology": "ring:3", "loss": 0.1, "iterations": 200}
+    real, simulated = netemu.run(**settings), netemu.run(engine="sim", **settings)
+    assert real.summary["objective"] < real.metrics.objective[0] / 4
+    assert real.x.tobytes() == simulated.x.tobytes()

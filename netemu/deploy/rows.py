@@ -1,7 +1,6 @@
 """Agents whose rows stay on their own hosts."""
 
 from dataclasses import dataclass, replace
-from pathlib import Path
 from typing import NoReturn
 
 import numpy as np
@@ -9,6 +8,7 @@ import numpy as np
 from netemu.engines.parcel import AgentParcel
 from netemu.errors import InputError
 from netemu.objectives import Objective
+from netemu.paths import user_path
 from netemu.plan.kinds import AGENT_FUNCTION, find_kind
 from netemu.plan.planner import Plan
 from netemu.plan.problem import build_objective, require_local_reading
@@ -32,7 +32,7 @@ class OwnRows:
     expected: float | None
 
     def __call__(self) -> Objective:
-        path = Path(self.path).expanduser()
+        path = user_path(self.path)
         found = build_objective(self.table, path, self.agents, self.rows, self.seed)
         if found.x0.shape != self.x0.shape:
             raise InputError(

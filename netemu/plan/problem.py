@@ -29,7 +29,7 @@ _TASKS: dict[str, synthetic.Task] = {
 }
 _READING_KEYS = ("label", "ignore", "one_hot", "missing", "header", "decimal")
 _ROWS, _SPLIT, _START = range(3)  # the random streams
-_BYTES_A_PARAMETER = 64  # the least that the launcher takes for each agent's, on any engine
+_BYTES_A_PARAMETER = 128  # of each agent: its iterates, messages and samples
 
 
 def build_problem(table: ProblemTable, names: Sequence[str], seed: int) -> Problem:
@@ -160,7 +160,7 @@ def _require_memory(agents: int, parameters: int) -> None:
     needed = agents * parameters * _BYTES_A_PARAMETER
     if needed > (total := os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")):
         raise InputError(
-            f"{agents:,} agents with {parameters:,} parameters each need at least "
+            f"{agents:,} agents with {parameters:,} parameters each need about "
             f"{needed / 2**30:,.0f} GiB, and this machine has {total / 2**30:,.0f} GiB; "
             "use fewer agents, or a smaller model"
         )

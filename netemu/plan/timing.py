@@ -83,7 +83,7 @@ def _refuse_hopeless_links(models: Iterable[LinkModel], size: int) -> None:
             raise InputError(
                 f"a link would lose {model.failure(size):.2%} of these {size:,}-byte messages, in "
                 "runs too long to tell from a cut; lower its loss or burst, raise its mtu, or "
-                "leave it out with topology.min_delivery"
+                "leave it out with topology.min_delivery=0.1"
             )
 
 

@@ -69,17 +69,20 @@ class Line:
         self.drained = False
         for _ in range(_BATCH):
             try:
-                route, *parts = self._socket.recv_multipart(zmq.NOBLOCK, copy=False)
+                route = self._socket.recv(zmq.NOBLOCK)
             except zmq.Again:
                 self.drained = True
                 return
+            parts = [self._socket.recv(copy=False)]
+            while parts[-1].more:
+                parts.append(self._socket.recv(copy=False))
             try:
                 message = _decode(*(part.bytes for part in parts))
                 if self.remote:
                     self._check(message, int(parts[0].get("User-Id")))
             except (ValueError, TypeError, KeyError):
                 continue
-            yield route.bytes, message
+            yield route, message
 
     def send(self, route: bytes, *parts: bytes) -> bool:
         """Return whether the connection still stands."""

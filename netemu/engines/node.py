@@ -58,6 +58,7 @@ class _Node:
         self._inbox = sockets.inbox
         self._outboxes: list[zmq.Socket[bytes]] = []
         self._outcome = Outcome()
+        self._reports: list[bytes] = []
         self._timer: asyncio.Handle | None = None
         self._origin = 0
         self._lingers = alone and not bundle.pacing.wall
@@ -121,6 +122,9 @@ class _Node:
             return self._sockets.tell(GAP, msgpack.packb((host.id, [gap.sender])))
         except Exception as error:
             host.end("failed", error)
+        finally:
+            if self._reports:
+                self._flush()
         if not host.waiting:
             delay = (host.wake - self._clock()) / SECOND
             self._wake(lambda pump: self._loop.call_later(max(delay, 1e-3), pump))
@@ -157,4 +161,12 @@ class _Node:
             self._outcome.x = report.x
         elif isinstance(report, Ended):
             self._outcome.ended = report
-        self._sockets.tell(encode_report(report))
+        self._reports.append(encode_report(report))
+        if not (self._lingers and isinstance(report, Sample)):
+            self._flush()
+
+    def _flush(self) -> None:
+        """Samples go out together, when a slice of work ends."""
+        for report in self._reports:
+            self._sockets.tell(report)
+        self._reports.clear()

@@ -54,10 +54,14 @@ class Problem:
         loss = self.whole.loss
         return 2 * int(loss.features.size) * max(1, self.dimension // loss.features.shape[1])
 
-    @property
-    def batch(self) -> int:
-        """How many points are best evaluated at a time."""
-        return 8 if isinstance(self.whole.loss, Linear) and self.work > 200_000 else 1
+    def points_at_a_time(self, iterations_apart: float) -> int:
+        """How many points to evaluate together: that is cheaper, but their measures come later."""
+        if not isinstance(self.whole.loss, Linear) or self.work <= 200_000:
+            return 1
+        agents, rows = len(self.parts), len(self.whole.loss)
+        passes = iterations_apart * min(agents * (self.whole.batch or rows) / rows, 1)
+        # With so few passes over the rows between them, evaluating is much of the run's cost.
+        return 40 if passes <= 4 and agents * self.dimension <= 100_000 else 8
 
     def evaluate(self, xs: Vector, agents: Sequence[int] | None = None) -> tuple[Vector, Vector]:
         """The mean of those agents' f_i, and its gradient, at each row of `xs`."""

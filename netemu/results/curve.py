@@ -28,6 +28,9 @@ class Curve:
         self._plan = plan
         self._on_row = on_row
         self._size = len(plan.bundles)
+        timing = plan.timing
+        apart = timing.iterations / len(timing.pacing.marks)
+        self._batch = plan.problem.points_at_a_time(apart)
         self._waiting: dict[int, dict[int, Sample]] = defaultdict(dict)
         self._absent: dict[int, int] = {}  # with the birth of the life that was lost
         self._births: dict[int, int] = {}
@@ -71,7 +74,7 @@ class Curve:
             self.flush()
         self._unmeasured.append((row, Snapshot(self._x.copy(), parts)))
         # Whole batches by count, never by time: the bits of a measure must not depend on timing.
-        if len(self._unmeasured) >= self._plan.problem.batch or self.next_mark == 1:
+        if len(self._unmeasured) >= self._batch or self.next_mark == 1:
             self.flush()
 
     def flush(self) -> None:

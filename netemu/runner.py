@@ -43,7 +43,6 @@ def execute(
         ends = np.concatenate([graph.map.senders, graph.map.receivers])
         engine.check(graph.map.size, int(np.bincount(ends).max()))
         plan = make_plan(scenario, graph)
-        plan.problem.optimum()
         folder = RunFolder(out, plan.method.protocol.name) if out or keep else None
         if folder:
             write_scenario(plan, folder.path / "scenario.toml")

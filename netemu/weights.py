@@ -72,6 +72,18 @@ class Map:
         return bool(self.mix[self._loops].all())
 
     @cached_property
+    def periodic(self) -> bool:
+        """Whether the lengths of all cycles share a factor, so that A^k never settles."""
+        if self.mix[self._loops].any():
+            return False
+        senders, receivers = self.senders[self.mix > 0], self.receivers[self.mix > 0]
+        hops = np.full(self.size, -1)
+        hops[0] = 0
+        while len(new := np.flatnonzero((hops[senders] >= 0) & (hops[receivers] < 0))):
+            hops[receivers[new]] = hops[senders[new]] + 1
+        return int(np.gcd.reduce(hops[senders] + 1 - hops[receivers])) > 1
+
+    @cached_property
     def diameter(self) -> int:
         """The most hops between two nodes, found by flooding one bit a node."""
         known = np.zeros((self.size, -(-self.size // 64)), np.uint64)
@@ -118,7 +130,9 @@ class Map:
         if matrix == "push-pull":
             return self.a, self.push
         values = self.a if matrix == "A" else self.w if matrix == "W" else self.psd_w
-        return values, values
+        rows = self._row_sums(values)
+        # On a large, thin graph Sinkhorn's iteration may have balanced only the columns.
+        return values if np.abs(rows - 1).max() < 1e-13 else values / rows[self.receivers], values
 
     def gap(self, matrix: Matrix) -> float:
         """θ of a doubly stochastic matrix, and 1 − |λ₂| of A."""

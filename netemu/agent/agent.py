@@ -14,6 +14,7 @@ from netemu.agent.payload import HELLO, Payload
 from netemu.agent.setup import Setup
 from netemu.errors import BadFrame, ProtocolError
 
+LONGEST_CYCLE = 1000  # iterations without an exchange
 _NEVER = 2**62
 _UNMAPPED = Epoch()
 
@@ -74,6 +75,10 @@ class Agent:
             return payload[0], payload[1], rows
         return payload
 
+    def stop(self) -> None:
+        """Drop the protocol, which runs its `finally` blocks and closes its files."""
+        self.running, self._channels = None, {}
+
     def _review(self, now: int) -> None:
         discovery = self.setup.discovery
         interval = max(discovery.period, (discovery.patience or 128 * discovery.period) // 4)
@@ -88,7 +93,7 @@ class Agent:
                 not self._epoch or epoch.name != self._epoch.name
             ):
                 self._epoch, self._epoch_found = epoch, now
-                self.running, self._channels = None, {}
+                self.stop()
         if self._epoch and not self.running and now >= discovery.start:
             self._try_to_start(self._epoch, now)
         if not self.running:
@@ -137,10 +142,17 @@ class Agent:
             self._on_epoch(epoch, node.step(0))
 
     async def _run(self, node: Node) -> None:
-        work = self.work
-        async for work.x in self.setup.protocol.rule(node, **self.setup.options):
+        work, timed = self.work, self.setup.discovery.lossy
+        exchanged = work.iterations
+        async for x in self.setup.iterates(node):
+            # Under async pacing x is sampled later, when the protocol may have changed it in place.
+            work.x = np.array(x) if timed else x
             node.end_iteration()
             work.iterations += 1
+            if work.exchanges != self.done[0]:
+                exchanged = work.iterations
+            elif timed and work.iterations > exchanged + LONGEST_CYCLE:
+                raise ProtocolError(f"it made no exchange in {LONGEST_CYCLE} iterations")
             self.done = (work.exchanges, work.gradients)
             if work.iterations == self.pause_at:
                 await _pause()

@@ -1,6 +1,7 @@
 """All that an agent knows before its first message. None of it names another agent."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping
+from copy import deepcopy
 from dataclasses import dataclass, field
 from typing import Any, Literal
 from typing import Protocol as Interface
@@ -76,3 +77,7 @@ class Setup:
     x0: Vector | None = None  # where to start, if not at the objective's x0
     renormalise: bool = False  # `conserve` keeps no running sums, and acts as `average`
     spectral_gap: float | None = None  # of a varying W, which no map shows
+
+    def iterates(self, node: object) -> AsyncIterator[Vector]:
+        """Start the protocol, with options of its own, since agents may share a process."""
+        return self.protocol.rule(node, **deepcopy(self.options))

@@ -30,7 +30,6 @@ class Parcels:
         self._places = hosts.places(graph.names) if hosts else []
         with threadpool_limits(1):
             self.plan = make_plan(scenario.model_copy(update=update), graph)
-            self.plan.problem.optimum()
         self.carrier = Carrier(self.plan.bundles[0])
         self._hosts, self._wait = hosts, wait
         self._keys = make_keyrings(self.plan.bundles)

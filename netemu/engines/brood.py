@@ -36,7 +36,7 @@ class Brood(Fleet):
         home = Path(__file__).parents[2]
         with theirs:
             self._nursery = subprocess.Popen(
-                [sys.executable, "-P", "-c", _MAIN, str(theirs.fileno()), self.folder, home],
+                [sys.executable, "-Pu", "-c", _MAIN, str(theirs.fileno()), self.folder, home],
                 stdin=subprocess.DEVNULL,
                 stdout=2,  # what agents print must not get into a summary on standard output
                 pass_fds=[theirs.fileno()],

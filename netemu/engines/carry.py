@@ -1,4 +1,4 @@
-"""Pickling for a place where users' own modules are not installed: their code goes by value."""
+"""Pickling users' own code by value: elsewhere its module is missing, or in another state."""
 
 import io
 import pickle
@@ -43,6 +43,15 @@ class Carrier:
         except (pickle.PicklingError, TypeError) as error:
             raise InputError(f"the protocol or objective cannot be sent: {error}") from None
         return file.getvalue()
+
+
+def has_own_code(bundle: Bundle) -> bool:
+    objective = bundle.setup.objective
+    return (
+        _foreign(bundle.setup.protocol.rule.__module__)
+        or hasattr(getattr(objective, "loss", None), "function")
+        or "torch" in getattr(objective, "modules", ())
+    )
 
 
 def _own_modules(named: set[str]) -> list[ModuleType]:

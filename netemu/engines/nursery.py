@@ -21,7 +21,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any, NoReturn
 
-import numpy.random  # noqa: F401
+import numpy.random
 import uvloop
 
 import netemu.objectives
@@ -117,6 +117,7 @@ def _be_agent(path: Path, parent: int, agents: int) -> NoReturn:
             with path.open("rb") as file:
                 bundle, wiring = pickle.load(file)
             _libc.prctl(_PR_SET_NAME, f"netemu:{bundle.name}".encode())
+            numpy.random.seed([bundle.setup.seed % 2**32, bundle.setup.id])  # or all draw alike
             if not bundle.pacing.wall:
                 _share_cores(bundle.setup.id, agents)
             uvloop.run(serve(bundle, wiring, alone=True))
@@ -124,7 +125,6 @@ def _be_agent(path: Path, parent: int, agents: int) -> NoReturn:
     except BaseException as error:
         path.with_suffix(".error").write_text(traceback.format_exception_only(error)[-1].strip())
     finally:
-        sys.stdout.flush()
         os._exit(status)
 
 

@@ -10,6 +10,7 @@ from pathlib import Path
 import cloudpickle
 
 from netemu.engines.brood import Brood
+from netemu.engines.carry import Carrier, has_own_code
 from netemu.engines.conductor import Conductor
 from netemu.engines.interface import Watcher
 from netemu.engines.line import Line
@@ -37,12 +38,12 @@ class Processes:
         folder = self._brood.folder
         modules = getattr(bundles[0].setup.objective, "modules", ())
         self._brood.order("prepare", list(map(os.fspath, sys.path)), list(modules), len(bundles))
+        dumps = Carrier(bundles[0]).dumps if has_own_code(bundles[0]) else cloudpickle.dumps
         with closing(Line(f"ipc://{folder}/observer", bundles)) as line:
             for agent, bundle in enumerate(bundles):
                 listeners = {i: f"ipc://{folder}/{i}" for i in bundle.listeners}
                 wiring = Wiring(f"ipc://{folder}/{agent}", listeners, line.address)
-                with (folder / f"{agent}.bundle").open("wb") as file:
-                    cloudpickle.dump((bundle, wiring), file)
+                (folder / f"{agent}.bundle").write_bytes(dumps((bundle, wiring)))
                 self._brood.revive(agent)
             Conductor(line, bundles, self._brood, watcher).run(STARTUP_LIMIT)
 

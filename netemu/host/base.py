@@ -65,6 +65,7 @@ class Host(ABC):
     ) -> Frame:
         """Report the end, and return the frame that releases the listeners."""
         self.ended = True
+        self.agent.stop()
         self.waiting = NEVER
         self._report_traffic()
         self._report(

@@ -1,6 +1,7 @@
 """The few numbers about a problem from which the automatic step is chosen."""
 
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -21,7 +22,6 @@ class Curvatures:
     start: Vector  # the largest eigenvalue of f_i's Hessian at x0
     stiff: Vector  # the same at the optimum
     soft: Vector  # f_i's curvature along f's flattest direction at the optimum
-    smoothness: float  # the largest eigenvalue of f's Hessian at the optimum
     far: float  # the share of f's curvature that is left far from there, at most 1
     noise: float  # the agents' mean of E‖sampled gradient − gradient‖² at the optimum
 
@@ -32,18 +32,15 @@ def measure(whole: Objective, agents: Sequence[Objective], optimum: Vector | Non
     start = np.array([_largest(_hessian(f, f.x0), probe) for f in agents])
     noise = _noise(agents, x)
     if optimum is None and not whole.loss.exact_hessian:
-        smoothness = _largest(_hessian(whole, x), probe)
-        return Curvatures(start, start, _SOFT_SHARE * start, smoothness, 1.0, noise)
+        return Curvatures(start, start, _SOFT_SHARE * start, 1.0, noise)
     central = _hessian(whole, x)
-    smoothness, flattest = _extremes(central, probe)
+    flattest = _flattest(central, probe)
     stiff, soft = np.empty((2, len(agents)))
     for i, f in enumerate(agents):
         hessian = _hessian(f, x)
         stiff[i] = _largest(hessian, probe)
         soft[i] = flattest @ _times(hessian, flattest)
-    return Curvatures(
-        start, stiff, np.maximum(soft, 0), smoothness, _far(whole, central, x, probe), noise
-    )
+    return Curvatures(start, stiff, np.maximum(soft, 0), _far(whole, central, x, probe), noise)
 
 
 def _hessian(f: Objective, x: Vector) -> Hessian:
@@ -56,10 +53,11 @@ def _times(hessian: Hessian, v: Vector) -> Vector:
 
 def _far(f: Objective, hessian: Hessian, x: Vector, probe: Vector) -> float:
     leap = 1e4 * (1 + np.abs(x).max()) * probe
-    with np.errstate(all="ignore"):
+    share = 1.0
+    with np.errstate(all="ignore"), suppress(ArithmeticError, ValueError):  # a user's f may refuse
         near, far = f.evaluate(np.array([x, x + leap]))[1]
-        share = np.linalg.norm(far - near) / np.linalg.norm(_times(hessian, leap))
-    return float(share) if share < 1 else 1.0
+        share = float(np.linalg.norm(far - near) / np.linalg.norm(_times(hessian, leap)))
+    return share if share < 1 else 1.0
 
 
 def _largest(hessian: Hessian, probe: Vector) -> float:
@@ -67,12 +65,13 @@ def _largest(hessian: Hessian, probe: Vector) -> float:
     return float(np.abs(np.linalg.eigvalsh(matrix)).max())
 
 
-def _extremes(hessian: Hessian, probe: Vector) -> tuple[float, Vector]:
-    """The largest eigenvalue, and the flattest direction in which f is not constant."""
+def _flattest(hessian: Hessian, probe: Vector) -> Vector:
+    """The flattest direction in which f is not constant."""
     matrix, basis = _krylov(hessian, probe, 40) if callable(hessian) else (hessian, None)
     values, vectors = np.linalg.eigh(matrix)
     flattest = vectors[:, np.argmax(values > 1e-12 * values[-1])]
-    return float(values[-1]), flattest if basis is None else flattest @ basis
+    direction: Vector = flattest if basis is None else flattest @ basis
+    return direction
 
 
 def _krylov(product: Callable[[Vector], Vector], v: Vector, steps: int) -> tuple[Vector, Vector]:

@@ -83,6 +83,15 @@ class Problem:
                 self._optima[group] = f.loss.features.mean(axis=0) if mean else minimise(f)
         return self._optima.get(group)
 
+    def scale(self) -> float:
+        """A size for changes of f that, unlike its value, survives adding a constant.
+
+        It is what an agent gains, on average, by one good step down its own f_i from the start.
+        """
+        found = self.curvatures()
+        slope = np.mean([np.sum(f.evaluate(f.x0[None])[1] ** 2) for f in self.objectives])
+        return float((slope + found.noise) / (2 * found.start.mean())) if found.start.any() else 0.0
+
     def curvatures(self) -> Curvatures:
         return self._curvatures
 

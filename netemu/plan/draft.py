@@ -32,7 +32,6 @@ class Method:
     def setup(
         self, scenario: Scenario, me: int, objective: LocalObjective, steps: Steps, how: Discovery
     ) -> Setup:
-        varying = self.partners is not None
         return Setup(
             me,
             scenario.seed,
@@ -41,7 +40,8 @@ class Method:
             self.options,
             steps,
             how,
-            renormalise=varying or scenario.links.recovery == "none",
+            # Where nothing can be lost, running sums would only add rounding.
+            renormalise=not how.lossy or scenario.links.recovery == "none",
             spectral_gap=self.spectral_gap,
         )
 

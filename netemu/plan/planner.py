@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from netemu.agent import Discovery, Protocol, Steps
 from netemu.errors import InputError, ProtocolError
 from netemu.host import Bundle
-from netemu.objectives import Problem
+from netemu.objectives import KINDS, Problem
 from netemu.plan.draft import Draft, Method
 from netemu.plan.network import Network, build_network
 from netemu.plan.pacing import is_sync
@@ -56,6 +56,11 @@ def make_plan(scenario: Scenario, graph: Graph | None = None) -> Plan:
     graph = graph or build_graph(scenario.topology, scenario.seed)
     network = build_network(scenario, graph)
     method = _method(scenario, protocol, graph)
+    if method.partners is None and protocol.matrix != "psd-W" and graph.map.periodic:
+        raise InputError(
+            f"on {graph.name} no agent gives itself any weight, and values would go round for "
+            "ever without mixing; give a self-loop a mix above 0"
+        )
     sync = is_sync(scenario, protocol, network)
     problem = build_problem(scenario.problem, graph.names, scenario.seed)
     alone = Discovery("row", 1, 0, 0)
@@ -66,7 +71,9 @@ def make_plan(scenario: Scenario, graph: Graph | None = None) -> Plan:
         raise InputError(f"{protocol.name} cannot run on {graph.name}: {error}") from None
     timing = draft.timing(_samples(problem, draft.timing(1).iterations))
     step = scenario.protocol.step
-    if step == "auto" and not protocol.averages:
+    automatic = step == "auto" and not protocol.averages
+    _study(problem, curvatures=automatic)
+    if automatic:
         steps = automatic_steps(draft, problem)
     else:
         steps = Steps(1.0 if isinstance(step, str) else step, scenario.protocol.decay_after)
@@ -74,6 +81,17 @@ def make_plan(scenario: Scenario, graph: Graph | None = None) -> Plan:
     if scenario.start:
         bundles = with_start(bundles, scenario.start)
     return Plan(scenario, graph, problem, network, method, timing, steps, bundles)
+
+
+def _study(problem: Problem, *, curvatures: bool) -> None:
+    """Solve it now, so that what a user's objective raises on the way is reported as input."""
+    try:
+        problem.curvatures() if curvatures else problem.optimum()
+    except Exception as error:
+        if problem.kind in KINDS:
+            raise
+        cause = f"{type(error).__name__}: {error}"
+        raise InputError(f"the objective failed away from its starting point: {cause}") from error
 
 
 def _samples(problem: Problem, iterations: int) -> int:

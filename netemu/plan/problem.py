@@ -182,10 +182,16 @@ def _try_out(kind: Kind, loss: Loss, x0: Vector) -> None:
     """Call a user's code once, so that its mistakes are reported before anything starts."""
     try:
         values, gradients = loss.evaluate(x0[None])
+        again = loss.evaluate(x0[None])[1] if kind.code is not None else gradients
     except Exception as error:
         raise kind.failed(error) from error
     if not np.isfinite(values).all() or not np.isfinite(gradients).all():
         raise InputError(f"the objective {kind.name} is not finite at the starting point")
+    if not np.allclose(gradients, again, rtol=1e-5, atol=1e-9):
+        raise InputError(
+            f"the objective {kind.name} gave two gradients at one point, so it could be neither "
+            "measured nor repeated; leave the randomness to problem.batch or problem.noise"
+        )
 
 
 def _description(table: ProblemTable, kind: Kind, data: Dataset, dimension: int) -> str:

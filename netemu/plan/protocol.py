@@ -3,6 +3,7 @@
 import inspect
 from typing import Any
 
+import numpy as np
 from pydantic import TypeAdapter, ValidationError
 
 from netemu.agent import Protocol
@@ -43,7 +44,7 @@ def options_for(protocol: Protocol, table: ProtocolTable) -> dict[str, Any]:
             options[key] = _checked(key, options[key], parameter.annotation)
         elif parameter.default is parameter.empty:
             raise InputError(f"{protocol.name} needs a value for protocol.{key}")
-        elif isinstance(parameter.default, int | float | str):
+        elif isinstance(parameter.default, int | float | str | list | dict | np.ndarray):
             options[key] = parameter.default
     return options
 

@@ -7,13 +7,12 @@ from typing import NamedTuple
 import numpy as np
 
 from netemu.agent import Epoch, Node, Setup
+from netemu.agent.agent import LONGEST_CYCLE
 from netemu.agent.epoch import weights_in
 from netemu.agent.node import Work
 from netemu.errors import ProtocolError
 from netemu.network.frame import ENVELOPE_BYTES
 from netemu.weights import Map
-
-_LONGEST_CYCLE = 1000  # iterations without an exchange
 
 
 class Beat(NamedTuple):
@@ -64,14 +63,14 @@ def rehearse(setup: Setup, found: Map) -> Rhythm:
     sent = size = 0
 
     async def run() -> None:
-        async for _ in setup.protocol.rule(node, **setup.options):
+        async for _ in setup.iterates(node):
             node.end_iteration()
             work.iterations += 1
             if work.exchanges > (beats[-1].exchanges if beats else 0):
                 beats.append(Beat(work.iterations, work.exchanges, sent))
             if len(beats) == 2:
                 return
-            if work.iterations > 2 * _LONGEST_CYCLE:
+            if work.iterations > 2 * LONGEST_CYCLE:
                 break
         raise ProtocolError("it must go on exchanging and yielding x for as long as the run lasts")
 

@@ -1,5 +1,7 @@
 """scenario.toml: every setting of a run, so that running it repeats the run."""
 
+from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -68,8 +70,19 @@ def _protocol(plan: Plan, folder: Path) -> dict[str, Any]:
     # A step that follows the map is not one number, but "auto" finds the same ones again.
     if not method.protocol.averages and not plan.steps.foreseen:
         written["step"] = plan.steps.base
-    options = {key: value for key, value in method.options.items() if value is not None}
-    return {"name": _named(table.name, folder / f"protocol{STORED_SUFFIX}"), **written, **options}
+    options = {key: value for key, value in method.options.items() if _is_plain(value)}
+    name = table.name
+    if odd := {key: value for key, value in method.options.items() if key not in options}:
+        rule: Any = partial(method.protocol.rule, **odd)  # TOML cannot hold these
+        rule.__name__ = method.protocol.name
+        name = replace(method.protocol, rule=rule)
+    return {"name": _named(name, folder / f"protocol{STORED_SUFFIX}"), **written, **options}
+
+
+def _is_plain(value: object) -> bool:
+    if type(value) is list:
+        return all(map(_is_plain, value))
+    return isinstance(value, str | int | float | np.integer)
 
 
 def _named(code: object, path: Path) -> str:

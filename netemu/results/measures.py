@@ -45,7 +45,8 @@ def combine(parts: Sequence[Sequence[int]], measures: Sequence[Measures]) -> Mea
         known = [
             (v, len(p)) for p, m in zip(parts, measures, strict=True) if (v := m[name]) is not None
         ]
-        if known:
+        # A part with no known optimum must not hide behind the others' distances.
+        if known and len(known) == sum(m["objective"] is not None for m in measures):
             values, sizes = zip(*known, strict=True)
             combined[name] = (
                 max(values) if name in _WORST else float(np.average(values, weights=sizes))

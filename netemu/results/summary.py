@@ -73,7 +73,9 @@ def _status(seen: Observer) -> tuple[str, str | None]:
     if parts and not plan.method.protocol.averages:
         x0 = plan.problem.objectives[0].x0[None]
         cold = max(float(plan.problem.evaluate(x0, part)[0][0]) for part in parts)
-        if blew_up(seen.curve.rows, cold, _last_change(seen)):
+        rows, since = seen.curve.rows, _last_change(seen)
+        # The problem's own scale costs more to find, and is seldom needed.
+        if blew_up(rows, cold, since) and blew_up(rows, cold, since, plan.problem.scale()):
             return "diverged", f"the objective ended far above where it began; {advice}"
     return "finished", None
 

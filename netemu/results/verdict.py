@@ -30,7 +30,9 @@ def verdict(rows: Sequence[dict[str, Any]], target: float | None, since: float =
     return "improving" if falling else "stalled"
 
 
-def blew_up(rows: Sequence[dict[str, Any]], cold_objective: float, since: float = 0) -> bool:
+def blew_up(
+    rows: Sequence[dict[str, Any]], cold_objective: float, since: float = 0, scale: float = 0
+) -> bool:
     """Whether it ends far worse than it would be with no work done, and is not on its way back."""
     objectives = _series(_since(rows, since), "objective")
     if not objectives or _falling(objectives):
@@ -39,7 +41,9 @@ def blew_up(rows: Sequence[dict[str, Any]], cold_objective: float, since: float 
     # The last change of the network may have found the agents at another part's optimum.
     start = max(start, min(objectives[0], _FURTHEST_OPTIMUM * abs(start)))
     last = sorted(objectives[-max(len(objectives) // 8, 1) :])
-    return not math.isfinite(objectives[-1]) or last[len(last) // 2] > start + abs(start) + 1e-9
+    return not math.isfinite(objectives[-1]) or last[len(last) // 2] > start + max(
+        abs(start), scale, 1e-9
+    )
 
 
 def first_within(rows: Sequence[dict[str, Any]], target: float) -> dict[str, Any] | None:

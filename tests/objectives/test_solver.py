@@ -81,8 +81,8 @@ def test_curvatures_are_the_hessians_eigenvalues(build, kind):
         return rows.T * (p * (1 - p)) @ rows / len(rows) + 0.01 * np.eye(6)
 
     found, best = problem.curvatures(), problem.optimum()
-    values, vectors = np.linalg.eigh(hessian(X, best))
-    assert found.smoothness == pytest.approx(values[-1], rel=1e-4) and found.noise == 0
+    _, vectors = np.linalg.eigh(hessian(X, best))
+    assert found.noise == 0
     for i, rows in enumerate(np.split(X, 4)):
         start, stiff = (np.linalg.eigvalsh(hessian(rows, x))[-1] for x in (np.zeros(6), best))
         soft = vectors[:, 0] @ hessian(rows, best) @ vectors[:, 0]
@@ -91,9 +91,10 @@ def test_curvatures_are_the_hessians_eigenvalues(build, kind):
 
 
 def test_curvature_of_wide_data(build):
-    found = build(kind="least-squares", data=(WIDE, Y)).curvatures()
-    top = np.linalg.eigvalsh((WIDE @ WIDE.T).toarray())[-1] / 200 + 0.01
-    assert found.smoothness == pytest.approx(top, rel=1e-3)
+    found = build(kind="least-squares", data=(WIDE, Y), split="order").curvatures()
+    own = WIDE[:50]
+    top = np.linalg.eigvalsh((own @ own.T).toarray())[-1] / 50 + 0.01
+    assert found.stiff[0] == pytest.approx(top, rel=1e-3)
     assert found.soft == pytest.approx(0.01, rel=1e-2)
 
 

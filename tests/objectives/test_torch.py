@@ -47,7 +47,7 @@ def test_the_example_is_seeded_travels_and_learns(build):
     here = f.sampler(np.random.default_rng(0))
     there = pickle.loads(cloudpickle.dumps(f)).sampler(np.random.default_rng(0))
     assert np.array_equal(here(f.x0), there(f.x0))
-    x, step = f.x0, 1 / problem.curvatures().smoothness
+    x, step = f.x0, 1 / problem.curvatures().stiff[0]
     for _ in range(500):
         x = x - step * there(x)
     assert problem.accuracy(x) > 0.85

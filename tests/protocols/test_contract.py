@@ -176,3 +176,25 @@ def test_long_messages_are_mixed_as_short_ones_are(name):
     long = netemu.run(engine="sim", **usual, **settings).x
     np.testing.assert_allclose(long, np.tile(run(name, **settings).x, 25_000), rtol=0, atol=1e-12)
     assert netemu.run(**usual, **settings).x.tobytes() == long.tobytes()
+
+
+def test_pull_sum_is_exact_on_a_very_skewed_graph():
+    result = netemu.run(protocol="pull-sum", topology="skewed:60", iterations=400, engine="sim")
+    assert result.summary["distance"] < 1e-12
+
+
+def test_a_periodic_graph_is_refused_and_one_with_no_self_weight_need_not_be():
+    def run_on(a):
+        topology = {"graph": np.array(a), "edge_value": "mix"}
+        return netemu.run(topology=topology, protocol="pull-sum", iterations=200, engine="sim")
+
+    with pytest.raises(netemu.InputError, match="give a self-loop a mix"):
+        run_on([[0, 1, 0], [0, 0, 1], [1, 0, 0]])
+    assert run_on([[0, 1, 1], [0, 0, 1], [1, 0, 0]]).summary["verdict"] == "converged"
+
+
+def test_a_part_with_no_known_optimum_is_judged_too():
+    alone = [{"kind": "partition", "nodes": [0], "at": "5ms"}]
+    result = netemu.run(topology="complete:12", l2=0, rows=12, step=1, faults=alone, engine="sim")
+    assert [part["distance"] is None for part in result.summary["parts"]] == [False, True]
+    assert result.summary["verdict"] == "improving"

@@ -27,7 +27,7 @@ from netemu.network import Frame
 from netemu.network.frame import encode
 from netemu.units import MILLISECOND, SECOND
 
-_SLICE = 50 * MILLISECOND  # of work, before the loop gets a turn to notice a stop
+_SLICE = 250 * MILLISECOND  # of work, before the loop gets a turn to notice a stop
 _TRUSTED_SKEW = 250 * MILLISECOND
 _EVENTS, _POLLIN, _NOBLOCK = int(zmq.EVENTS), int(zmq.POLLIN), int(zmq.NOBLOCK)
 _send = zmq.backend.Socket.send  # without the wrapper's options

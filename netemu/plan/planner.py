@@ -25,7 +25,7 @@ from netemu.topology.varying import partners, varying_gap
 _SAMPLES = 200
 _LEAST_SAMPLES = 12
 _SAMPLED_NUMBERS = 50_000_000
-_NUMBERS_A_REPORT = 1000  # that cost as much as the report itself
+_NUMBERS_A_REPORT = 2400  # that cost as much as the report itself
 _MEASURING_WORK = 300_000_000_000  # multiplications
 
 

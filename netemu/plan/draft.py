@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -53,6 +54,11 @@ class Draft:
     method: Method
     rhythm: Rhythm
     sync: bool
+
+    @cached_property
+    def outline(self) -> Timing:
+        """The timing apart from its samples: the length, the window and the period."""
+        return self.timing(1)
 
     def timing(self, samples: int) -> Timing:
         return plan_timing(

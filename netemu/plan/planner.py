@@ -69,7 +69,7 @@ def make_plan(scenario: Scenario, graph: Graph | None = None) -> Plan:
         draft = Draft(scenario, network, method, rehearse(setup, graph.map), sync)
     except ProtocolError as error:
         raise InputError(f"{protocol.name} cannot run on {graph.name}: {error}") from None
-    timing = draft.timing(_samples(problem, draft.timing(1).iterations))
+    timing = draft.timing(_samples(problem, draft.outline.iterations))
     step = scenario.protocol.step
     automatic = step == "auto" and not protocol.averages
     _study(problem, curvatures=automatic)

@@ -65,7 +65,7 @@ class StandIn:
     def __init__(
         self, draft: Draft, network: Network, stiff: Vector, soft: Vector, far: float
     ) -> None:
-        timing = draft.timing(1)
+        timing = draft.outline
         period = None if draft.sync else timing.discovery.period
         models = {m: _sizeless(m, draft.rhythm, period) for m in network.distinct_models}
         network = replace(network, models={e: models[m] for e, m in network.models.items()})

@@ -85,7 +85,7 @@ def _best(draft: Draft, stand_in: StandIn, top: float, dimension: int, noise: fl
         outcome = stand_in.together(grid).__getitem__
     else:
         outcome = cache(lambda j: stand_in.alone(grid[j], dimension))
-    iterations = draft.timing(1).iterations
+    iterations = draft.outline.iterations
 
     def log_error(j: int) -> float:
         _, rate, soft = outcome(j)

@@ -32,7 +32,7 @@ class Conductor:
         self._bundles = bundles
         self._fleet = fleet
         self._watcher = watcher
-        self._mortal = bool(bundles[0].pacing.wall and bundles[0].pacing.window)
+        self._mortal = bundles[0].pacing.mortal
         self._roll = Roll(line, [bundle.name for bundle in bundles])
         self._running = set(range(len(bundles)))
         self._ended: set[int] = set()
@@ -158,7 +158,6 @@ def _real_crashes(bundles: Sequence[Bundle]) -> list[tuple[int, int, bool]]:
         (time, bundle.setup.id, health.state == "crashed")
         for bundle in bundles
         for at, health in bundle.health
-        if bundle.pacing.wall
-        and bundle.pacing.window
+        if bundle.pacing.mortal
         and (time := bundle.setup.discovery.start + at) < bundle.pacing.marks[-1]
     )

@@ -27,7 +27,7 @@ class Sockets:
         self.orders: asyncio.Queue[list[bytes]] = asyncio.Queue()
         self._bundle, self._wiring, self._cleanup = bundle, wiring, cleanup
         self._loop = asyncio.get_running_loop()
-        self._mortal = bool(bundle.pacing.wall and bundle.pacing.window)
+        self._mortal = bundle.pacing.mortal
         self._outboxes: list[zmq.Socket[bytes]] = []
         self._connections: dict[int, tcp.Connection] = {}
         self._giving_up: asyncio.TimerHandle | None = None

@@ -19,6 +19,11 @@ class Pacing:
     marks: tuple[int, ...]
     wall: bool = False
 
+    @property
+    def mortal(self) -> bool:
+        """Whether the run goes on without a process or a frame: async, on the wall clock."""
+        return bool(self.wall and self.window)
+
 
 @dataclass(frozen=True)
 class Bundle:

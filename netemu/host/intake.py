@@ -47,7 +47,7 @@ def _check_serial(bundle: Bundle, link: Link, serial: int) -> None:
     if not 0 < serial - first_serial(bundle.setup.seed) < SERIALS:
         raise BadFrame("the frame is not from this run")
     # Only on the wall clock may a sender skip frames, or be born again and count afresh.
-    if not (bundle.pacing.wall and bundle.pacing.window):
+    if not bundle.pacing.mortal:
         if serial > link.serial:
             raise BrokenLink(link.sender)
         raise BadFrame("the frame has come before")

@@ -35,8 +35,7 @@ class Observer:
         self.ended: float | None = None
         self._folder = folder
         self._now = 0
-        pacing = plan.timing.pacing
-        self._mortal = bool(pacing.wall and pacing.window)
+        self._mortal = plan.timing.pacing.mortal
 
     def began(self, pids: Mapping[int, int]) -> None:
         self.started = self.started or time.perf_counter()

@@ -7,10 +7,10 @@ if TYPE_CHECKING:
     from netemu.agent import Node, protocol
     from netemu.api import Interrupted, run
     from netemu.errors import InputError
-    from netemu.results.result import Result, load
+    from netemu.result import Result, load
     from netemu.sweeps.api import sweep
     from netemu.sweeps.result import Sweep
-    from netemu.weights import Vector
+    from netemu.vectors import Vector
 
 __all__ = [
     "InputError",
@@ -30,10 +30,10 @@ _HOMES = {
     "InputError": "errors",
     "Interrupted": "api",
     "Node": "agent",
-    "Result": "results.result",
+    "Result": "result",
     "Sweep": "sweeps.result",
-    "Vector": "weights",
-    "load": "results.result",
+    "Vector": "vectors",
+    "load": "result",
     "protocol": "agent",
     "run": "api",
     "sweep": "sweeps.api",

@@ -1,3 +1,3 @@
-from netemu.cli import main
+from netemu.cli.app import main
 
 main()

@@ -8,7 +8,7 @@ from typing import Any
 from netemu.errors import InputError
 from netemu.paths import user_path
 from netemu.progress import progress_bar
-from netemu.results.result import Result
+from netemu.result import Result
 from netemu.runner import execute
 from netemu.scenario.load import Source, keyed, load_scenario
 

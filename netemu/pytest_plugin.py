@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 if TYPE_CHECKING:
-    from netemu.results.result import Result
+    from netemu.result import Result
 
 
 @pytest.fixture

@@ -11,16 +11,16 @@ from pathlib import Path
 import numpy as np
 from threadpoolctl import threadpool_limits
 
+from netemu.driver import Bundle
 from netemu.engines.hooks import unhooked_generators
 from netemu.engines.interface import Engine, Watcher
 from netemu.engines.registry import make_engine
-from netemu.host import Bundle
-from netemu.plan.planner import make_plan
-from netemu.plan.resolved import write_scenario
 from netemu.plan.topology import build_graph
-from netemu.results.folder import RunFolder, require_free
-from netemu.results.recorder import Progress, Recorder
-from netemu.results.result import Result
+from netemu.prepare import make_plan
+from netemu.recording.recorder import Progress, Recorder
+from netemu.recording.resolved import write_scenario
+from netemu.result import Result
+from netemu.runfolder.folder import RunFolder, require_free
 from netemu.scenario.model import Scenario
 
 

@@ -16,7 +16,7 @@ from netemu.errors import InputError
 from netemu.topology import load_graph
 from netemu.topology.metrics import Metrics
 from netemu.topology.spectrum import TooCostly
-from netemu.weights import Vector
+from netemu.vectors import Vector
 
 __all__ = [
     "Metrics",

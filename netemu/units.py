@@ -8,6 +8,7 @@ from decimal import Decimal
 MICROSECOND = 1_000
 MILLISECOND = 1_000_000
 SECOND = 1_000_000_000
+NEVER = 2**62  # later than any time of a run
 
 _TIME = {
     "h": 3600 * SECOND,

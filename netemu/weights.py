@@ -10,12 +10,10 @@ from hashlib import blake2b
 from typing import Literal
 
 import numpy as np
-from numpy.typing import NDArray
 
 from netemu.errors import ProtocolError
+from netemu.vectors import Indices, Vector
 
-Vector = NDArray[np.float64]
-Indices = NDArray[np.int64]
 Matrix = Literal["A", "W", "psd-W", "push-pull"]
 
 _BLOCK = 32  # powers of A taken at a time

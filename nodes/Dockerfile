@@ -13,7 +13,7 @@ RUN python -c 'import sys, tomllib; print(*tomllib.load(sys.stdin.buffer)["proje
 
 # Importing compiles only the modules that are used, which keeps the image small and starts quick.
 COPY netemu /opt/netemu/netemu
-RUN chmod -R a+rX /opt/netemu && python -c 'import netemu.api, netemu.cli, netemu.engines.node'
+RUN chmod -R a+rX /opt/netemu && python -c 'import netemu.api, netemu.cli.app, netemu.engines.node'
 
 USER 65532:65532
 ENTRYPOINT ["python", "-m", "netemu"]

@@ -5,13 +5,15 @@ from netemu.agent.epoch import Epoch
 from netemu.agent.node import Node
 from netemu.agent.payload import Payload, check_payload, is_bounded
 from netemu.agent.protocol import Protocol, protocol
-from netemu.agent.setup import Discovery, Setup, Steps
+from netemu.agent.setup import Discovery, Pacing, Setup
+from netemu.agent.steps import Steps
 
 __all__ = [
     "Agent",
     "Discovery",
     "Epoch",
     "Node",
+    "Pacing",
     "Payload",
     "Protocol",
     "Setup",

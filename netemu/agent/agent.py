@@ -11,11 +11,11 @@ from netemu.agent.flood import Flood
 from netemu.agent.neighbours import Neighbours
 from netemu.agent.node import Node, Work
 from netemu.agent.payload import HELLO, Payload
-from netemu.agent.setup import Setup
+from netemu.agent.setup import Pacing, Setup
 from netemu.errors import BadFrame, ProtocolError
+from netemu.units import NEVER
 
 LONGEST_CYCLE = 1000  # iterations without an exchange
-_NEVER = 2**62
 _UNMAPPED = Epoch()
 
 
@@ -29,7 +29,6 @@ class Agent:
         sampling, own = (np.random.default_rng([setup.seed, use, setup.id, now]) for use in (2, 3))
         x0 = setup.objective.x0 if setup.x0 is None else setup.x0
         self.work = Work(x0, setup.objective.sampler(sampling), own)
-        self.done = (0, 0)  # exchanges and gradients, at the end of the last iteration
         self.pause_at = -1  # `step` returns None once, when this iteration ends
         self.bad_frames = 0
         self.running: Coroutine[Payload | None, None, None] | None = None
@@ -38,7 +37,10 @@ class Agent:
         self._neighbours = Neighbours(setup.id, setup.self_mix, discovery.patience)
         self._heard = self._neighbours.heard
         self._flood = Flood(
-            setup.id, lossy=discovery.lossy, forward=discovery.depth == "map", page=discovery.page
+            setup.id,
+            lossy=setup.pacing is Pacing.ASYNC,
+            forward=discovery.depth == "map",
+            page=discovery.page,
         )
         self._hello_ends = now + discovery.hello
         self._has_row = False
@@ -50,13 +52,12 @@ class Agent:
 
     def receive(self, sender: int, mix: float, sequence: int, payload: Payload) -> None:
         """`mix` is the raw weight of the link that the message came by."""
-        tag, body, rows = payload
         try:
-            if rows and self._flood.absorb(rows):
+            if payload.rows and self._flood.absorb(payload.rows):
                 self._news = True
                 self._review_at = 0
-            if (channel := self._channels.get(tag)) is not None:
-                channel.put(sender, sequence, body)
+            if (channel := self._channels.get(payload.tag)) is not None:
+                channel.put(sender, sequence, payload.body)
         except BadFrame:
             self.bad_frames += 1
         else:
@@ -67,12 +68,12 @@ class Agent:
             self._review(now)
         running = self.running
         payload = HELLO if running is None else running.send(None)
-        if type(payload) is not tuple:
+        if type(payload) is not Payload:
             if self.work.iterations == self.pause_at:
                 return None
             raise ProtocolError("it awaited something other than an exchange of its node")
         if self._flood.talkative and (rows := self._flood.outgoing(idle=running is None)):
-            return payload[0], payload[1], rows
+            return Payload(payload.tag, payload.body, rows)
         return payload
 
     def stop(self) -> None:
@@ -99,7 +100,7 @@ class Agent:
         if not self.running:
             self._review_at = now
         else:
-            self._review_at = now + interval if discovery.lossy else _NEVER
+            self._review_at = now + interval if self.setup.pacing is Pacing.ASYNC else NEVER
 
     def _publish(self, now: int) -> None:
         if self._has_row and self.setup.discovery.depth != "map":
@@ -142,18 +143,19 @@ class Agent:
             self._on_epoch(epoch, node.step(0))
 
     async def _run(self, node: Node) -> None:
-        work, timed = self.work, self.setup.discovery.lossy
+        work, timed = self.work, self.setup.pacing is Pacing.ASYNC
         exchanged = work.iterations
         async for x in self.setup.iterates(node):
             # Under async pacing x is sampled later, when the protocol may have changed it in place.
             work.x = np.array(x) if timed else x
             node.end_iteration()
             work.iterations += 1
-            if work.exchanges != self.done[0]:
+            if work.exchanges != work.exchanges_at_yield:
                 exchanged = work.iterations
             elif timed and work.iterations > exchanged + LONGEST_CYCLE:
                 raise ProtocolError(f"it made no exchange in {LONGEST_CYCLE} iterations")
-            self.done = (work.exchanges, work.gradients)
+            work.exchanges_at_yield = work.exchanges
+            work.gradients_at_yield = work.gradients
             if work.iterations == self.pause_at:
                 await _pause()
         raise ProtocolError("it returned; a protocol loops for ever, and the run stops it")

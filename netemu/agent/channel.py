@@ -16,7 +16,7 @@ import numpy as np
 from netemu.agent.epoch import Weights
 from netemu.agent.payload import Payload, is_bounded, pack_object, unpack_object
 from netemu.errors import BadFrame, Diverged
-from netemu.weights import Vector
+from netemu.vectors import Vector
 
 Shape = tuple[int, ...] | None
 
@@ -93,7 +93,7 @@ class Channel:
         body = self._body()
         if not is_bounded(body):
             raise Diverged
-        return self._tag, body, b""
+        return Payload(self._tag, body)
 
     def mix(self) -> tuple[Vector, Vector]:
         unused = bytes(self._unused)
@@ -197,7 +197,7 @@ class RawChannel:
             self._sequences[sender] = sequence
 
     def offer(self, value: object) -> Payload:
-        return self._tag, pack_object(value), b""
+        return Payload(self._tag, pack_object(value))
 
     def take(self) -> dict[int, Any]:
         unused, self._unused = self._unused, {}

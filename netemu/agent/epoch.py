@@ -13,8 +13,9 @@ from hashlib import blake2b
 
 import numpy as np
 
-from netemu.agent.payload import Row, pack_records, unpack_row
-from netemu.weights import Map, Matrix, Vector, metropolis
+from netemu.agent.payload import MixingRow, pack_records, unpack_row
+from netemu.vectors import Vector
+from netemu.weights import Map, Matrix, metropolis
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,7 +45,7 @@ def epoch_of(records: tuple[tuple[int, bytes], ...]) -> Epoch:
     return Epoch(name, members, map_of({agent: rows[agent] for agent in members}))
 
 
-def map_of(rows: Mapping[int, Row]) -> Map:
+def map_of(rows: Mapping[int, MixingRow]) -> Map:
     """The map among these agents, which are in order. Other senders are left out."""
     place = {agent: i for i, agent in enumerate(rows)}
     edges = [
@@ -65,7 +66,7 @@ def weights_in(epoch: Epoch, me: int, matrix: Matrix) -> Weights:
     return Weights(senders, average[edges], conserve[edges])
 
 
-def local_weights(me: int, row: Row, sizes: list[int] | None) -> Weights:
+def local_weights(me: int, row: MixingRow, sizes: list[int] | None) -> Weights:
     """The row of A, or of Metropolis-Hastings' W given the sizes of the senders' own rows."""
     if sizes is None:
         weights = np.array(row.mix) / sum(row.mix)
@@ -75,7 +76,7 @@ def local_weights(me: int, row: Row, sizes: list[int] | None) -> Weights:
     return Weights(row.senders, weights, weights)
 
 
-def _last_part(rows: Mapping[int, Row]) -> set[int]:
+def _last_part(rows: Mapping[int, MixingRow]) -> set[int]:
     hears = {agent: row.senders for agent, row in rows.items()}
     heard_by = defaultdict(list)
     for agent, senders in hears.items():

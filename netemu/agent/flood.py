@@ -8,7 +8,7 @@ Where a long message is lost more often, the map goes out in pages that each fit
 
 from collections.abc import Iterable
 
-from netemu.agent.payload import Row, pack_records, pack_row, unpack_records, unpack_row
+from netemu.agent.payload import MixingRow, pack_records, pack_row, unpack_records, unpack_row
 from netemu.errors import BadFrame
 
 _REPEATS = 2  # of a new row, where frames can be lost
@@ -31,7 +31,7 @@ class Flood:
         self._pages: list[bytes] = []
         self._frames = self._pages_sent = 0
 
-    def row_of(self, agent: int) -> Row | None:
+    def row_of(self, agent: int) -> MixingRow | None:
         return unpack_row(self._records[agent]) if agent in self._records else None
 
     def closed_map(self) -> tuple[tuple[int, bytes], ...] | None:
@@ -40,7 +40,7 @@ class Flood:
             return None
         return tuple((agent, self._records[agent]) for agent in sorted(self._upstream))
 
-    def publish(self, version: int, row: Row) -> None:
+    def publish(self, version: int, row: MixingRow) -> None:
         self._store({self._me: pack_row(version, row)})
 
     def absorb(self, rows: bytes) -> bool:

@@ -1,6 +1,6 @@
 """An agent's row: the senders that it has counted in its inbox."""
 
-from netemu.agent.payload import Row
+from netemu.agent.payload import MixingRow
 
 
 class Neighbours:
@@ -13,9 +13,9 @@ class Neighbours:
         self._doubled: dict[int, int] = {}
 
     @property
-    def row(self) -> Row:
+    def row(self) -> MixingRow:
         senders = tuple(sorted(self._mix))
-        return Row(senders, tuple(self._mix[sender] for sender in senders))
+        return MixingRow(senders, tuple(self._mix[sender] for sender in senders))
 
     @property
     def longest_patience(self) -> int:

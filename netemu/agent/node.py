@@ -12,9 +12,10 @@ from numpy.typing import ArrayLike
 from netemu.agent.channel import Channel, RawChannel, make_channel
 from netemu.agent.epoch import Epoch, Weights
 from netemu.agent.payload import NUMBERS, OBJECT, Payload, make_tag
-from netemu.agent.setup import Setup
+from netemu.agent.setup import Pacing, Setup
 from netemu.errors import ProtocolError
-from netemu.weights import Map, Powers, Vector
+from netemu.vectors import Vector
+from netemu.weights import Map, Powers
 
 _MOST_CHANNELS = 10_000
 
@@ -29,6 +30,9 @@ class Work:
     iterations: int = 0
     exchanges: int = 0
     gradients: int = 0
+    # The counts that are reported leave out the iteration that is under way.
+    exchanges_at_yield: int = 0
+    gradients_at_yield: int = 0
 
 
 class Node:
@@ -119,7 +123,7 @@ class Node:
     def end_iteration(self) -> None:
         """Called by the agent at each yield."""
         if self._conserved and self._conserved != self._usually_conserved:
-            if self._usually_conserved and self._setup.discovery.lossy:
+            if self._usually_conserved and self._setup.pacing is Pacing.ASYNC:
                 raise ProtocolError(
                     "its iterations differ in their conserve calls, so running sums would get "
                     "mixed up; name each one, as in conserve(y, channel='y')"

@@ -7,6 +7,7 @@ numbers or a msgpack object. Any of the three parts may be empty; a hello is all
 
 import math
 import re
+from dataclasses import dataclass
 from functools import lru_cache
 from hashlib import blake2b
 from typing import Any, NamedTuple
@@ -16,8 +17,6 @@ import numpy as np
 
 from netemu.errors import BadFrame, Diverged
 
-Payload = tuple[bytes, bytes, bytes]
-HELLO: Payload = (b"", b"", b"")
 NUMBERS, OBJECT = b"n", b"o"
 
 _ARRAY = 1  # msgpack extension code
@@ -27,7 +26,19 @@ _MODEST = bytes(top for top in range(256) if top & 0x7F < 0x54)
 _NUMERIC = re.compile(r"[<>|][biufc][0-9]+")
 
 
-class Row(NamedTuple):
+@dataclass(slots=True)
+class Payload:
+    """One message of an agent. Listeners in one process share it, so it is never changed."""
+
+    tag: bytes = b""
+    body: bytes = b""
+    rows: bytes = b""
+
+
+HELLO = Payload()
+
+
+class MixingRow(NamedTuple):
     """The senders that an agent hears, itself included, and the raw weight of each."""
 
     senders: tuple[int, ...]
@@ -49,22 +60,22 @@ def is_bounded(body: bytes) -> bool:
 
 def check_payload(payload: Payload) -> None:
     """Raise BadFrame unless an agent can safely be given this payload from the wire."""
-    tag, body, _ = payload
-    if tag[:1] == NUMBERS and (len(body) % 8 or not is_bounded(body)):
+    body = payload.body
+    if payload.tag[:1] == NUMBERS and (len(body) % 8 or not is_bounded(body)):
         raise BadFrame("the body is not floats, or not finite, or larger than an agent ever sends")
 
 
-def pack_row(version: int, row: Row) -> bytes:
+def pack_row(version: int, row: MixingRow) -> bytes:
     """A record. It starts with its version, so that the newer of two is the greater."""
     mix = row.mix if any(weight != 1 for weight in row.mix) else None
     return version.to_bytes(_VERSION_BYTES) + bytes(msgpack.packb((row.senders, mix)))
 
 
 @lru_cache(maxsize=2**14)
-def unpack_row(record: bytes) -> Row:
+def unpack_row(record: bytes) -> MixingRow:
     try:
         senders, mix = msgpack.unpackb(record[_VERSION_BYTES:], use_list=False)
-        row = Row(senders, mix or (1.0,) * len(senders))
+        row = MixingRow(senders, mix or (1.0,) * len(senders))
         if not all(type(s) is int and 0 <= w < math.inf for s, w in zip(*row, strict=True)):
             raise ValueError("bad sender or weight")
         if senders != tuple(sorted(set(senders))):

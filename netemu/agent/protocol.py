@@ -5,7 +5,8 @@ from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass
 from typing import Any, get_args, overload
 
-from netemu.weights import Matrix, Vector
+from netemu.vectors import Vector
+from netemu.weights import Matrix
 
 Rule = Callable[..., AsyncIterator[Vector]]
 

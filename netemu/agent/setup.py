@@ -2,14 +2,16 @@
 
 from collections.abc import AsyncIterator, Callable, Mapping
 from copy import deepcopy
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from enum import StrEnum
 from typing import Any, Literal
 from typing import Protocol as Interface
 
 import numpy as np
 
 from netemu.agent.protocol import Protocol
-from netemu.weights import Map, Vector
+from netemu.agent.steps import Steps
+from netemu.vectors import Vector
 
 
 class LocalObjective(Interface):
@@ -19,16 +21,22 @@ class LocalObjective(Interface):
     def sampler(self, rng: np.random.Generator) -> Callable[[Vector], Vector]: ...
 
 
+class Pacing(StrEnum):
+    """When an agent mixes."""
+
+    SYNC = "sync"  # once every message of the exchange has come, so none is ever missed
+    ASYNC = "async"  # after listening for one window, with whatever has come
+
+
 @dataclass(frozen=True)
 class Discovery:
-    """Times are on the agent's clock: nanoseconds, or rounds under sync pacing.
+    """How an agent finds its row and the map. Times are nanoseconds on the agent's own clock.
 
     depth: what must be learnt: the agent's own "row", its "neighbours"' rows, or the whole "map".
     period: a protocol starts only at a multiple of this, which keeps neighbours in phase.
     hello: how long to count senders before the row stands.
     start: T₀, the earliest start of the protocol.
     patience: the silence after which a sender leaves the row; None if none can leave.
-    lossy: frames can be lost, so rows are repeated.
     page: the most bytes of the map to repeat in one frame; None for all of it.
     """
 
@@ -37,31 +45,7 @@ class Discovery:
     hello: int
     start: int
     patience: int | None = None
-    lossy: bool = False
     page: int | None = None
-
-
-@dataclass(frozen=True)
-class Steps:
-    """The step for each map. With no `difficulty`, it is `base` on all of them."""
-
-    base: float
-    decay_after: float | None = None
-    foreseen: Mapping[str, float] = field(default_factory=dict)  # by the map's fingerprint
-    difficulty: float | None = None  # of the map that `base` suits
-
-    def on(self, found: Map | None) -> float:
-        if found is None or self.difficulty is None:
-            return self.base
-        if found.fingerprint in self.foreseen:
-            return self.foreseen[found.fingerprint]
-        # Nobody has tried this map, so err on the slow side.
-        return min(self.foreseen.values()) * min(1, self.difficulty / difficulty(found))
-
-
-def difficulty(found: Map) -> float:
-    """Roughly how much a map lowers the stable step: its mixing time by its skewness."""
-    return max(found.diameter, 1) ** 2 * float(found.perron.max() / found.perron.min())
 
 
 @dataclass(frozen=True)
@@ -73,6 +57,7 @@ class Setup:
     options: Mapping[str, Any]
     steps: Steps
     discovery: Discovery
+    pacing: Pacing
     self_mix: float = 1.0
     x0: Vector | None = None  # where to start, if not at the objective's x0
     renormalise: bool = False  # `conserve` keeps no running sums, and acts as `average`

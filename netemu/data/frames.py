@@ -10,7 +10,7 @@ import pandas as pd
 from netemu.data.dataset import Dataset, Labels, Reading, check_size
 from netemu.data.missing import complete
 from netemu.errors import InputError, suggest
-from netemu.weights import Vector
+from netemu.vectors import Vector
 
 MISSING = ("", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null")
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from netemu.data.dataset import Dataset, Labels
 from netemu.errors import InputError
-from netemu.weights import Indices, Vector
+from netemu.vectors import Indices, Vector
 
 
 def targets(data: Dataset) -> Vector:

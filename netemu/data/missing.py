@@ -7,7 +7,7 @@ import numpy as np
 
 from netemu.data.dataset import Dataset, Labels, Reading, Rows
 from netemu.errors import InputError
-from netemu.weights import Indices
+from netemu.vectors import Indices
 
 
 def complete(data: Dataset, reading: Reading, column: Callable[[int], str]) -> Dataset:

@@ -4,7 +4,7 @@ import numpy as np
 
 from netemu.data.dataset import Dataset, Labels
 from netemu.errors import InputError
-from netemu.weights import Indices
+from netemu.vectors import Indices
 
 _BANDS = 10  # that stand in for classes where labels are measurements
 

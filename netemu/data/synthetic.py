@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 
 from netemu.data.dataset import Dataset, Labels
-from netemu.weights import Vector
+from netemu.vectors import Vector
 
 Task = Literal["vectors", "regression", "binary", "classes"]
 

@@ -6,15 +6,15 @@ from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
+from netemu.driver import Bundle
 from netemu.engines.conductor import Conductor
 from netemu.engines.interface import Fleet, Watcher
 from netemu.engines.line import Line
 from netemu.engines.security import Keyring
-from netemu.host import Bundle
-from netemu.plan.planner import Plan
-from netemu.results.folder import RunFolder, require_free
-from netemu.results.recorder import Progress, Recorder
-from netemu.results.result import Result
+from netemu.plan.plan import Plan
+from netemu.recording.recorder import Progress, Recorder
+from netemu.result import Result
+from netemu.runfolder.folder import RunFolder, require_free
 from netemu.runner import record
 
 

@@ -15,9 +15,10 @@ from netemu.engines.docker import services
 from netemu.engines.parcel import AgentParcel, Role
 from netemu.engines.security import OBSERVER, make_keyrings
 from netemu.engines.wiring import Address, wire
-from netemu.plan.planner import Plan, make_plan
-from netemu.plan.resolved import write_scenario
+from netemu.plan.plan import Plan
 from netemu.plan.topology import build_graph
+from netemu.prepare import make_plan
+from netemu.recording.resolved import write_scenario
 from netemu.scenario.model import Scenario
 
 

@@ -9,11 +9,11 @@ from netemu.engines.parcel import AgentParcel
 from netemu.errors import InputError
 from netemu.objectives import Objective
 from netemu.paths import user_path
-from netemu.plan.kinds import AGENT_FUNCTION, find_kind
-from netemu.plan.planner import Plan
-from netemu.plan.problem import build_objective, require_local_reading
+from netemu.plan.plan import Plan
+from netemu.problems.build import build_objective, require_local_reading
+from netemu.problems.kinds import AGENT_FUNCTION, find_kind
 from netemu.scenario.problem import ProblemTable
-from netemu.weights import Vector
+from netemu.vectors import Vector
 
 
 @dataclass(frozen=True)

@@ -1,1 +1,1 @@
-"""The only code with sockets, processes and real time. Each engine drives the same hosts."""
+"""The only code with sockets, processes and real time. Each engine drives the same drivers."""

@@ -12,8 +12,8 @@ from typing import Any
 
 import cloudpickle
 
+from netemu.driver import Bundle
 from netemu.errors import InputError
-from netemu.host import Bundle
 
 
 class Carrier:

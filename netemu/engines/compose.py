@@ -5,6 +5,7 @@ import sys
 from collections.abc import Sequence
 from contextlib import closing
 
+from netemu.driver import Bundle
 from netemu.engines.carry import Carrier
 from netemu.engines.conductor import Conductor
 from netemu.engines.docker import services
@@ -17,7 +18,6 @@ from netemu.engines.processes import require_memory
 from netemu.engines.security import OBSERVER, make_keyrings
 from netemu.engines.wiring import STARTUP_LIMIT, wire
 from netemu.errors import InputError
-from netemu.host import Bundle
 from netemu.threads import blas_settings
 
 _BYTES_AN_AGENT = 50 * 2**20

@@ -11,12 +11,12 @@ from collections.abc import Iterable, Sequence
 
 import msgpack
 
+from netemu.driver import Bundle, Clock
+from netemu.driver.reports import Ended
 from netemu.engines.interface import Fleet, Watcher
 from netemu.engines.line import Gap, Line, Ready
 from netemu.engines.roll import Roll
 from netemu.engines.wiring import START, STOP
-from netemu.host import Bundle
-from netemu.host.reports import Ended
 from netemu.units import SECOND
 
 _NAP = 0.02  # seconds; reports cost less in batches, and the cores are the agents'
@@ -32,29 +32,37 @@ class Conductor:
         self._bundles = bundles
         self._fleet = fleet
         self._watcher = watcher
-        self._mortal = bundles[0].pacing.mortal
+        self._mortal = bundles[0].timing.survives_crashes
         self._roll = Roll(line, [bundle.name for bundle in bundles])
         self._running = set(range(len(bundles)))
         self._ended: set[int] = set()
         self._killed: set[int] = set()
         self._crashes = _real_crashes(bundles)
         self._began: tuple[int, int] | None = None  # by the calendar, and by the steady clock
+        self._over_at = bundles[0].timing.stop  # or when the first agent has finished
         self._complaint = ""
         self._pids: dict[int, int] = {}
 
     def run(self, startup_limit: float) -> None:
         try:
             self._gather(time.monotonic() + startup_limit, startup_limit)
-            while (self._running or self._crashes) and not self._watcher.stopping:
+            while (self._running or self._restart_is_due()) and not self._watcher.stopping:
                 self._listen(self._roll.broken())
                 self._keep_time()
-                if self._running and not self._bundles[0].pacing.wall and self._line.drained:
+                if (
+                    self._running
+                    and self._bundles[0].timing.clock is Clock.VIRTUAL
+                    and self._line.drained
+                ):
                     time.sleep(_NAP)
                 # The fleet may learn a process's id only after that process has spoken.
                 if self._pids != self._fleet.pids:
                     self._announce()
         finally:
             self._dismiss()
+
+    def _restart_is_due(self) -> bool:
+        return bool(self._killed and self._crashes and self._crashes[0][0] <= self._over_at)
 
     def _gather(self, deadline: float, limit: float) -> None:
         while not self._roll.complete and not self._watcher.stopping:
@@ -93,6 +101,7 @@ class Conductor:
                 if isinstance(message, Ended):
                     self._running.discard(message.agent)
                     self._ended.add(message.agent)
+                    self._over_at = min(self._over_at, self._now())
                 self._watcher.hear(message)
 
     def _welcome(self, ready: Ready, route: bytes) -> None:
@@ -124,7 +133,7 @@ class Conductor:
     def _keep_time(self) -> None:
         now = self._now()
         self._watcher.tick(now)
-        while self._crashes and self._crashes[0][0] <= now:
+        while self._crashes and self._crashes[0][0] <= min(now, self._over_at):
             _, agent, crashed = self._crashes.pop(0)
             if crashed and agent in self._running and self._fleet.kill(agent):
                 self._killed.add(agent)
@@ -134,7 +143,7 @@ class Conductor:
                 self._killed.discard(agent)
                 self._running.add(agent)
                 self._fleet.revive(agent)
-        if self._mortal and now > self._bundles[0].pacing.marks[-1] + _OVERTIME:
+        if self._mortal and now > self._over_at + _OVERTIME:
             for agent in sorted(self._running):
                 self._lose(agent, "it had not reported long after the end of the run")
 
@@ -158,6 +167,6 @@ def _real_crashes(bundles: Sequence[Bundle]) -> list[tuple[int, int, bool]]:
         (time, bundle.setup.id, health.state == "crashed")
         for bundle in bundles
         for at, health in bundle.health
-        if bundle.pacing.mortal
-        and (time := bundle.setup.discovery.start + at) < bundle.pacing.marks[-1]
+        if bundle.timing.survives_crashes
+        and (time := bundle.setup.discovery.start + at) < bundle.timing.stop
     )

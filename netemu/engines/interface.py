@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Protocol
 
 if TYPE_CHECKING:
-    from netemu.host import Bundle, Report
+    from netemu.driver import Bundle, Report
 
 
 class Watcher(Protocol):

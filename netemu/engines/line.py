@@ -8,12 +8,13 @@ import msgpack
 import zmq
 from pydantic import TypeAdapter
 
+from netemu.driver import Bundle, Report
+from netemu.driver.reports import Sample, Trace, Traffic, decode_report
+from netemu.driver.timing import LAST
 from netemu.engines import tcp
 from netemu.engines.security import Gate, Keyring
 from netemu.engines.sockets import bind
 from netemu.engines.wiring import GAP, READY
-from netemu.host import Bundle, Report
-from netemu.host.reports import COUNTS, Sample, Trace, Traffic, decode_report
 
 _POLL_MS = 20
 _BATCH = 256  # reports read before anything else gets a turn
@@ -114,9 +115,9 @@ def _fits(message: Message, bundle: Bundle) -> bool:
     match message:
         case Sample(mark=mark, x=x):
             whole = x is None or (type(x) is bytes and len(x) == 8 * len(bundle.setup.objective.x0))
-            return whole and 0 <= mark < len(bundle.pacing.marks)
+            return whole and 0 <= mark <= LAST
         case Traffic(links=links):
-            return all(link[0] in senders and len(link[1]) == len(COUNTS) + 1 for link in links)
+            return all(link.sender in senders for link in links)
         case Trace(messages=messages):
             return all(sender in senders and len(fate) <= 2 for sender, _, _, fate in messages)
         case Ready(unreached=unreached):

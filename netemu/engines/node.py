@@ -1,4 +1,4 @@
-"""One host on real sockets: a PULL inbox, a PUSH socket for each listener, and the observer's line.
+"""A driver on real sockets: a PULL inbox, a PUSH socket a listener, and the observer's line.
 
 Plain sockets drained from `add_reader` are over twice as fast as `zmq.asyncio` ones. That
 descriptor is edge-triggered, so each socket is read until it is empty. On the virtual clock, a
@@ -16,13 +16,12 @@ import numpy as np
 import zmq
 import zmq.backend
 
+from netemu.driver import Bundle, Clock, Driver, Report, make_driver
+from netemu.driver.intake import BrokenLink, accept
+from netemu.driver.reports import Ended, Sample, encode_report, failure
 from netemu.engines.hooks import unhooked_generators
 from netemu.engines.sockets import Sockets
 from netemu.engines.wiring import GAP, START, STOP, Wiring
-from netemu.host import Bundle, Host, Report, make_host
-from netemu.host.base import failure
-from netemu.host.intake import BrokenLink, accept
-from netemu.host.reports import Ended, Sample, encode_report
 from netemu.network import Frame
 from netemu.network.frame import encode
 from netemu.units import MILLISECOND, SECOND
@@ -35,7 +34,7 @@ _send = zmq.backend.Socket.send  # without the wrapper's options
 
 @dataclass
 class Outcome:
-    """A node's last x, how its host ended if it began, and why it was stopped if that is known."""
+    """A node's last x, how its driver ended if it began, and why it was stopped, if known."""
 
     x: bytes | None = None
     ended: Ended | None = None
@@ -49,7 +48,7 @@ async def serve(bundle: Bundle, wiring: Wiring, *, alone: bool = False) -> Outco
 
 
 class _Node:
-    _host: Host
+    _driver: Driver
 
     def __init__(self, bundle: Bundle, sockets: Sockets, alone: bool) -> None:
         self._bundle = bundle
@@ -61,7 +60,7 @@ class _Node:
         self._reports: list[bytes] = []
         self._timer: asyncio.Handle | None = None
         self._origin = 0
-        self._lingers = alone and not bundle.pacing.wall
+        self._lingers = alone and bundle.timing.clock is Clock.VIRTUAL
         self._inbox.rcvtimeo = _SLICE // MILLISECOND
 
     async def run(self) -> Outcome:
@@ -83,7 +82,7 @@ class _Node:
             own if abs(own - elapsed) < _TRUSTED_SKEW else elapsed
         )
         try:
-            self._host = make_host(self._bundle, self._report, self._clock)
+            self._driver = make_driver(self._bundle, self._report, self._clock)
         except Exception as error:
             return self._report(failure(self._bundle.setup.id, error))
         self._outboxes = self._sockets.outboxes()
@@ -97,36 +96,36 @@ class _Node:
             self._loop.remove_reader(self._inbox.fileno())
             if self._timer:
                 self._timer.cancel()
-        if not self._host.ended:
-            self._host.end("stopped")
+        if not self._driver.ended:
+            self._driver.end("stopped")
         return None
 
     def _pump(self) -> None:
-        """Step the host and feed it frames, until it waits and the inbox is empty."""
-        host, inbox, next_part = self._host, self._inbox, self._next_part
+        """Step the driver and feed it frames, until it waits and the inbox is empty."""
+        driver, inbox, next_part = self._driver, self._inbox, self._next_part
         until = time.monotonic_ns() + _SLICE
         try:
             while True:
-                if not host.waiting and (not host.wake or self._due(host.wake)):
-                    if frame := host.step():
+                if not driver.waiting and (not driver.wake or self._due(driver.wake)):
+                    if frame := driver.step():
                         self._send(frame)
                     if time.monotonic_ns() > until:
                         return self._wake(self._loop.call_soon)
-                elif (self._lingers and not host.ended) or inbox.get(_EVENTS) & _POLLIN:  # type: ignore[operator]
-                    accept(host, inbox.recv(), next_part)
+                elif (self._lingers and not driver.ended) or inbox.get(_EVENTS) & _POLLIN:  # type: ignore[operator]
+                    accept(driver, inbox.recv(), next_part)
                 else:
                     break
         except zmq.Again:
             pass
         except BrokenLink as gap:
-            return self._sockets.tell(GAP, msgpack.packb((host.id, [gap.sender])))
+            return self._sockets.tell(GAP, msgpack.packb((driver.id, [gap.sender])))
         except Exception as error:
-            host.end("failed", error)
+            driver.end("failed", error)
         finally:
             if self._reports:
                 self._flush()
-        if not host.waiting:
-            delay = (host.wake - self._clock()) / SECOND
+        if not driver.waiting:
+            delay = (driver.wake - self._clock()) / SECOND
             self._wake(lambda pump: self._loop.call_later(max(delay, 1e-3), pump))
         return None
 

@@ -26,6 +26,7 @@ import uvloop
 
 import netemu.objectives
 import netemu.protocols  # noqa: F401
+from netemu.driver import Clock
 from netemu.engines.node import serve
 
 _PR_SET_PDEATHSIG, _PR_SET_NAME = 1, 15
@@ -118,7 +119,7 @@ def _be_agent(path: Path, parent: int, agents: int) -> NoReturn:
                 bundle, wiring = pickle.load(file)
             _libc.prctl(_PR_SET_NAME, f"netemu:{bundle.name}".encode())
             numpy.random.seed([bundle.setup.seed % 2**32, bundle.setup.id])  # or all draw alike
-            if not bundle.pacing.wall:
+            if bundle.timing.clock is Clock.VIRTUAL:
                 _share_cores(bundle.setup.id, agents)
             uvloop.run(serve(bundle, wiring, alone=True))
             status = 0

@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import Any, Literal
 
 from netemu.agent.setup import LocalObjective
+from netemu.driver import Bundle
 from netemu.engines.wiring import Wiring
 from netemu.errors import InputError
-from netemu.host import Bundle
 
 Role = Literal["node", "observe"]  # the command that starts it
 _MARK = "netemu-bundle-1"

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import cloudpickle
 
+from netemu.driver import Bundle
 from netemu.engines.brood import Brood
 from netemu.engines.carry import Carrier, has_own_code
 from netemu.engines.conductor import Conductor
@@ -16,7 +17,6 @@ from netemu.engines.interface import Watcher
 from netemu.engines.line import Line
 from netemu.engines.wiring import STARTUP_LIMIT, Wiring
 from netemu.errors import InputError
-from netemu.host import Bundle
 
 _BYTES_AN_AGENT = 12 * 2**20
 _THREADS_AN_AGENT = 3

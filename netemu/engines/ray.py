@@ -11,6 +11,7 @@ from typing import Any
 
 import uvloop
 
+from netemu.driver import Bundle
 from netemu.engines.carry import Carrier
 from netemu.engines.conductor import Conductor
 from netemu.engines.interface import Fleet, Watcher
@@ -20,7 +21,6 @@ from netemu.engines.parcel import AgentParcel, seal, unseal
 from netemu.engines.security import OBSERVER, make_keyrings
 from netemu.engines.wiring import STARTUP_LIMIT, Address, wire
 from netemu.errors import InputError
-from netemu.host import Bundle
 from netemu.threads import blas_settings
 
 

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field
 import zmq
 from zmq.utils import z85
 
-from netemu.host import Bundle
+from netemu.driver import Bundle
 
 OBSERVER = -1
 

@@ -1,4 +1,4 @@
-"""The sim engine: every host is an object in this process, and frames are handed over."""
+"""The sim engine: every driver is an object in this process, and frames are handed over."""
 
 import gc
 from collections import deque
@@ -7,9 +7,9 @@ from contextlib import contextmanager
 
 import numpy as np
 
+from netemu.driver import Bundle, Report, make_driver
+from netemu.driver.reports import failure
 from netemu.engines.interface import Watcher
-from netemu.host import Bundle, Report, make_host
-from netemu.host.base import failure
 
 
 class Sim:
@@ -25,7 +25,7 @@ class Sim:
 
 @contextmanager
 def _seldom_collecting() -> Iterator[None]:
-    """With thousands of hosts, the garbage collector would spend its time walking through them."""
+    """With thousands of drivers, the garbage collector would spend its time walking them."""
     usual = gc.get_threshold()
     gc.set_threshold(100_000)
     try:
@@ -38,27 +38,27 @@ def _seldom_collecting() -> Iterator[None]:
 def simulate(
     bundles: Sequence[Bundle], hear: Callable[[Report], None], watcher: Watcher | None = None
 ) -> None:
-    """Step whichever host is not waiting. The order makes no difference to any result."""
-    hosts = []
+    """Step whichever driver is not waiting. The order makes no difference to any result."""
+    drivers = []
     for bundle in bundles:
         try:
-            hosts.append(make_host(bundle, hear))
+            drivers.append(make_driver(bundle, hear))
         except Exception as error:
             return hear(failure(bundle.setup.id, error))
-    listeners = [[hosts[i] for i in bundle.listeners] for bundle in bundles]
-    ready = deque(hosts)
+    listeners = [[drivers[i] for i in bundle.listeners] for bundle in bundles]
+    ready = deque(drivers)
     if watcher:
         watcher.began({})
     with np.errstate(all="ignore"):
         while ready and not (watcher and watcher.stopping):
-            host = ready.popleft()
-            if frame := host.step():
-                for listener in listeners[host.id]:
+            driver = ready.popleft()
+            if frame := driver.step():
+                for listener in listeners[driver.id]:
                     if listener.deliver(frame):
                         ready.append(listener)
-            if not host.waiting:
-                ready.append(host)
-    for host in hosts:
-        if not host.ended:
-            host.end("stopped")
+            if not driver.waiting:
+                ready.append(driver)
+    for driver in drivers:
+        if not driver.ended:
+            driver.end("stopped")
     return None

@@ -7,11 +7,11 @@ from contextlib import ExitStack
 import msgpack
 import zmq
 
+from netemu.driver import Bundle
 from netemu.engines import tcp
 from netemu.engines.security import OBSERVER, Gate
 from netemu.engines.wiring import PROBE, READY, STOP, Wiring
 from netemu.errors import InputError
-from netemu.host import Bundle
 
 _LINGER_MS = 500
 _WALL_BACKLOG = 16  # frames kept for a listener that is not reading
@@ -27,7 +27,7 @@ class Sockets:
         self.orders: asyncio.Queue[list[bytes]] = asyncio.Queue()
         self._bundle, self._wiring, self._cleanup = bundle, wiring, cleanup
         self._loop = asyncio.get_running_loop()
-        self._mortal = bundle.pacing.mortal
+        self._mortal = bundle.timing.survives_crashes
         self._outboxes: list[zmq.Socket[bytes]] = []
         self._connections: dict[int, tcp.Connection] = {}
         self._giving_up: asyncio.TimerHandle | None = None

@@ -8,7 +8,7 @@ from socket import AF_INET, SOCK_STREAM
 import zmq
 from zmq.utils.monitor import recv_monitor_message
 
-from netemu.host import Bundle
+from netemu.driver import Bundle
 
 _HEARTBEAT_MS = 1000
 _SILENCE_MS = 10_000

@@ -3,8 +3,8 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from netemu.driver import Bundle
 from netemu.engines.security import Keyring
-from netemu.host import Bundle
 
 READY, GAP = b"ready", b"gap"  # from a node, beside its host's reports
 START, STOP, PROBE = b"start", b"stop", b"probe"  # to a node; a probe only tests the line

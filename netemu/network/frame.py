@@ -1,81 +1,91 @@
 """The envelope round an agent's payload.
 
-A frame is (sender, serial, sent, promise, checksum, size, payload). Its promise is a time before
-which the sender will send nothing more. One with no payload carries only its promise, and is
-never counted. On the wire it is one msgpack array, except that a long body follows as a second
-part, which ZeroMQ sends without a copy.
+On the wire a frame is one msgpack array, [sender, serial, sent, promise, tag, body, rows]. A long
+body is nil there and follows as a second part, which ZeroMQ sends without a copy.
 """
 
 import zlib
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable
+from dataclasses import dataclass
 
 import msgpack
 
+from netemu.agent import Payload
 from netemu.errors import BadFrame
+from netemu.units import NEVER
 
-Parts = tuple[bytes, bytes, bytes]
-Frame = tuple[int, int, int, int, int, int, Parts | None]
-
-NEVER = 2**62  # the promise of a host that has finished
-HALT = NEVER + 1  # and of one that has diverged
+FINISHED = NEVER  # the promise in the last frame of a driver whose run is over
+HALTED = NEVER + 1  # and in that of one whose agent, or an agent upstream, has diverged
 ENVELOPE_BYTES = 32  # what each message is charged on top of its payload
-LONG_BODY = 2**16
-SERIALS = 2**40  # more than a host ever sends
+LONG_BODY = 2**16  # bytes, from which a copy costs more than a second part
+SERIALS = 2**40  # more frames than a driver ever sends
 
 _pack = msgpack.Packer().pack
 _unpack = msgpack.unpackb
 
 
+@dataclass(slots=True)
+class Frame:
+    """What one driver sends to all its listeners. They may share it, so it is never changed.
+
+    serial: counts the sender's frames, which shows one that went missing below the emulation.
+    promise: a time before which the sender will send nothing more.
+    payload: None if the frame carries only its promise. Such a frame is never counted or lost.
+    size: the bytes that a link charges for it.
+    """
+
+    sender: int
+    serial: int
+    sent: int
+    promise: int
+    payload: Payload | None = None
+    size: int = 0
+
+
+def charged_size(payload: Payload) -> int:
+    return ENVELOPE_BYTES + len(payload.tag) + len(payload.body) + len(payload.rows)
+
+
 def first_serial(seed: int) -> int:
-    """Where a run's hosts count from: a place that a stray or damaged frame will not hit."""
+    """Where a run's drivers count from: a place that a stray or damaged frame will not hit."""
     return (1 + zlib.crc32(str(seed).encode()) % 2**20) * SERIALS
-
-
-def checksum(parts: Sequence[bytes]) -> int:
-    total = 0
-    for part in parts:
-        total = zlib.crc32(part, total)
-    return total
 
 
 def encode(frame: Frame) -> tuple[bytes, bytes | None]:
     """The first part, and the long body if there is one."""
-    sender, serial, sent, promise, check, _, payload = frame
+    header = frame.sender, frame.serial, frame.sent, frame.promise
+    payload = frame.payload
     if payload is None:
-        return _pack((sender, serial, sent, promise, check, None, b"", b"")), None
-    tag, body, rows = payload
-    if len(body) < LONG_BODY:
-        return _pack((sender, serial, sent, promise, check, tag, body, rows)), None
-    return _pack((sender, serial, sent, promise, check, tag, None, rows)), body
+        return _pack((*header, None, b"", b"")), None
+    if len(payload.body) < LONG_BODY:
+        return _pack((*header, payload.tag, payload.body, payload.rows)), None
+    return _pack((*header, payload.tag, None, payload.rows)), payload.body
 
 
-def decode(first: bytes) -> list[Any]:
-    """The checked fields of a first part, for `assemble`. If field 6 is None, the body follows."""
+def decode(first: bytes, next_part: Callable[[], bytes | None], limit: int) -> Frame:
+    """Raise BadFrame unless this is a frame of at most `limit` bytes, with well-typed fields."""
     try:
-        fields: list[Any] = _unpack(first)
-        sender, serial, sent, promise, check, tag, body, rows = fields
+        fields = _unpack(first)
+        sender, serial, sent, promise, tag, body, rows = fields
     except (ValueError, TypeError) as error:
         raise BadFrame(f"not a frame: {error}") from None
     if not (
-        type(sender) is type(serial) is type(sent) is type(promise) is type(check) is int
-        and 0 <= sent <= promise <= HALT
-        and type(rows) is bytes
+        type(fields) is list
+        and type(sender) is type(serial) is type(sent) is type(promise) is int
+        and 0 <= sent <= promise <= HALTED
         and (type(tag) is bytes or tag is None)
         and (type(body) is bytes or body is None)
-        and type(fields) is list
+        and type(rows) is bytes
     ):
         raise BadFrame("a field has the wrong type or range")
-    return fields
-
-
-def assemble(fields: list[Any], limit: int) -> Frame:
-    sender, serial, sent, promise, check, tag, body, rows = fields
+    if body is None:
+        body = next_part()
+        if body is None or len(body) < LONG_BODY:
+            raise BadFrame("the long body is missing")
     if tag is None:
-        return sender, serial, sent, promise, check, 0, None
-    if type(body) is not bytes and (body is None or len(body) < LONG_BODY):
-        raise BadFrame("the long body is missing")
-    size = ENVELOPE_BYTES + len(tag) + len(body) + len(rows)
+        return Frame(sender, serial, sent, promise)
+    payload = Payload(tag, body, rows)
+    size = charged_size(payload)
     if size > limit:
         raise BadFrame(f"{size} bytes is past the limit of {limit}")
-    return sender, serial, sent, promise, check, size, (tag, body, rows)
+    return Frame(sender, serial, sent, promise, payload, size)

@@ -9,7 +9,7 @@ from collections import deque
 from dataclasses import dataclass
 from random import Random
 
-from netemu.network.frame import Frame, checksum
+from netemu.network.frame import Frame
 from netemu.network.model import LinkModel
 from netemu.network.timeline import Timeline
 
@@ -33,7 +33,7 @@ class Link:
         self.sender = spec.sender
         self.mix = spec.mix
         self.timeline = Timeline[LinkModel | None](spec.model, spec.changes)
-        self.frames: deque[Frame] = deque()  # received by the host, and not yet carried
+        self.frames: deque[Frame] = deque()  # received by the driver, and not yet carried
         self.promise = 0
         self.serial = 0
         self.sent = self.bytes = self.lost = self.late = 0
@@ -50,7 +50,7 @@ class Link:
 
     def carry(self, frame: Frame, lag: int = 0) -> tuple[int, ...]:
         """When the message arrives: never, once or twice. `lag` is real transit time on top."""
-        sent, size = frame[2], frame[5]
+        sent, size = frame.sent, frame.size
         self.sent += 1
         self.bytes += size
         if self._fixed is not None and not lag:
@@ -66,7 +66,7 @@ class Link:
         if leaves is None:
             return ()
         while (model.loss and self._loses(model, size)) or (
-            model.corrupt and self._corrupts(model, frame)
+            model.corrupt and self._corrupts(model)
         ):
             self.lost += 1
             if not self._reliable:
@@ -121,15 +121,13 @@ class Link:
             self.bursts += 1
         return losing
 
-    def _corrupts(self, model: LinkModel, frame: Frame) -> bool:
-        if self._draw() >= model.corrupt:
-            return False
-        damaged = bytearray(b"".join(frame[6] or ()) or b"\0")
-        byte, bit = divmod(int(self._draw() * 8 * len(damaged)), 8)
-        damaged[byte] ^= 1 << bit
-        caught = checksum([bytes(damaged)]) != frame[4]
-        self.corrupted += caught
-        return caught
+    def _corrupts(self, model: LinkModel) -> bool:
+        """A checksum always catches one flipped bit, so a corrupted message is a lost one."""
+        corrupted = self._draw() < model.corrupt
+        if corrupted:
+            self._draw()  # which bit
+        self.corrupted += corrupted
+        return corrupted
 
     def _forget(self) -> None:
         self._forgotten += _DELAYS_KEPT

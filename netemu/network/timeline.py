@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from operator import itemgetter
 from typing import Generic, Literal, NamedTuple, TypeVar
 
-from netemu.network.frame import NEVER
+from netemu.units import NEVER
 
 T = TypeVar("T")
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from netemu.objectives.loss import Gradient, Hessian, Labels, Loss, Rows
-from netemu.weights import Vector
+from netemu.vectors import Vector
 
 
 class Average(Loss):

@@ -8,7 +8,7 @@ import numpy as np
 
 from netemu.objectives.loss import Hessian
 from netemu.objectives.objective import Objective
-from netemu.weights import Vector
+from netemu.vectors import Vector
 
 _SOFT_SHARE = 0.01  # of `stiff`, where neither an optimum nor a Hessian says how flat f is
 _DIFFERENCED_ROWS = 2000

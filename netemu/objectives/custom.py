@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from netemu.objectives.loss import Labels, Loss, Rows
-from netemu.weights import Vector
+from netemu.vectors import Vector
 
 
 @dataclass(frozen=True, eq=False)

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from netemu.objectives.loss import Gradient, Hessian, Labels, Loss, Rows
-from netemu.weights import Vector
+from netemu.vectors import Vector
 
 _WIDEST_MATRIX = 400  # past this many columns a Hessian is applied, never formed
 _BLOCK_VALUES = 2**16

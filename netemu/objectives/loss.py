@@ -8,7 +8,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from netemu.weights import Indices, Vector
+from netemu.vectors import Indices, Vector
 
 Rows = Any  # a 2-D NumPy array or a SciPy CSR array
 Labels = NDArray[Any]

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from netemu.objectives.loss import Labels, Loss, Rows
-from netemu.weights import Vector
+from netemu.vectors import Vector
 
 Single = NDArray[np.float32]
 Layers = list[tuple[Single, Single]]

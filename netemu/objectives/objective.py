@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from netemu.objectives.loss import Gradient, Hessian, Loss
-from netemu.weights import Vector
+from netemu.vectors import Vector
 
 
 @dataclass(frozen=True, eq=False)

@@ -12,7 +12,7 @@ from netemu.objectives.linear import Linear
 from netemu.objectives.loss import Loss
 from netemu.objectives.objective import Objective
 from netemu.objectives.solver import minimise
-from netemu.weights import Indices, Vector
+from netemu.vectors import Indices, Vector
 
 _Group = tuple[int, ...] | None
 

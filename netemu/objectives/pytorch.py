@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from netemu.objectives.loss import Labels, Loss, Rows
-from netemu.weights import Vector
+from netemu.vectors import Vector
 
 
 @dataclass(frozen=True, eq=False)

@@ -6,7 +6,7 @@ Where the minimiser is not unique it finds the one nearest the start, as gradien
 import numpy as np
 
 from netemu.objectives.objective import Objective
-from netemu.weights import Vector
+from netemu.vectors import Vector
 
 _ITERATIONS = 80
 _EXACT = 1e-13  # of a step, relative to x

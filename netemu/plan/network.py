@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 
 from netemu.agent.epoch import map_of
-from netemu.agent.payload import Row
+from netemu.agent.payload import MixingRow
 from netemu.errors import InputError, suggest
-from netemu.network import NEVER, Health, LinkModel
+from netemu.network import Health, LinkModel
 from netemu.scenario.faults import Fault
 from netemu.scenario.model import Scenario
 from netemu.topology import Graph, strong_parts
+from netemu.units import NEVER
 from netemu.weights import Map
 
 Edge = tuple[int, int]  # (sender, receiver)
@@ -85,7 +86,7 @@ class Network:
                 )
                 if sender == agent or (place.get(sender), place[agent]) in models
             ]
-            rows[agent] = Row(*zip(*heard, strict=True))
+            rows[agent] = MixingRow(*zip(*heard, strict=True))
         slow = (
             Scheduled("slow", 0, NEVER, frozenset([place[agent]]), factor=factor)
             for agent in part

@@ -1,59 +1,32 @@
-"""The plan: a checked scenario, its bundles, and what the observer needs to judge the run."""
+"""From a scenario to its draft: defaults, and the refusal of whatever cannot run."""
 
-from collections.abc import Collection
-from dataclasses import dataclass, replace
+from collections.abc import Callable
+from dataclasses import replace
 
-from netemu.agent import Discovery, Protocol, Steps
+from netemu.agent import Discovery, Pacing, Protocol, Setup, Steps
 from netemu.errors import InputError, ProtocolError
-from netemu.host import Bundle
-from netemu.objectives import KINDS, Problem
+from netemu.objectives import Problem
 from netemu.plan.draft import Draft, Method
-from netemu.plan.network import Network, build_network
+from netemu.plan.network import build_network
 from netemu.plan.pacing import is_sync
-from netemu.plan.problem import build_problem
 from netemu.plan.protocol import find_protocol, options_for
 from netemu.plan.rehearsal import rehearse
-from netemu.plan.start import with_start
-from netemu.plan.step import automatic_steps
-from netemu.plan.timing import Timing
-from netemu.plan.topology import build_graph
 from netemu.protocols import PROTOCOLS
 from netemu.scenario.model import DEFAULT_ITERATIONS, Scenario
+from netemu.scenario.problem import ProblemTable
 from netemu.topology import Graph
 from netemu.topology.varying import partners, varying_gap
 
-_SAMPLES = 200
-_LEAST_SAMPLES = 12
-_SAMPLED_NUMBERS = 50_000_000
-_NUMBERS_A_REPORT = 2400  # that cost as much as the report itself
-_MEASURING_WORK = 300_000_000_000  # multiplications
+_REHEARSAL_STEP = 1e-3  # small enough for any protocol to stay finite for two iterations
 
 
-@dataclass(frozen=True)
-class Plan:
-    scenario: Scenario
-    graph: Graph
-    problem: Problem
-    network: Network
-    method: Method
-    timing: Timing
-    steps: Steps
-    bundles: list[Bundle]
-
-    def parts(self, time: int, dead: Collection[int] = ()) -> list[list[int]]:
-        """The groups that are left for good by what has happened `time` after T₀."""
-        if self.timing.pacing.window is None:
-            return self.network.parts([], dead)
-        lasting = [f for f in self.network.faults if f.at <= time and f.until > self.timing.length]
-        return self.network.parts(lasting, dead)
-
-
-def make_plan(scenario: Scenario, graph: Graph | None = None) -> Plan:
-    """Raise InputError for whatever cannot run, the quick checks first."""
+def make_draft(
+    scenario: Scenario, graph: Graph, build_problem: Callable[[ProblemTable], Problem]
+) -> tuple[Draft, Problem]:
+    """Raise InputError for whatever cannot run. The quick checks come before the data is read."""
     protocol = find_protocol(scenario.protocol.name)
     scenario = _with_problem_for(protocol, scenario)
     _check_clock(scenario)
-    graph = graph or build_graph(scenario.topology, scenario.seed)
     network = build_network(scenario, graph)
     method = _method(scenario, protocol, graph)
     if method.partners is None and protocol.matrix != "psd-W" and graph.map.periodic:
@@ -61,45 +34,25 @@ def make_plan(scenario: Scenario, graph: Graph | None = None) -> Plan:
             f"on {graph.name} no agent gives itself any weight, and values would go round for "
             "ever without mixing; give a self-loop a mix above 0"
         )
-    sync = is_sync(scenario, protocol, network)
-    problem = build_problem(scenario.problem, graph.names, scenario.seed)
-    alone = Discovery("row", 1, 0, 0)
+    pacing = Pacing.SYNC if is_sync(scenario, protocol, network) else Pacing.ASYNC
+    problem = build_problem(scenario.problem)
+    alone = Setup(
+        id=0,
+        seed=scenario.seed,
+        objective=problem.objectives[0],
+        protocol=protocol,
+        options=method.options,
+        steps=Steps(_REHEARSAL_STEP),
+        discovery=Discovery("row", period=1, hello=0, start=0),
+        pacing=Pacing.SYNC,
+        renormalise=True,
+        spectral_gap=method.spectral_gap,
+    )
     try:
-        setup = method.setup(scenario, 0, problem.objectives[0], Steps(1e-3), alone)
-        draft = Draft(scenario, network, method, rehearse(setup, graph.map), sync)
+        rehearsal = rehearse(alone, graph.map)
     except ProtocolError as error:
         raise InputError(f"{protocol.name} cannot run on {graph.name}: {error}") from None
-    timing = draft.timing(_samples(problem, draft.outline.iterations))
-    step = scenario.protocol.step
-    automatic = step == "auto" and not protocol.averages
-    _study(problem, curvatures=automatic)
-    if automatic:
-        steps = automatic_steps(draft, problem)
-    else:
-        steps = Steps(1.0 if isinstance(step, str) else step, scenario.protocol.decay_after)
-    bundles = draft.bundles(graph.names, problem.objectives, steps, timing)
-    if scenario.start:
-        bundles = with_start(bundles, scenario.start)
-    return Plan(scenario, graph, problem, network, method, timing, steps, bundles)
-
-
-def _study(problem: Problem, *, curvatures: bool) -> None:
-    """Solve it now, so that what a user's objective raises on the way is reported as input."""
-    try:
-        problem.curvatures() if curvatures else problem.optimum()
-    except Exception as error:
-        if problem.kind in KINDS:
-            raise
-        cause = f"{type(error).__name__}: {error}"
-        raise InputError(f"the objective failed away from its starting point: {cause}") from error
-
-
-def _samples(problem: Problem, iterations: int) -> int:
-    """Fewer are taken of very many agents, of a very large x, or of a very costly objective."""
-    numbers = (problem.dimension + _NUMBERS_A_REPORT) * len(problem.objectives)
-    sendable = max(_SAMPLED_NUMBERS // numbers, iterations // 64)
-    affordable = min(sendable, _MEASURING_WORK // max(problem.work, 1))
-    return min(max(affordable, _LEAST_SAMPLES), _SAMPLES)
+    return Draft(scenario, network, method, rehearsal, pacing), problem
 
 
 def _with_problem_for(protocol: Protocol, scenario: Scenario) -> Scenario:

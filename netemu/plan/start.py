@@ -7,9 +7,9 @@ from zipfile import BadZipFile
 
 import numpy as np
 
+from netemu.driver import Bundle
 from netemu.errors import InputError
-from netemu.host import Bundle
-from netemu.weights import Vector
+from netemu.vectors import Vector
 
 
 def read_start(start: Any) -> tuple[Vector, list[str]]:

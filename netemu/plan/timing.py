@@ -2,18 +2,18 @@
 
 import math
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
 from statistics import fmean
 from typing import Literal
 
-from netemu.agent import Discovery
+from netemu.agent import Discovery, Pacing
+from netemu.driver import Clock, Sampling, Timing
+from netemu.driver.timing import Rhythm
 from netemu.errors import InputError
-from netemu.host import Pacing
 from netemu.network import LinkModel
 from netemu.plan.network import Network
-from netemu.plan.rehearsal import Rhythm
+from netemu.plan.rehearsal import Rehearsal
 from netemu.scenario.model import DEFAULT_ITERATIONS, Scenario
-from netemu.units import MICROSECOND, MILLISECOND, SECOND, format_duration
+from netemu.units import MICROSECOND, MILLISECOND, NEVER, SECOND, format_duration
 
 Depth = Literal["row", "neighbours", "map"]
 
@@ -31,44 +31,45 @@ _WALL_HELLO = 300 * MILLISECOND
 _WALL_PATIENCE = SECOND
 
 
-@dataclass(frozen=True)
-class Timing:
-    pacing: Pacing
-    discovery: Discovery
-    iterations: int
-
-    @property
-    def length(self) -> int:
-        """From T₀ to the stop, under async pacing."""
-        return self.pacing.marks[-1] - self.discovery.start
-
-
 def plan_timing(
-    scenario: Scenario, network: Network, rhythm: Rhythm, depth: Depth, sync: bool, samples: int
-) -> Timing:
-    compute, wall = scenario.agents.compute, scenario.clock == "wall"
-    _refuse_hopeless_links(network.possible_models, rhythm.size)
-    window = scenario.agents.window or _default_window(scenario, network, rhythm.size)
-    period = rhythm.period(window, compute)
-    iterations = _iterations(scenario, rhythm.cycle, period)
-    samples = min(samples, iterations)
-    marks = [iterations * j // samples for j in range(samples + 1)]
+    scenario: Scenario, network: Network, rehearsal: Rehearsal, depth: Depth, pacing: Pacing
+) -> tuple[Timing, Discovery]:
+    compute, clock = scenario.agents.compute, Clock(scenario.clock)
+    _refuse_hopeless_links(network.possible_models, rehearsal.size)
+    window = scenario.agents.window or _default_window(scenario, network, rehearsal.size)
+    rhythm = rehearsal.rhythm(window, compute)
+    period = rhythm.period
     hops = 0 if depth == "row" else 1 if depth == "neighbours" else network.map.diameter
-    if sync:
-        discovery = Discovery(depth, period=1, hello=1, start=1 + hops)
-        return Timing(Pacing(None, compute, tuple(marks), wall), discovery, iterations)
-    discovery = _discovery(network, rhythm.size, depth, hops, period, wall)
-    times = [0, *(rhythm.end_of(k, window, compute) for k in marks[1:])]
-    if scenario.duration:
-        times = [*(min(time, scenario.duration) for time in times[:-1]), scenario.duration]
-    pacing = Pacing(window, compute, tuple(discovery.start + time for time in times), wall)
-    return Timing(pacing, discovery, iterations)
+    if pacing is Pacing.SYNC:
+        discovery = Discovery(depth, period, hello=period, start=(1 + hops) * period)
+    else:
+        discovery = _discovery(network, rehearsal.size, depth, hops, period, clock is Clock.WALL)
+    expected = _expected_iterations(scenario, rhythm)
+    timing = Timing(
+        pacing,
+        clock,
+        compute,
+        window,
+        rhythm,
+        discovery.start,
+        iterations=NEVER if scenario.duration else expected,
+        duration=scenario.duration or min(_nobody_left(network) + period, NEVER),
+        sampling=Sampling(expected, count=1, growth=expected),
+    )
+    return timing, discovery
 
 
-def _iterations(scenario: Scenario, cycle: int, period: int) -> int:
+def _nobody_left(network: Network) -> int:
+    """The time from which every agent is down for good, so that none can count iterations."""
+    last_changes = [network.health_changes(agent)[-1:] for agent in range(network.map.size)]
+    down = [time for change in last_changes for time, health in change if health.state != "up"]
+    return max(down) if len(down) == network.map.size else NEVER
+
+
+def _expected_iterations(scenario: Scenario, rhythm: Rhythm) -> int:
     if not scenario.duration:
         return scenario.iterations or DEFAULT_ITERATIONS
-    iterations = max(scenario.duration * cycle // period, 1)
+    iterations = max(scenario.duration * rhythm.iterations // rhythm.period, 1)
     if iterations > _MOST_ITERATIONS:
         raise InputError(
             f"a duration of {format_duration(scenario.duration)} is {iterations:,} iterations, "
@@ -129,7 +130,6 @@ def _discovery(
         hello=hello * period,
         start=(hello + math.ceil(flood)) * period,
         patience=max(patience, _WALL_PATIENCE * wall) if depth == "map" else None,
-        lossy=True,
         page=page if pages > 1 else None,
     )
 

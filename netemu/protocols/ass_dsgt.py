@@ -3,7 +3,7 @@ from itertools import count
 from math import sqrt
 
 from netemu.agent import Node, protocol
-from netemu.weights import Vector
+from netemu.vectors import Vector
 
 
 @protocol(tolerates_loss=True, matrix="psd-W", separable=True)

@@ -1,7 +1,7 @@
 from collections.abc import AsyncIterator
 
 from netemu.agent import Node, protocol
-from netemu.weights import Vector
+from netemu.vectors import Vector
 
 
 @protocol(tolerates_loss=True, averages=True, local=True)

@@ -2,7 +2,7 @@ from collections.abc import AsyncIterator
 
 from netemu.agent import Node, protocol
 from netemu.protocols.pull_sum import corrected_mean
-from netemu.weights import Vector
+from netemu.vectors import Vector
 
 
 @protocol(tolerates_loss=True, averages=True)

@@ -2,7 +2,7 @@ from collections.abc import AsyncIterator
 from itertools import count
 
 from netemu.agent import Node, protocol
-from netemu.weights import Vector
+from netemu.vectors import Vector
 
 
 @protocol(tolerates_loss=True, separable=True)

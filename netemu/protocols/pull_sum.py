@@ -4,7 +4,7 @@ from itertools import count
 import numpy as np
 
 from netemu.agent import Node, protocol
-from netemu.weights import Vector
+from netemu.vectors import Vector
 
 
 @protocol(tolerates_loss=True, averages=True)

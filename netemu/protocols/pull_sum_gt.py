@@ -3,7 +3,7 @@ from itertools import count
 
 from netemu.agent import Node, protocol
 from netemu.errors import ProtocolError
-from netemu.weights import Vector
+from netemu.vectors import Vector
 
 
 @protocol(tolerates_loss=True, separable=True)

@@ -2,7 +2,7 @@
 
 import re
 from decimal import Decimal
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 import numpy as np
 from pydantic import BaseModel, BeforeValidator, ConfigDict, PlainSerializer, model_validator
@@ -32,6 +32,25 @@ Whole = Annotated[int, BeforeValidator(parse_whole)]
 Duration = Annotated[int, BeforeValidator(parse_duration), PlainSerializer(format_duration)]
 Share = Annotated[float, BeforeValidator(parse_share)]
 Rate = Annotated[float, BeforeValidator(parse_rate), PlainSerializer(lambda r: f"{r!r}bit/s")]
+
+
+def _parse_timeout(value: Any) -> int | str:
+    if isinstance(value, str) and value.strip().lower() in ("auto", "never"):
+        return value.strip().lower()
+    try:
+        nanoseconds = parse_duration(value)
+    except ValueError as error:
+        raise ValueError(f'{error}, or else "auto" or "never"') from None
+    if not nanoseconds:
+        raise ValueError('a timeout must be longer than nothing; for none, write "never"')
+    return nanoseconds
+
+
+Timeout = Annotated[
+    int | Literal["auto", "never"],
+    BeforeValidator(_parse_timeout),
+    PlainSerializer(lambda t: t if isinstance(t, str) else format_duration(t)),
+]
 
 
 class Table(BaseModel):

@@ -9,7 +9,7 @@ from pydantic import ConfigDict, Field, field_validator, model_validator
 from netemu.paths import user_path
 from netemu.scenario.code import anchor_code
 from netemu.scenario.faults import Fault
-from netemu.scenario.fields import Duration, Table, Whole
+from netemu.scenario.fields import Duration, Table, Timeout, Whole
 from netemu.scenario.links import LinksTable
 from netemu.scenario.problem import ProblemTable
 from netemu.scenario.topology import TopologyTable
@@ -47,16 +47,18 @@ class AgentsTable(Table):
     compute: Duration = MILLISECOND
     pacing: Literal["auto", "sync", "async"] = "auto"
     window: Duration | None = Field(None, gt=0)
+    timeout: Timeout = "auto"
 
 
 class Scenario(Table):
-    format: Literal[1] = 1
+    format: Literal[1, 2] = 2
     seed: Whole = Field(0, ge=0, lt=2**63)
     iterations: Whole | None = Field(None, ge=1, le=10**9)
     duration: Duration | None = Field(None, gt=0)
     engine: Literal["processes", "sim", "compose", "ray"] = "processes"
     clock: Literal["virtual", "wall"] = "virtual"
     target: float | None = Field(None, gt=0)
+    stop_at_target: bool = False
     start: Any = None  # a run folder, its final.npz, or a Result
     trace: bool = False
     topology: TopologyTable = Field(default_factory=lambda: TopologyTable.model_validate({}))

@@ -10,7 +10,7 @@ from typing import Any
 from netemu.agent import Protocol
 from netemu.errors import InputError, suggest
 from netemu.plan.protocol import find_protocol, options_for
-from netemu.results.result import Result, load
+from netemu.result import Result, load
 from netemu.scenario.load import load_scenario
 from netemu.scenario.model import ProtocolTable, Scenario
 from netemu.sweeps.axes import Shown, Value

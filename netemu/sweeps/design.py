@@ -7,7 +7,7 @@ from typing import Any
 
 from netemu import limits
 from netemu.errors import InputError, suggest
-from netemu.results.measures import NAMES
+from netemu.metrics.measures import NAMES
 from netemu.scenario.load import Source, dotted_settings, full_key, read_tables
 from netemu.sweeps.axes import Value, make_axis
 

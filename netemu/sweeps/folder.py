@@ -4,8 +4,8 @@ import json
 import re
 from pathlib import Path
 
-from netemu.results.folder import claim, require_free
-from netemu.results.tables import TableWriter
+from netemu.runfolder.folder import claim, require_free
+from netemu.runfolder.tables import TableWriter
 from netemu.sweeps.cells import Cell
 from netemu.sweeps.labels import short_value, shortened
 from netemu.sweeps.result import Sweep

@@ -5,9 +5,9 @@ from typing import Any
 
 from matplotlib.figure import Figure
 
-from netemu.results.figures import Picture, one_line
-from netemu.results.plots import add_legend, draw_curves
-from netemu.results.result import Result
+from netemu.report.figures import Picture, one_line
+from netemu.report.plots import add_legend, draw_curves
+from netemu.result import Result
 from netemu.sweeps.compare import Group
 from netemu.sweeps.design import Design
 from netemu.sweeps.labels import label, shortened

@@ -7,8 +7,8 @@ from itertools import takewhile
 from pathlib import Path
 
 from netemu.errors import InputError
-from netemu.results.report import Groups, name_runs
-from netemu.results.result import Result, load
+from netemu.report.runs import Groups, name_runs
+from netemu.result import Result, load
 from netemu.sweeps.labels import label, shortened
 
 Cells = list[dict[str, str]]

@@ -74,7 +74,7 @@ class Sweep:
         against: str | Sequence[str] | None = None,
     ) -> "Figure":
         """The comparison plot, also saved if a `path` is given."""
-        from netemu.results.figures import save_figure
+        from netemu.report.figures import save_figure
         from netemu.sweeps.plot import draw
 
         names = [against] if isinstance(against, str) else against

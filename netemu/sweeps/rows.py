@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from netemu.results.measures import NAMES
+from netemu.metrics.measures import NAMES
 from netemu.sweeps.cells import Cell
 from netemu.sweeps.compare import COSTS, Group, Spread
 

@@ -3,7 +3,7 @@
 import textwrap
 from collections.abc import Callable, Iterator, Sequence
 
-from netemu.results.text import seconds, volume
+from netemu.report.text import seconds, volume
 from netemu.sweeps.cells import Cell
 from netemu.sweeps.compare import Group, Spread, tally
 from netemu.sweeps.design import Design

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from netemu.results.result import Result
-from netemu.results.verdict import error_name
+from netemu.metrics.verdict import error_name
+from netemu.result import Result
 
 TOLERANCE = 1e-8
 

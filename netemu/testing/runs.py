@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from netemu.plan.protocol import find_protocol
-from netemu.results.result import Result
+from netemu.result import Result
 from netemu.runner import execute
 from netemu.scenario.load import Source, load_scenario
 from netemu.scenario.model import Scenario

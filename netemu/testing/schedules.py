@@ -6,8 +6,8 @@ from random import Random
 from typing import Any
 
 from netemu.agent import Protocol
-from netemu.plan.planner import make_plan
 from netemu.plan.protocol import find_protocol
+from netemu.prepare import make_plan
 from netemu.testing.runs import small_scenario
 from netemu.topology import Graph
 from netemu.units import MICROSECOND, format_duration
@@ -43,7 +43,7 @@ def draw_case(seed: int, settings: Mapping[str, Any]) -> Case:
     calm = case | {"agents.pacing": "async"}
     plan = make_plan(small_scenario(None, calm | dict(settings) | {"protocol.step": 1}))
     faults = [
-        _when(rng, plan.timing.discovery.period) | _what(rng, plan.graph, protocol)
+        _when(rng, plan.timing.rhythm.period) | _what(rng, plan.graph, protocol)
         for _ in range(rng.randint(1, _MOST_FAULTS))
     ]
     return calm | {"faults": faults}

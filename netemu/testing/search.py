@@ -10,7 +10,7 @@ from typing import Any
 
 from netemu.errors import InputError
 from netemu.plan.protocol import find_protocol
-from netemu.results.result import Result
+from netemu.result import Result
 from netemu.testing.assertions import TOLERANCE, shortfall
 from netemu.testing.runs import run
 from netemu.testing.schedules import STORM, Case, draw_case

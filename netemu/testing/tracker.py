@@ -12,16 +12,18 @@ from typing import Any
 
 import numpy as np
 
+from netemu.driver import Bundle
+from netemu.driver.reports import Ended, Report, Sample
+from netemu.driver.timing import LAST
 from netemu.engines.hooks import unhooked_generators
 from netemu.engines.sim import simulate
 from netemu.errors import InputError
-from netemu.host import Bundle
-from netemu.host.reports import Ended, Report, Sample
-from netemu.plan.planner import Plan, make_plan
+from netemu.plan.plan import Plan
+from netemu.prepare import make_plan
 from netemu.scenario.load import Source
 from netemu.testing.assertions import TOLERANCE
 from netemu.testing.runs import small_scenario
-from netemu.weights import Vector
+from netemu.vectors import Vector
 
 _STEP = 0.01
 _WANDERING = 20  # gradients
@@ -62,9 +64,12 @@ def assert_conserves_tracker(
 
 def _drift(plan: Plan) -> float:
     """The furthest that an agent moves in the last tenth of the run, an iteration and a step."""
-    parts = plan.parts(plan.timing.length)
-    last = len(plan.timing.pacing.marks) - 1
-    marks = last * 9 // 10, last
+    sampling, late = plan.timing.sampling, 0
+    while sampling.after(late) <= sampling.expected * 9 // 10:
+        late = sampling.after(late)
+    marks = late, LAST
+    length = plan.timing.rhythm.end_of(sampling.expected)
+    parts = plan.parts(length, length)
     samples: dict[tuple[int, int], Sample] = {}
 
     def hear(report: Report) -> None:

@@ -5,7 +5,8 @@ from numpy.random import Generator
 
 from netemu.topology.graph import make_map
 from netemu.topology.shapes import cycle
-from netemu.weights import Map, Vector
+from netemu.vectors import Vector
+from netemu.weights import Map
 
 LONGEST_RANGE = 1.5  # of a geometric graph's nodes, as a multiple of the shortest
 

@@ -10,7 +10,8 @@ from netemu.errors import InputError
 from netemu.topology import draws, shapes
 from netemu.topology.graph import Graph, check_size
 from netemu.topology.parts import strong_parts
-from netemu.weights import Map, Vector
+from netemu.vectors import Vector
+from netemu.weights import Map
 
 FAMILIES = {
     "paper-ring1": "20 nodes in a one-way ring, with the shortcut 0→10",

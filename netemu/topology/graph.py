@@ -8,7 +8,8 @@ from numpy.typing import ArrayLike
 
 from netemu import limits
 from netemu.errors import InputError
-from netemu.weights import Map, Vector
+from netemu.vectors import Vector
+from netemu.weights import Map
 
 
 @dataclass(frozen=True, eq=False)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from netemu.topology.graph import Graph
-from netemu.weights import Vector
+from netemu.vectors import Vector
 
 _MOST_FOR_STRESS = 400
 

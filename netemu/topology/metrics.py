@@ -14,7 +14,8 @@ from netemu.topology.spectrum import (
     stationary,
     steps_allowed,
 )
-from netemu.weights import Indices, Map, Vector
+from netemu.vectors import Indices, Vector
+from netemu.weights import Map
 
 _POWER_WORK = 3e9
 _POWER_ENTRIES = 2e7

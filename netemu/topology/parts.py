@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from netemu.weights import Indices
+from netemu.vectors import Indices
 
 _WORTH_SCIPY = 500_000  # edges; below this, importing SciPy takes longer than the search
 

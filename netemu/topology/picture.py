@@ -12,7 +12,7 @@ from matplotlib.figure import Figure
 from netemu.topology.graph import Graph
 from netemu.topology.layout import layout
 from netemu.units import MILLISECOND, SECOND
-from netemu.weights import Vector
+from netemu.vectors import Vector
 
 Edge = tuple[int, int]
 ByLink = Mapping[Edge, float]

@@ -10,7 +10,8 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse import csgraph, linalg
 
-from netemu.weights import Vector, perron_vector
+from netemu.vectors import Vector
+from netemu.weights import perron_vector
 
 Sparse = Any
 

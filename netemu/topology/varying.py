@@ -9,7 +9,8 @@ from netemu.errors import InputError
 from netemu.topology.graph import Graph
 from netemu.topology.parts import strong_parts
 from netemu.topology.shapes import exponential, exponential_offsets
-from netemu.weights import Indices, spectral_gap
+from netemu.vectors import Indices
+from netemu.weights import spectral_gap
 
 Partners = NDArray[np.int32]
 Varying = Literal["matching", "one-peer"]

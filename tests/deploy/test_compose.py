@@ -10,7 +10,7 @@ import psutil
 import pytest
 
 import netemu
-from netemu.plan.planner import make_plan
+from netemu.prepare import make_plan
 from netemu.scenario.load import load_scenario
 from tests.deploy.tools import LOSSY, ends, flags, on_processes, output, until
 

@@ -11,9 +11,9 @@ import pytest
 import zmq
 from zmq.utils.monitor import recv_monitor_message
 
+from netemu.driver.reports import Ended, Sample, encode_report
 from netemu.engines.parcel import read_parcel
 from netemu.engines.security import OBSERVER, Keyring
-from netemu.host.reports import Ended, Sample, encode_report
 from tests.deploy.tools import LOSSY, await_listener, ends
 from tests.deploy.trio import NAMES
 

@@ -13,7 +13,7 @@ from netemu.engines.carry import Carrier
 from netemu.engines.docker.image import node_image
 from netemu.engines.parcel import read_parcel, seal, unseal
 from netemu.engines.registry import make_engine
-from netemu.plan.planner import make_plan
+from netemu.prepare import make_plan
 from netemu.scenario.load import load_scenario
 from tests.deploy.tools import ROOT, ends
 

@@ -1,14 +1,14 @@
-"""Agents and hosts driven by hand, and short ways to write a fault."""
+"""Agents and drivers driven by hand, and short ways to write a fault."""
 
 import os
 from collections import defaultdict
 
 import numpy as np
 
-from netemu.agent import Agent, Discovery, Setup, Steps
+from netemu.agent import Agent, Discovery, Pacing, Setup, Steps
 from netemu.agent.payload import unpack_records
-from netemu.host import make_host
-from netemu.plan.planner import make_plan
+from netemu.driver import make_driver
+from netemu.prepare import make_plan
 from netemu.protocols import PROTOCOLS
 from netemu.testing.runs import small_scenario
 from tests.quadratics import Quadratics
@@ -37,20 +37,20 @@ def plan_of(**settings):
     return make_plan(small_scenario(None, {"step": 0.1} | settings))
 
 
-def hosts_of(clock_reads=None, **settings):
-    """A run's hosts, and the list that their reports go to."""
+def drivers_of(clock_reads=None, **settings):
+    """A run's drivers, and the list that their reports go to."""
     reports = []
     bundles = plan_of(**settings).bundles
-    return [make_host(bundle, reports.append, clock_reads) for bundle in bundles], reports
+    return [make_driver(bundle, reports.append, clock_reads) for bundle in bundles], reports
 
 
-def drive(hosts, choose=lambda ready: min(ready, key=lambda host: host.time)):
-    """Step the hosts to their end, and yield each frame once it is delivered."""
-    while ready := [host for host in hosts if not host.waiting]:
-        host = choose(ready)
-        if frame := host.step():
-            for listener in host.bundle.listeners:
-                hosts[listener].deliver(frame)
+def drive(drivers, choose=lambda ready: min(ready, key=lambda driver: driver.time)):
+    """Step the drivers to their end, and yield each frame once it is delivered."""
+    while ready := [driver for driver in drivers if not driver.waiting]:
+        driver = choose(ready)
+        if frame := driver.step():
+            for listener in driver.bundle.listeners:
+                drivers[listener].deliver(frame)
             yield frame
 
 
@@ -66,7 +66,7 @@ class Share:
 class Bench:
     """In each round every agent steps once, and then hears what its links carried."""
 
-    def __init__(self, edges, protocol=PROTOCOLS["dsgt"], **discovery):
+    def __init__(self, edges, protocol=PROTOCOLS["dsgt"], pacing=Pacing.ASYNC, **discovery):
         self.edges = list(edges)
         self.size = 1 + max(map(max, edges))
         self.quadratics = Quadratics(self.size)
@@ -74,7 +74,8 @@ class Bench:
         self.sent = defaultdict(list)  # each agent's payloads
         self.epochs = defaultdict(list)  # each agent's (round, epoch)
         self._protocol = protocol
-        usual = {"hello": HELLO, "start": START, "patience": PATIENCE, "lossy": True, "period": 1}
+        self._pacing = pacing
+        usual = {"hello": HELLO, "start": START, "patience": PATIENCE, "period": 1}
         self._discovery = Discovery("map", **usual | discovery)
         self.agents = {}
         for agent in range(self.size):
@@ -82,7 +83,7 @@ class Bench:
 
     def start(self, me):
         share = Share(self.quadratics, me)
-        setup = Setup(me, 0, share, self._protocol, {}, Steps(0.1), self._discovery)
+        setup = Setup(me, 0, share, self._protocol, {}, Steps(0.1), self._discovery, self._pacing)
         self.agents[me] = Agent(
             setup, self.now, lambda epoch, _: self.epochs[me].append((self.now, epoch))
         )
@@ -106,7 +107,7 @@ class Bench:
 
     def rows_sent(self, agent):
         """For each of its frames, the agents whose rows it carried."""
-        return [set(unpack_records(rows)) if rows else set() for _, _, rows in self.sent[agent]]
+        return [set(unpack_records(p.rows)) if p.rows else set() for p in self.sent[agent]]
 
     def error(self, agents):
         """How far these agents are from the minimiser of their own sum."""

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from netemu.agent import flood
+from netemu.agent import Pacing, flood
 from netemu.testing import assert_reaches_optimum, run
 from netemu.weights import Map
 from tests.faults.bench import HELLO, START, TRIANGLE, Bench, fault, plan_of
@@ -28,7 +28,7 @@ def test_a_row_is_the_senders_heard_while_listening():
 
 @pytest.mark.parametrize(("loss", "burst", "again"), [(0.1, None, 0.1), (0.3, 10, 0.9)])
 def test_agents_listen_long_enough_to_miss_a_link_by_a_negligible_chance(loss, burst, again):
-    discovery = plan_of(protocol="dsgt", loss=loss, burst=burst).timing.discovery
+    discovery = plan_of(protocol="dsgt", loss=loss, burst=burst).bundles[0].setup.discovery
     assert 1e-15 < again ** (discovery.hello / discovery.period) < 1e-12
 
 
@@ -54,7 +54,7 @@ def test_every_32nd_frame_carries_the_whole_map_for_ever():
 
 
 def test_no_row_is_repeated_where_nothing_is_lost():
-    rows = Bench(TRIANGLE, lossy=False, patience=None).run(200).rows_sent(0)
+    rows = Bench(TRIANGLE, pacing=Pacing.SYNC, patience=None).run(200).rows_sent(0)
     assert [agents for agents in rows if agents] == [{0}, {2}, {1}]
 
 
@@ -121,7 +121,7 @@ def test_faults_and_the_stop_count_from_the_one_start_in_every_bundle():
     ],
 )
 def test_who_skips_the_flood(settings, floods):
-    assert (plan_of(**settings).timing.discovery.depth == "map") == floods
+    assert (plan_of(**settings).bundles[0].setup.discovery.depth == "map") == floods
 
 
 def test_discovery_is_reported_apart_from_the_iterations():

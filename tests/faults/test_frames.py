@@ -3,6 +3,7 @@
 import contextlib
 import os
 import tempfile
+from dataclasses import astuple
 from pathlib import Path
 
 import msgpack
@@ -13,16 +14,18 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from netemu import protocol
-from netemu.agent.payload import Row, pack_records, pack_row, unpack_object
+from netemu.agent import Payload
+from netemu.agent.payload import MixingRow, pack_records, pack_row, unpack_object
+from netemu.driver.intake import BrokenLink, accept
 from netemu.errors import BadFrame
-from netemu.host.intake import BrokenLink, accept
-from netemu.network import HALT, NEVER
-from netemu.network.frame import LONG_BODY, assemble, decode, encode
+from netemu.network import HALTED, Frame
+from netemu.network.frame import LONG_BODY, decode, encode
 from netemu.protocols import PROTOCOLS
 from netemu.testing import assert_reaches_optimum, assert_same_bits, run
-from tests.faults.bench import TRIANGLE, Bench, hosts_of
+from netemu.units import NEVER
+from tests.faults.bench import TRIANGLE, Bench, drivers_of
 
-FIELDS = "sender", "serial", "sent", "promise", "check", "tag", "body", "rows"
+FIELDS = "sender", "serial", "sent", "promise", "tag", "body", "rows"
 RING = {"topology": "ring:3", "protocol": "dsgt", "step": 0.1}
 
 scalars = st.none() | st.booleans() | st.integers(-(2**63), 2**64 - 1) | st.floats() | st.binary()
@@ -37,12 +40,12 @@ def packed(fields, **changes):
     return msgpack.packb(list((dict(zip(FIELDS, fields, strict=True)) | changes).values()))
 
 
-def waiting_host(**settings):
-    """Host 1, which has taken a frame from host 0, and the fields of the next one."""
-    hosts, _ = hosts_of(**RING | {"pacing": "async"} | settings)
-    accept(hosts[1], encode(hosts[0].step())[0], lambda: None)
-    hosts[0].deliver(hosts[2].step())
-    return hosts[1], decode(encode(hosts[0].step())[0])
+def waiting_driver(**settings):
+    """Driver 1, which has taken a frame from driver 0, and the fields of the next one."""
+    drivers, _ = drivers_of(**RING | {"pacing": "async"} | settings)
+    accept(drivers[1], encode(drivers[0].step())[0], lambda: None)
+    drivers[0].deliver(drivers[2].step())
+    return drivers[1], msgpack.unpackb(encode(drivers[0].step())[0])
 
 
 def junk(fields):
@@ -51,7 +54,7 @@ def junk(fields):
     yield from (msgpack.packb(fields[:-1]), msgpack.packb("a frame!"))
     for changes in (
         *({"sender": 99}, {"sender": "0"}, {"sent": 1.5}, {"rows": 7}, {"body": None}),
-        *({"sent": -1}, {"promise": HALT + 1}, {"body": bytes(17 * 2**20)}),
+        *({"sent": -1}, {"promise": HALTED + 1}, {"body": bytes(17 * 2**20)}),
         *({"serial": serial, "promise": NEVER} for serial in (1, 10**9, 2**63)),
         *({"tag": b"n", "body": np.array([x]).tobytes()} for x in (np.nan, np.inf, 1e120)),
         {"tag": b"n", "body": b"odd"},
@@ -61,31 +64,29 @@ def junk(fields):
 
 @given(st.tuples(st.binary(), st.binary(), st.binary()), st.booleans(), st.integers(0, NEVER))
 def test_a_frame_survives_the_wire(payload, long, time):
-    payload = payload[0], payload[1] + bytes(LONG_BODY * long), payload[2]
-    frame = 3, 7, time, NEVER, 5, 32 + sum(map(len, payload)), payload
+    parts = payload[0], payload[1] + bytes(LONG_BODY * long), payload[2]
+    frame = Frame(3, 7, time, NEVER, Payload(*parts), 32 + sum(map(len, parts)))
     first, body = encode(frame)
-    fields = decode(first)
-    fields[6] = fields[6] if body is None else body
-    assert assemble(fields, 2**20) == frame
+    assert decode(first, lambda: body, 2**20) == frame
 
 
 @settings(max_examples=300)
-@given(st.binary() | st.lists(values, min_size=7, max_size=9).map(msgpack.packb))
+@given(st.binary() | st.lists(values, min_size=6, max_size=8).map(msgpack.packb))
 def test_the_decoder_gives_a_typed_frame_or_bad_frame(data):
     with contextlib.suppress(BadFrame):
-        *numbers, payload = assemble(decode(data), 1000)
-        assert set(map(type, numbers)) == {int}
-        assert payload is None or set(map(type, payload)) == {bytes}
+        frame = decode(data, lambda: None, 1000)
+        assert set(map(type, (frame.sender, frame.serial, frame.sent, frame.promise))) == {int}
+        assert frame.payload is None or set(map(type, astuple(frame.payload))) == {bytes}
 
 
 @settings(max_examples=200)
 @given(st.sampled_from(FIELDS), values)
-def test_no_change_to_one_field_makes_a_host_fail(field, value):
-    host, fields = waiting_host()
-    accept(host, packed(fields, **{field: value}), lambda: None)
-    assert host.bad_frames + len(host.links[0].frames) == 2
+def test_no_change_to_one_field_makes_a_driver_fail(field, value):
+    driver, fields = waiting_driver()
+    accept(driver, packed(fields, **{field: value}), lambda: None)
+    assert driver.bad_frames + len(driver.links[0].frames) == 2
     for _ in range(3):
-        assert host.step()
+        assert driver.step()
 
 
 @settings(max_examples=200)
@@ -99,37 +100,36 @@ def test_a_broadcast_array_is_finite_numbers_or_a_bad_frame(dtype, shape, data):
 
 @pytest.mark.parametrize("pacing", ["sync", "async"])
 def test_each_bad_frame_is_counted_and_leaves_room_for_the_right_one(pacing):
-    host, fields = waiting_host(pacing=pacing)
+    driver, fields = waiting_driver(pacing=pacing)
     for count, frame in enumerate(junk(fields), 1):
-        accept(host, frame, lambda: None)
-        assert (host.bad_frames, len(host.links[0].frames)) == (count, 1), frame[:60]
-    accept(host, packed(fields), lambda: None)
-    assert len(host.links[0].frames) == 2
+        accept(driver, frame, lambda: None)
+        assert (driver.bad_frames, len(driver.links[0].frames)) == (count, 1), frame[:60]
+    accept(driver, packed(fields), lambda: None)
+    assert len(driver.links[0].frames) == 2
 
 
-@pytest.mark.parametrize("case", ["repeated", "before its promise", "damaged"])
+@pytest.mark.parametrize("case", ["repeated", "before its promise"])
 def test_a_frame_that_only_its_link_can_tell_from_a_good_one(case):
-    host, fields = waiting_host(corrupt=0.01)
+    driver, fields = waiting_driver()
     changes = {
         "repeated": {"serial": fields[1] - 1},
         "before its promise": {"sent": 0},
-        "damaged": {"rows": b"x"},
     }
-    accept(host, packed(fields, **changes[case]), lambda: None)
-    assert (host.bad_frames, len(host.links[0].frames)) == (1, 1)
+    accept(driver, packed(fields, **changes[case]), lambda: None)
+    assert (driver.bad_frames, len(driver.links[0].frames)) == (1, 1)
 
 
 def test_a_frame_lost_below_the_emulation_is_an_error_on_the_virtual_clock():
-    host, fields = waiting_host()
+    driver, fields = waiting_driver()
     with pytest.raises(BrokenLink):
-        accept(host, packed(fields, serial=fields[1] + 1), lambda: None)
+        accept(driver, packed(fields, serial=fields[1] + 1), lambda: None)
 
 
 def test_a_frame_from_the_far_future_is_dropped_on_the_wall_clock():
-    hosts, _ = hosts_of(lambda: 0, clock="wall", **RING)
-    fields = decode(encode(hosts[0].step())[0])
-    accept(hosts[1], packed(fields, sent=10**15, promise=10**15), lambda: None)
-    assert (hosts[1].bad_frames, hosts[1].links[0].sent) == (1, 0)
+    drivers, _ = drivers_of(lambda: 0, clock="wall", **RING)
+    fields = msgpack.unpackb(encode(drivers[0].step())[0])
+    accept(drivers[1], packed(fields, sent=10**15, promise=10**15), lambda: None)
+    assert (drivers[1].bad_frames, drivers[1].links[0].sent) == (1, 0)
 
 
 @pytest.mark.parametrize(
@@ -137,7 +137,7 @@ def test_a_frame_from_the_far_future_is_dropped_on_the_wall_clock():
     [
         *(b"\xc1", msgpack.packb([1]), msgpack.packb({"0": b""}), pack_records({0: b"\xff"})),
         *(
-            pack_records({0: pack_row(10**6, Row(*row))})
+            pack_records({0: pack_row(10**6, MixingRow(*row))})
             for row in [
                 ((1, 2), (1, 1)),
                 ((2, 0), (1, 1)),
@@ -154,23 +154,23 @@ def test_a_frame_from_the_far_future_is_dropped_on_the_wall_clock():
 )
 def test_bad_rows_never_reach_the_map(rows):
     bench = Bench(TRIANGLE).run(30)
-    bench.agents[1].receive(0, 1.0, bench.now, (b"", b"", rows))
+    bench.agents[1].receive(0, 1.0, bench.now, Payload(rows=rows))
     assert bench.agents[1].bad_frames == 1
     assert len(bench.run(30).epochs[1]) == 1
 
 
 def test_a_body_of_the_wrong_length_does_not_touch_its_channel():
     bench = Bench(TRIANGLE).run(30)
-    tag, body, _ = bench.sent[0][-1]
+    tag, body, _ = astuple(bench.sent[0][-1])
     for wrong in (body[:-8], body + bytes(8), b""):
-        bench.agents[1].receive(0, 1.0, 10**9, (tag, wrong, b""))
+        bench.agents[1].receive(0, 1.0, 10**9, Payload(tag, wrong))
     assert bench.agents[1].bad_frames == 3
     assert bench.run(500).error([0, 1, 2]) < 1e-12
 
 
 @pytest.mark.parametrize("clock", ["virtual", "wall"])
 def test_a_run_converges_through_junk_sent_to_a_real_inbox(clock, monkeypatch):
-    frames, launcher = list(junk(waiting_host()[1])), os.getpid()
+    frames, launcher = list(junk(waiting_driver()[1])), os.getpid()
 
     @protocol(tolerates_loss=True, matrix="W", separable=True)
     async def littering(node):

@@ -6,21 +6,21 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from netemu.network import InLink, Link, LinkModel
-from netemu.network.frame import checksum
+from netemu.agent import Payload
+from netemu.network import Frame, InLink, Link, LinkModel
 from netemu.testing import run
 
 MS = 1_000_000
 MESSAGES = 50_000
-PAYLOAD = b"tag", b"body", b""
+PAYLOAD = Payload(b"tag", b"body")
 PAIR = {"topology": "ring:2", "protocol": "dsgt", "step": 0.1}
 
 
 def carried(size=100, every=MS, **settings):
     """The link, and the delays of each message's arrivals."""
     link = Link(InLink(0, 1.0, LinkModel(**settings)), "seed", reliable=False)
-    frames = ((0, n, n * every, 0, checksum(PAYLOAD), size, PAYLOAD) for n in range(MESSAGES))
-    return link, [[time - frame[2] for time in link.carry(frame)] for frame in frames]
+    frames = (Frame(0, n, n * every, 0, PAYLOAD, size) for n in range(MESSAGES))
+    return link, [[time - frame.sent for time in link.carry(frame)] for frame in frames]
 
 
 @pytest.mark.parametrize(

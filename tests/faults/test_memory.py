@@ -6,8 +6,8 @@ import sys
 import psutil
 import pytest
 
+from netemu.driver.reports import Sample
 from netemu.engines.sim import simulate
-from netemu.host.reports import Sample
 from netemu.runner import execute
 from netemu.testing.runs import small_scenario
 from tests.faults.bench import FULL, fault, plan_of

@@ -6,14 +6,14 @@ import numpy as np
 import pytest
 
 from netemu import InputError
-from netemu.host.reports import Ended, EpochBegan, Sample
-from netemu.network import NEVER
+from netemu.driver.reports import Ended, EpochBegan, Sample
 from netemu.testing import assert_reaches_optimum, run
-from tests.faults.bench import drive, fault, hosts_of, plan_of
+from netemu.units import NEVER
+from tests.faults.bench import drive, drivers_of, fault, plan_of
 
 MS = 1_000_000
 PAIR = {"topology": "ring:2", "protocol": "dsgt", "step": 0.1}
-TEN_MS = {"topology": "ring:3", "protocol": "dsgt", "latency": "9ms", "iterations": 60}
+TEN_MS = {"topology": "ring:3", "protocol": "dsgt", "latency": "9ms", "duration": "600ms"}
 
 
 def seconds_an_iteration(**settings):
@@ -72,7 +72,7 @@ def test_sync_pacing_is_refused_where_it_would_wait_for_ever(scheduled):
     ],
 )
 def test_which_pacing_auto_chooses(settings, sync):
-    assert (plan_of(**settings).timing.pacing.window is None) == sync
+    assert (plan_of(**settings).timing.pacing == "sync") == sync
 
 
 def test_async_pacing_waits_for_nobody():
@@ -81,7 +81,7 @@ def test_async_pacing_waits_for_nobody():
 
 
 def test_the_default_window_is_at_least_a_tick():
-    assert plan_of(pacing="async").timing.pacing.window == 1000
+    assert plan_of(pacing="async").timing.window == 1000
 
 
 @pytest.mark.parametrize(
@@ -104,18 +104,18 @@ def test_under_one_percent_of_messages_miss_the_default_window(links):
 
 
 def test_a_message_is_used_at_the_first_mixing_after_it_arrives():
-    hosts, _ = hosts_of(**TEN_MS | {"latency": "25ms", "window": "9ms"})
+    drivers, _ = drivers_of(**TEN_MS | {"latency": "25ms", "window": "9ms"})
     used = []
-    receive = hosts[1].agent.receive
-    hosts[1].agent.receive = lambda *m: used.append(hosts[1].time - m[2]) or receive(*m)
-    list(drive(hosts))
+    receive = drivers[1].agent.receive
+    drivers[1].agent.receive = lambda *m: used.append(drivers[1].time - m[2]) or receive(*m)
+    list(drive(drivers))
     assert set(used[-50:]) == {29 * MS}
 
 
 def test_protocols_start_only_at_a_multiple_of_the_period():
     faults = [fault("crash", [0], "33ms", "207ms"), fault("slow", [2], factor=3.3)]
-    hosts, reports = hosts_of(latency="2ms", faults=faults, iterations=150)
-    list(drive(hosts))
+    drivers, reports = drivers_of(latency="2ms", faults=faults, iterations=150)
+    list(drive(drivers))
     starts = [report.time for report in reports if isinstance(report, EpochBegan)]
     assert len(starts) > 10
     assert {time % (5 * MS) for time in starts} == {0}
@@ -128,15 +128,17 @@ def test_an_agent_that_was_slow_or_paused_comes_back_in_phase(restart):
         fault("crash", [2], "1ms", f"{restart}ms"),
         fault("pause", [1], "120ms", "127500us"),
     ]
-    hosts, _ = hosts_of(topology="complete:3", window="1ms", faults=faults, iterations=80)
-    last = {frame[0]: frame[2:4] + frame[6][:1] for frame in drive(hosts) if frame[6]}
+    drivers, _ = drivers_of(topology="complete:3", window="1ms", faults=faults, duration="240ms")
+    last = {f.sender: (f.sent, f.promise, f.payload.tag) for f in drive(drivers) if f.payload}
     assert last[0] == last[1] == last[2]
 
 
 def test_all_stop_at_one_emulated_time():
-    hosts, reports = hosts_of(**TEN_MS, faults=[fault("slow", [0], factor=40), fault("crash", [1])])
-    list(drive(hosts))
-    stop = hosts[0].bundle.setup.discovery.start + 600 * MS
+    drivers, reports = drivers_of(
+        **TEN_MS, faults=[fault("slow", [0], factor=40), fault("crash", [1])]
+    )
+    list(drive(drivers))
+    stop = drivers[0].bundle.setup.discovery.start + 600 * MS
     assert {r.agent: r.time for r in reports if isinstance(r, Sample)} == dict.fromkeys(
         range(3), stop
     )
@@ -144,27 +146,27 @@ def test_all_stop_at_one_emulated_time():
 
 def test_no_frame_breaks_a_promise():
     faults = [fault("slow", [0], "20ms", "300ms", factor=77), fault("crash", [1], "55ms", "99ms")]
-    hosts, _ = hosts_of(**TEN_MS, faults=faults)
+    drivers, _ = drivers_of(**TEN_MS, faults=faults)
     promised = [0, 0, 0]
-    for sender, _, sent, promise, *_ in drive(hosts):
-        assert promised[sender] <= sent < promise
-        promised[sender] = promise
+    for frame in drive(drivers):
+        assert promised[frame.sender] <= frame.sent < frame.promise
+        promised[frame.sender] = frame.promise
     assert promised == [NEVER] * 3
 
 
-def test_a_host_mixes_only_once_every_link_has_promised():
-    hosts, _ = hosts_of(**TEN_MS, pacing="async")
-    hosts[1].step()
-    assert hosts[1].waiting == 1
-    assert hosts[1].deliver(hosts[0].step())
-    assert hosts[1].waiting == 0
+def test_a_driver_mixes_only_once_every_link_has_promised():
+    drivers, _ = drivers_of(**TEN_MS, pacing="async")
+    drivers[1].step()
+    assert drivers[1].waiting == 1
+    assert drivers[1].deliver(drivers[0].step())
+    assert drivers[1].waiting == 0
 
 
-def test_the_order_in_which_hosts_run_changes_no_report():
+def test_the_order_in_which_drivers_run_changes_no_report():
     def reports_when(choose):
         faults = [fault("crash", [0], "50ms", "250ms"), fault("slow", [3], factor=30)]
-        hosts, reports = hosts_of(loss=0.3, jitter="1ms", faults=faults, iterations=150)
-        list(drive(hosts, choose))
+        drivers, reports = drivers_of(loss=0.3, jitter="1ms", faults=faults, iterations=150)
+        list(drive(drivers, choose))
         assert [r.how for r in reports if isinstance(r, Ended)] == ["finished"] * 5
         return sorted(reports, key=lambda report: report.agent)
 
@@ -172,17 +174,17 @@ def test_the_order_in_which_hosts_run_changes_no_report():
 
 
 def test_a_promise_is_read_even_when_the_link_loses_its_frame():
-    result = run(faults=[fault("cut", [[0, 1], [1, 0]])], iterations=100, **PAIR)
+    result = run(faults=[fault("cut", [[0, 1], [1, 0]])], duration="100100us", **PAIR)
     assert result.summary["status"] == "finished"
     assert result.links.blocked.tolist() == [100, 100]
 
 
 @pytest.mark.parametrize("kind", ["pause", "crash"])
-def test_the_host_of_a_silent_agent_sends_promises_that_are_not_counted(kind):
-    hosts, _ = hosts_of(**TEN_MS, faults=[fault(kind, [0], "100ms")])
-    own = [frame for frame in drive(hosts) if frame[0] == 0]
-    assert sum(frame[6] is None for frame in own) == 50 + 1
-    assert hosts[1].links[0].sent == sum(frame[6] is not None for frame in own)
+def test_the_driver_of_a_silent_agent_sends_promises_that_are_not_counted(kind):
+    drivers, _ = drivers_of(**TEN_MS, faults=[fault(kind, [0], "100ms")])
+    own = [frame for frame in drive(drivers) if frame.sender == 0]
+    assert sum(frame.payload is None for frame in own) == 50 + 1
+    assert drivers[1].links[0].sent == sum(frame.payload is not None for frame in own)
 
 
 def test_a_fate_depends_on_the_seed_and_the_link_alone():
@@ -196,13 +198,13 @@ def test_a_fate_depends_on_the_seed_and_the_link_alone():
     assert usual["0"] != lost(seed=1)["0"]
 
 
-def test_on_the_wall_clock_a_host_waits_for_time_and_never_for_a_promise():
+def test_on_the_wall_clock_a_driver_waits_for_time_and_never_for_a_promise():
     now = [0]
-    (host, _), _ = hosts_of(lambda: now[0], clock="wall", window="9ms", **PAIR)
+    (driver, _), _ = drivers_of(lambda: now[0], clock="wall", window="9ms", **PAIR)
     for _ in range(5):
-        assert host.step()[2] == now[0]
-        assert (host.waiting, host.wake) == (0, now[0] + 10 * MS)
-        now[0] = host.wake
+        assert driver.step().sent == now[0]
+        assert (driver.waiting, driver.wake) == (0, now[0] + 10 * MS)
+        now[0] = driver.wake
 
 
 def test_a_window_shorter_than_the_delay_still_leads_to_the_optimum():

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from netemu.host.reports import Sample
-from netemu.results.curve import Curve
+from netemu.driver.reports import Sample
+from netemu.recording.curve import Curve
 from netemu.testing import run
 from tests.faults.bench import fault, plan_of
 

@@ -1,6 +1,6 @@
 import pytest
 
-from netemu.plan.problem import build_problem
+from netemu.problems.build import build_problem
 from netemu.scenario.problem import ProblemTable
 
 

@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import sync_playwright
 
 import netemu
-from netemu.results.text import headline
+from netemu.report.text import headline
 
 NO_NETWORK = ["--disable-background-networking", "--host-resolver-rules=MAP * ~NOTFOUND"]
 

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import netemu
-from netemu.commands.report import report
+from netemu.cli.report import report
 
 
 @pytest.fixture

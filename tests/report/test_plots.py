@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import netemu
-from netemu.results.figures import render
-from netemu.results.plots import plot_curves
+from netemu.report.figures import render
+from netemu.report.plots import plot_curves
 
 
 def scaled(run, factor):

@@ -43,9 +43,9 @@ class Command:
         path = self.folder / out / "metrics.csv"
         return len(path.read_text().splitlines()) - 1 if path.exists() else 0
 
-    def under_way(self, process, out):
+    def under_way(self, process, out, rows=3):
         """Wait for some metrics, and return every process of the run but the launcher."""
-        while self.rows(out) < 3:
+        while self.rows(out) < rows:
             assert process.poll() is None, process.communicate()
             time.sleep(0.02)
         return psutil.Process(process.pid).children(recursive=True)

@@ -47,7 +47,7 @@ def assert_nothing_is_left(command, processes):
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_ctrl_c(command, engine, number):
     run = command.start(*LONG, "--engine", engine, "--out", "out")
-    processes = command.under_way(run, "out")
+    processes = command.under_way(run, "out", rows=130)
     os.killpg(run.pid, number)
     out, err = run.communicate(timeout=PROMPTLY)
     assert (run.returncode, err) == (130, "")
@@ -104,7 +104,7 @@ def test_an_exception_in_one_agent(command, engine, line, cause):
     assert summary["reason"] == f"agent 3 failed: {cause}"
     assert "line 10, in faulty" in summary["failure"]["traceback"]
     assert "about to fail" in run.err
-    assert 40 <= command.rows("out") <= 51
+    assert 400 <= netemu.load(command.folder / "out").metrics.iteration.iloc[-1] <= 500
     assert not list(command.temp.iterdir())
 
 

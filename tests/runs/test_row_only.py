@@ -14,10 +14,10 @@ import zmq
 import zmq.asyncio
 
 from netemu import protocol
+from netemu.driver.reports import Ended, Sample, decode_report
 from netemu.engines.node import serve
 from netemu.engines.wiring import READY, START, STOP, Wiring
-from netemu.host.reports import Ended, Sample, decode_report
-from netemu.plan.planner import make_plan
+from netemu.prepare import make_plan
 from netemu.scenario.load import load_scenario
 
 EDGES = [(0, 1), (1, 2), (2, 3), (3, 0), (0, 2), (1, 3)]
@@ -48,7 +48,7 @@ async def run_tapped(bundles, muted=()):
             fields = msgpack.unpackb(await outside.recv())
             seen[fields[0], receiver] += 1
             if (fields[0], receiver) in muted:
-                fields[5:] = None, b"", b""  # all that is left is the host's promise
+                fields[4:] = None, b"", b""  # all that is left is the host's promise
             await inside.send(msgpack.packb(fields))
 
     with tempfile.TemporaryDirectory() as folder:

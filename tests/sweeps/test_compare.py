@@ -1,6 +1,6 @@
 """Choosing and ranking, on made-up outcomes."""
 
-from netemu.results.measures import NAMES
+from netemu.metrics.measures import NAMES
 from netemu.sweeps.cells import Outcome, make_cells
 from netemu.sweeps.design import make_design
 from netemu.sweeps.result import Sweep

@@ -4,7 +4,7 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
-from netemu.commands.graph import graph
+from netemu.cli.graph import graph
 from netemu.errors import InputError
 
 

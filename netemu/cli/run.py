@@ -1,0 +1,59 @@
+"""`netemu run`."""
+
+import json
+import os
+import sys
+from contextlib import redirect_stdout
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from netemu.cli import LAUNCHED
+from netemu.cli.flags import AsJson, ScenarioFile, path_option, with_scenario_flags
+
+if TYPE_CHECKING:
+    from netemu.result import Result
+
+EXIT_STATUS = {"finished": 0, "diverged": 1, "failed": 1, "interrupted": 130}
+RunOut = Annotated[
+    Path | None, path_option("DIR", "The run folder.  [default: runs/<time>-<protocol>]")
+]
+
+
+@with_scenario_flags()
+def run(
+    settings: dict[str, Any],
+    scenario: ScenarioFile = None,
+    out: RunOut = None,
+    report: Annotated[
+        bool, typer.Option("--report", help="Also write report.html in the run folder.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Run one scenario, and write its run folder."""
+    from netemu.progress import progress_bar
+    from netemu.runner import execute
+    from netemu.scenario.load import load_scenario
+
+    loaded = load_scenario(scenario, settings)
+    with progress_bar(sys.stderr.isatty()) as bar, redirect_stdout(sys.stderr):
+        result = execute(loaded, out, keep=True, progress=bar, launched=LAUNCHED)
+    conclude(result, as_json=as_json, page=result.report() if report else None)
+
+
+def conclude(result: "Result", *, as_json: bool, page: Path | None = None) -> None:
+    """Print how the run went, and exit with its status."""
+    summary = result.summary
+    if as_json:
+        typer.echo(json.dumps(summary, indent=2))
+        if summary["reason"]:
+            typer.echo(f"netemu: {summary['status']}: {summary['reason']}", err=True)
+    else:
+        lines = [repr(result)]
+        for label, path in (("folder", result.folder), ("report", page)):
+            if path:
+                inside = path.is_relative_to(Path.cwd())
+                lines.append(f"  {label:<12}{os.path.relpath(path) if inside else path}")
+        typer.echo("\n".join(lines))  # in one write, which `| head -1` cannot cut short
+    raise typer.Exit(EXIT_STATUS[summary["status"]])

@@ -1,0 +1,227 @@
+"""Async pacing: an agent sends, listens for one window, mixes what has come, and computes.
+
+On the virtual clock each frame promises the sender's next mixing time, as the null messages of
+Chandy, Misra and Bryant's conservative simulation do. A driver mixes at time t once every in-link
+has promised t or later, and uses the frames sent before t that arrive by t. The driver with the
+earliest t can always proceed, so no central clock is needed. A promise counts even when the link
+loses its frame, and the driver of a paused or crashed agent keeps promising.
+"""
+
+from collections.abc import Callable
+from heapq import heappop, heappush
+from typing import NamedTuple
+
+from netemu.agent import Agent, Epoch, Payload
+from netemu.driver.base import Driver
+from netemu.driver.bundle import Bundle
+from netemu.driver.reports import Report, TracedMessage
+from netemu.network import FINISHED, Frame, Link
+from netemu.units import SECOND
+
+_FURTHEST_AHEAD = 10 * SECOND  # that another machine's clock can be
+
+# (arrival, sent, sender, serial, payload). A heap compares plain tuples fastest.
+_InFlight = tuple[int, int, int, int, Payload]
+
+
+class _Unsent(NamedTuple):
+    """A message that waits until a slow agent's gradient is `done`."""
+
+    done: int
+    payload: Payload
+
+
+class AsyncDriver(Driver):
+    def __init__(self, bundle: Bundle, report: Callable[[Report], None], born: int = 0) -> None:
+        super().__init__(bundle, report, born)
+        timing = bundle.timing
+        self._window = timing.window
+        self._period = timing.rhythm.period
+        self._in_flight: list[_InFlight] = []
+        self._up = True
+        self._lag = 0  # behind the nominal schedule, from having been slow
+        self._unsent: _Unsent | None = None
+        self._begin_at(timing.start)
+        while timing.time_of(self._mark) < born:
+            self._mark = timing.sampling.after(self._mark)
+        self._sample_at = timing.time_of(self._mark)
+        self._pause_agent_at_the_end()
+
+    def deliver(self, frame: Frame) -> bool:
+        link = self.links[frame.sender]
+        link.frames.append(frame)
+        awaited = link.promise < self.time <= frame.promise
+        link.promise = frame.promise
+        if not awaited:
+            return False
+        self.waiting -= 1
+        return not self.waiting
+
+    def _step(self) -> Frame | None:
+        now = self.time
+        if now >= self._health.until:
+            self._follow_schedule(now)
+        for link in self._links:
+            frames = link.frames
+            while frames and frames[0].sent < now:
+                frame = frames.popleft()
+                if frame.payload is not None:
+                    self._carry(link, frame, frame.payload, now, 0)
+                elif frame.promise >= FINISHED:
+                    return self._end_with(frame)
+        if self._in_flight:
+            self._land(now, now)
+        frame = self._act(now)
+        if not self.ended:
+            now = self.time
+            for link in self._links:
+                if link.promise < now:
+                    self.waiting += 1
+        return frame
+
+    def _carry(self, link: Link, frame: Frame, payload: Payload, now: int, lag: int) -> None:
+        """Let the link decide the message's fate. What has not arrived by `now` stays in flight."""
+        sent, arrivals = frame.sent, link.carry(frame, lag)
+        if self.bundle.health and arrivals:
+            arrivals = tuple(time for time in arrivals if self._health.at(time).state == "up")
+            if not arrivals:
+                link.block()
+        if self._trace is not None:
+            self._trace.append(TracedMessage(link.sender, sent, frame.size, arrivals))
+        if arrivals and arrivals[0] - sent > self._window:
+            link.late += 1
+        for arrival in arrivals:
+            if arrival <= now:
+                self.agent.receive(link.sender, link.mix, sent, payload)
+            else:
+                heappush(self._in_flight, (arrival, sent, link.sender, frame.serial, payload))
+
+    def _land(self, arrived_by: int, sent_before: int) -> None:
+        flying, early = self._in_flight, []
+        while flying:
+            arrival, sent, sender, _, payload = flying[0]
+            if arrival > arrived_by:
+                break
+            message = heappop(flying)
+            if sent < sent_before:
+                self.agent.receive(sender, self.links[sender].mix, sent, payload)
+            else:
+                early.append(message)
+        for message in early:
+            heappush(flying, message)
+
+    def _act(self, now: int) -> Frame:
+        """Let the agent mix and compute, if it can, and return the frame that says so."""
+        if self._unsent or not self._up:
+            return self._wait_a_period(now)
+        agent = self.agent
+        gradients = agent.work.gradients
+        payload = agent.step(now)
+        if payload is None:
+            return self.end("finished")
+        busy = (agent.work.gradients - gradients) * self._compute
+        if not agent.running:
+            return self._send(now, now - now % self._period + self._period, payload)
+        if self._lag or self._health.value.slowdown != 1:
+            self._unsent = _Unsent(now + busy + self._extra_time(busy, now), payload)
+            return self._wait_a_period(now)
+        return self._send(now + busy, now + busy + self._window, payload)
+
+    def _wait_a_period(self, now: int) -> Frame:
+        """Send what is unsent, if it is time. Else wait a whole period, so a pause ends in phase.
+
+        A longer promise would let the senders run ahead, and their frames pile up here.
+        """
+        unsent = self._unsent
+        if unsent is None or unsent.done >= now + self._period:
+            return self._send(now, now + self._period, None)
+        self._unsent = None
+        return self._send(unsent.done, unsent.done + self._window, unsent.payload)
+
+    def _send(self, sent: int, next_step: int, payload: Payload | None) -> Frame:
+        """Take the samples that fall before the next step, or end if the duration does."""
+        while self._sample_at < next_step and self._sample_at < self._stop:
+            self._follow_schedule(self._sample_at)
+            self._take_sample(self._sample_at)
+            self._sample_at = self._timing.time_of(self._mark)
+        if self._stop < next_step:
+            self._follow_schedule(self._stop)
+            self.time = max(self.time, self._stop)
+            return self.end("finished")
+        self.time = next_step
+        return self._frame(sent, next_step, payload)
+
+    def _extra_time(self, busy: int, now: int) -> int:
+        """The time that a slow agent adds, or that one no longer slow waits to get in phase."""
+        slowdown = self._health.value.slowdown
+        if slowdown == 1:
+            extra, self._lag = -self._lag % self._period, 0
+            return extra
+        extra = min(int(busy * (slowdown - 1)), self._health.until - now)
+        self._lag += extra
+        return extra
+
+    def _follow_schedule(self, now: int) -> None:
+        health = self._health
+        while now >= health.until:
+            was_crashed, time = health.value.state == "crashed", health.until
+            if health.advance().state != "crashed" and was_crashed:
+                self._restart(max(time, self._born))
+        self._up = health.value.state == "up"
+
+    def _restart(self, now: int) -> None:
+        self.bad_frames += self.agent.bad_frames
+        self._earlier = self._counts()
+        self.agent = Agent(self.bundle.setup, now, self._epoch_began)
+        self._pause_agent_at_the_end()
+
+    def _pause_agent_at_the_end(self) -> None:
+        self.agent.pause_at = self._timing.iterations - self._earlier.iterations
+
+    def _epoch_began(self, epoch: Epoch, step: float) -> None:
+        self._lag = 0  # every epoch begins in phase
+        super()._epoch_began(epoch, step)
+
+
+class WallAsyncDriver(AsyncDriver):
+    """The same schedule in real time. It never waits for a promise, and makes none."""
+
+    def __init__(
+        self, bundle: Bundle, report: Callable[[Report], None], clock: Callable[[], int]
+    ) -> None:
+        now, period = clock(), bundle.timing.rhythm.period
+        super().__init__(bundle, report, now - now % period)
+        self._clock = clock
+        self._sent = -1
+        self._last_frame: Frame | None = None  # of a sender that has ended
+
+    def deliver(self, frame: Frame) -> bool:
+        if self.ended:
+            return False
+        transit = self._clock() - frame.sent
+        if transit < -_FURTHEST_AHEAD:
+            self.bad_frames += 1
+        elif frame.payload is not None:
+            self._carry(self.links[frame.sender], frame, frame.payload, -1, max(transit, 1))
+        elif frame.promise == FINISHED:
+            self._last_frame = frame
+        return False
+
+    def _step(self) -> Frame | None:
+        real = self._clock()
+        # An agent that has fallen behind skips whole periods, and so stays in phase.
+        self.time += max(real - self.time, 0) // self._period * self._period
+        now = self.time
+        if now >= self._health.until:
+            self._follow_schedule(now)
+        if self._last_frame and self._last_frame.sent < now:
+            return self._end_with(self._last_frame)
+        self._land(real, now)
+        frame = self._act(now)
+        if self.ended:
+            return frame
+        self._sent = sent = max(self._clock(), self._sent + 1)
+        self.wake = max(self.time, sent + self._window // 2)
+        if frame.payload is None:
+            return None
+        return Frame(self.id, frame.serial, sent, sent, frame.payload, frame.size)

@@ -1,0 +1,178 @@
+"""What every driver does, whatever its pacing: frames out, samples, and ending.
+
+No centre decides when a run is over. A driver ends when its own agent has done the iterations, when
+the duration has passed, or when an in-link brings the last frame of a driver that has ended. So
+the end spreads along the links in emulated time, and is the same on every engine.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from netemu.agent import Agent, Epoch, Pacing, Payload, is_bounded
+from netemu.driver.bundle import Bundle
+from netemu.driver.reports import (
+    Ended,
+    Ending,
+    EpochBegan,
+    Report,
+    Sample,
+    Trace,
+    TracedMessage,
+    Traffic,
+    failure,
+    link_traffic,
+)
+from netemu.driver.timing import LAST
+from netemu.errors import Diverged, ProtocolError
+from netemu.network import FINISHED, HALTED, Frame, Health, Link, Timeline
+from netemu.network.frame import charged_size, first_serial
+from netemu.units import NEVER
+
+
+class Counts(NamedTuple):
+    iterations: int = 0
+    exchanges: int = 0
+    gradients: int = 0
+
+
+class Driver(ABC):
+    """`waiting` counts the in-links that it needs a frame from. `time` is that of its next step."""
+
+    def __init__(self, bundle: Bundle, report: Callable[[Report], None], born: int = 0) -> None:
+        self.bundle = bundle
+        self.id = bundle.setup.id
+        self.waiting = 0
+        self.wake = 0
+        self.ended = False
+        self.bad_frames = 0
+        self.time = born
+        stream = f"{bundle.setup.seed}/{self.id}/{born}"
+        reliable = bundle.retransmit or bundle.timing.pacing is Pacing.SYNC
+        self.links = {spec.sender: Link(spec, stream, reliable=reliable) for spec in bundle.links}
+        self.agent = Agent(bundle.setup, born, self._epoch_began)
+        self._born = born
+        self._report = report
+        self._timing = bundle.timing
+        self._links = list(self.links.values())
+        self._health = Timeline(Health(), bundle.health)
+        self._compute = bundle.timing.compute
+        self._mark = 0  # of the next sample
+        self._stop = NEVER  # when the duration is over
+        self._serial = first_serial(bundle.setup.seed)
+        for link in self._links:
+            link.serial = self._serial
+        self._earlier = Counts()  # of this driver's agents that have crashed
+        self._trace: list[TracedMessage] | None = [] if bundle.trace else None
+
+    @abstractmethod
+    def deliver(self, frame: Frame) -> bool:
+        """Take a frame from an in-link. Return whether that ended the wait."""
+
+    @abstractmethod
+    def _step(self) -> Frame | None: ...
+
+    def step(self) -> Frame | None:
+        """Mix what has come, compute, and return the frame to send, if there is one."""
+        try:
+            return self._step()
+        except Diverged:
+            return self.end("diverged")
+        except (Exception, SystemExit) as error:
+            self.end("failed", error)
+            return None
+
+    def end(self, how: Ending, error: BaseException | None = None) -> Frame:
+        """Report where the agent has got to, and return the frame that releases the listeners."""
+        x = None
+        if how in ("finished", "stopped"):
+            try:
+                x = self._current_x()
+            except Diverged:
+                how = "diverged"
+            except (ProtocolError, ValueError, TypeError) as unfit:
+                how, error = "failed", unfit
+        self.ended = True
+        self.waiting = NEVER
+        self.agent.stop()
+        self._report_traffic(LAST)
+        if how in ("finished", "stopped"):
+            self._report(self._sample_of(LAST, min(self.time, self._stop), x))
+        if error:
+            self._report(failure(self.id, error)._replace(time=self.time))
+        else:
+            self._report(Ended(self.id, how, self.time, self.agent.work.iterations))
+        return self._frame(self.time, FINISHED if how == "finished" else HALTED, None)
+
+    def _end_with(self, last: Frame) -> Frame:
+        """End as the sender of this last frame did."""
+        return self.end("finished" if last.promise == FINISHED else "halted")
+
+    def _begin_at(self, start: int) -> None:
+        """Faults and the duration count from T₀."""
+        self._stop = min(start + self._timing.duration, NEVER)
+        self._health.begin(start)
+        for link in self._links:
+            link.timeline.begin(start)
+
+    def _frame(self, sent: int, promise: int, payload: Payload | None) -> Frame:
+        self._serial += 1
+        if payload is None:
+            return Frame(self.id, self._serial, sent, promise)
+        size, limit = charged_size(payload), self.bundle.frame_limit
+        if size > limit:
+            raise ProtocolError(f"it sent {size} bytes, past the limit of {limit}")
+        return Frame(self.id, self._serial, sent, promise, payload, size)
+
+    def _take_sample(self, time: int) -> None:
+        """Report the sample for the next mark, and move on to the one after."""
+        sample = self._sample_of(self._mark, time, self._current_x())
+        if self._trace or self.bundle.traffic_with_samples:
+            self._report_traffic(self._mark)
+        self._report(sample)
+        self._mark = self._timing.sampling.after(self._mark)
+
+    def _sample_of(self, mark: int, time: int, x: bytes | None) -> Sample:
+        messages = volume = 0
+        for link in self._links:
+            messages += link.sent
+            volume += link.bytes
+        return Sample(self.id, self._born, mark, time, *self._counts(), messages, volume, x)
+
+    def _counts(self) -> Counts:
+        earlier, work = self._earlier, self.agent.work
+        return Counts(
+            earlier.iterations + work.iterations,
+            earlier.exchanges + work.exchanges_at_yield,
+            earlier.gradients + work.gradients_at_yield,
+        )
+
+    def _current_x(self) -> bytes | None:
+        if self._health.value.state == "crashed":
+            return None
+        return _checked(self.agent.work.x, self.bundle.setup.objective.x0.shape)
+
+    def _report_traffic(self, mark: int) -> None:
+        bad_frames = self.bad_frames + self.agent.bad_frames
+        links = [link_traffic(link) for link in self._links]
+        self._report(Traffic(self.id, self._born, mark, bad_frames, links))
+        if self._trace:
+            self._report(Trace(self.id, mark, self._trace))
+            self._trace = []
+
+    def _epoch_began(self, epoch: Epoch, step: float) -> None:
+        size = len(epoch.members) if epoch.members else None
+        self._report(EpochBegan(self.id, self.time, epoch.name.hex(), size, step))
+
+
+def _checked(yielded: Any, shape: tuple[int, ...]) -> bytes:
+    """The bytes of what a protocol has yielded, which may be anything."""
+    x = np.asarray(yielded, dtype=np.float64)
+    if x.shape != shape:
+        raise ProtocolError(f"it yielded an x of shape {x.shape}, where x0 has {shape}")
+    numbers = x.tobytes()
+    if not is_bounded(numbers):
+        raise Diverged
+    return numbers

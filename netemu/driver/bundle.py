@@ -1,0 +1,32 @@
+"""Everything that one driver is given."""
+
+from dataclasses import dataclass
+
+from netemu.agent import Setup
+from netemu.driver.timing import Timing
+from netemu.network import Health, InLink
+
+
+@dataclass(frozen=True)
+class Bundle:
+    """The driver knows its links; the agent, which gets only `setup`, does not.
+
+    frame_limit: the most bytes that a frame may have.
+    health: the agent's scheduled changes, each with its time after T₀.
+    partners: the one sender that is heard in each round, where W varies.
+    retransmit: the links send again what they lose.
+    trace: report the fate of every message.
+    traffic_with_samples: report the links' counts with every sample, and not only at the end.
+    """
+
+    name: str
+    setup: Setup
+    timing: Timing
+    links: tuple[InLink, ...]
+    listeners: tuple[int, ...]
+    frame_limit: int
+    health: tuple[tuple[int, Health], ...] = ()
+    partners: tuple[int, ...] | None = None
+    retransmit: bool = False
+    trace: bool = False
+    traffic_with_samples: bool = False

@@ -1,0 +1,151 @@
+"""Sync pacing: an agent mixes at the latest of its own send time and this round's arrivals.
+
+Every driver sends one frame a round and takes one from each in-link. The agent cannot tell how long
+a round took: its own clock moves on by one period in each.
+"""
+
+from collections.abc import Callable
+from dataclasses import replace
+from enum import Enum, auto
+
+from netemu.driver.base import Driver
+from netemu.driver.bundle import Bundle
+from netemu.driver.reports import Report, TracedMessage
+from netemu.network import FINISHED, Frame
+from netemu.units import NEVER
+
+
+class SyncDriver(Driver):
+    def __init__(self, bundle: Bundle, report: Callable[[Report], None]) -> None:
+        super().__init__(bundle, report)
+        discovery = bundle.setup.discovery
+        self._round = 0
+        self._period = discovery.period
+        self._first_round = discovery.start // discovery.period  # of the protocol
+        self._partners = bundle.partners
+        self._gradients = 0  # whose time has been spent
+
+    def deliver(self, frame: Frame) -> bool:
+        frames = self.links[frame.sender].frames
+        frames.append(frame)
+        if len(frames) > 1 or not self._round:
+            return False
+        self.waiting -= 1
+        return not self.waiting
+
+    def _step(self) -> Frame | None:
+        return self._gather() or self._act()
+
+    def _gather(self) -> Frame | None:
+        """Give the agent this round's messages, and move to the time of the last arrival.
+
+        If a sender has ended instead, end too, and return the last frame.
+        """
+        number, time, receive = self._round, self.time, self.agent.receive
+        if not number:
+            self.waiting = sum(not link.frames for link in self._links)
+            return None
+        partner = None
+        if self._partners and number > self._first_round:
+            partner = self._partners[(number - self._first_round - 1) % len(self._partners)]
+        for link in self._links:
+            frame = link.frames.popleft()
+            if not link.frames:
+                self.waiting += 1
+            if frame.payload is None:
+                if frame.promise == FINISHED and self._stop != NEVER:
+                    self.time = self._stop  # this message would not have come in time
+                return self._end_with(frame)
+            if partner is None or partner == link.sender:
+                arrivals = link.carry(frame)
+                if arrivals[0] > time:
+                    time = arrivals[0]
+                if self._trace is not None:
+                    self._trace.append(TracedMessage(link.sender, frame.sent, frame.size, arrivals))
+                receive(link.sender, link.mix, number, frame.payload)
+        self.time = time
+        return None
+
+    def _act(self) -> Frame:
+        """Let the agent mix and compute, up to its next message."""
+        agent, number, health = self.agent, self._round, self._health
+        self._round += 1
+        if number == self._first_round:
+            self._begin_at(self.time)
+            self._sample_and_go_on()
+        while self.time >= health.until:
+            if health.advance().state == "paused":
+                self.time = max(self.time, health.until)
+        if self.time > self._stop:
+            return self.end("finished")
+        while (payload := agent.step(number * self._period)) is None:
+            self._spend()
+            if agent.work.iterations == self._timing.iterations or self.time > self._stop:
+                return self.end("finished")
+            self._sample_and_go_on()
+        self._spend()
+        return self._frame(self.time, self.time, payload)
+
+    def _sample_and_go_on(self) -> None:
+        self._take_sample(self.time)
+        self.agent.pause_at = min(self._mark, self._timing.iterations)
+
+    def _spend(self) -> None:
+        """Move on by the time of the gradients that the agent has taken since the last call."""
+        gradients = self.agent.work.gradients
+        busy = (gradients - self._gradients) * self._compute
+        self.time += int(busy * self._health.value.slowdown)
+        self._gradients = gradients
+
+
+class _Stage(Enum):
+    """Where a round has got to, on the wall clock."""
+
+    GATHERING = auto()  # it needs a frame from every in-link
+    DELAYED = auto()  # it has them, and sleeps until the last would have arrived
+    COMPUTING = auto()  # its frame is ready, and it sleeps a slow agent's extra time
+
+
+class WallSyncDriver(SyncDriver):
+    """Delays are slept, from the moment that a frame really came."""
+
+    def __init__(
+        self, bundle: Bundle, report: Callable[[Report], None], clock: Callable[[], int]
+    ) -> None:
+        super().__init__(bundle, report)
+        self._clock = clock
+        self._stage = _Stage.GATHERING
+        self._ready: Frame | None = None
+
+    def deliver(self, frame: Frame) -> bool:
+        super().deliver(replace(frame, sent=self._clock()))
+        if self._stage is not _Stage.GATHERING and not self.ended:
+            self.waiting = 0  # the frame is for the next round
+        return not self.waiting
+
+    def _step(self) -> Frame | None:
+        if self._stage is _Stage.GATHERING:
+            return self._gather() or self._sleep(_Stage.DELAYED)
+        if self._stage is _Stage.DELAYED:
+            self.time = max(self._clock(), self.time)
+            self._ready = self._act()
+            if self.ended:
+                return self._ready
+        if min(self.time, self._stop) > self._clock():
+            return self._sleep(_Stage.COMPUTING)
+        self._stage = _Stage.GATHERING
+        self.waiting = sum(not link.frames for link in self._links)
+        return self._ready
+
+    def _sleep(self, stage: _Stage) -> Frame | None:
+        self._stage = stage
+        self.wake = min(self.time, self._stop)
+        self.waiting = 0
+        return None
+
+    def _spend(self) -> None:
+        # A gradient takes what it takes; only a slow agent's extra time is slept.
+        before = self.time
+        super()._spend()
+        extra = (self.time - before) * (1 - 1 / self._health.value.slowdown)
+        self.time = max(before, self._clock()) + int(extra)

@@ -1,0 +1,37 @@
+"""The plan: a checked scenario, its bundles, and what the observer needs to judge the run."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from netemu.agent import Pacing, Steps
+from netemu.driver import Bundle, Timing
+from netemu.objectives import Problem
+from netemu.plan.draft import Method
+from netemu.plan.network import Network
+from netemu.scenario.model import Scenario
+from netemu.topology import Graph
+
+
+@dataclass(frozen=True)
+class Plan:
+    scenario: Scenario
+    graph: Graph
+    problem: Problem
+    network: Network
+    method: Method
+    steps: Steps
+    bundles: list[Bundle]
+
+    @property
+    def timing(self) -> Timing:
+        return self.bundles[0].timing
+
+    def parts(self, time: int, end: int, dead: Collection[int] = ()) -> list[list[int]]:
+        """The groups left by the faults that have begun by `time` and outlast `end`.
+
+        Both count from T₀. Under sync pacing every fault ends before the run can.
+        """
+        if self.timing.pacing is Pacing.SYNC:
+            return self.network.parts([], dead)
+        lasting = [f for f in self.network.faults if f.at <= time and f.until > end]
+        return self.network.parts(lasting, dead)

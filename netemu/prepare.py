@@ -1,0 +1,26 @@
+"""All that happens before a run: the graph, the problem, the draft, the step and the bundles."""
+
+from functools import partial
+
+from netemu.autostep import choose_steps
+from netemu.plan.plan import Plan
+from netemu.plan.planner import make_draft
+from netemu.plan.sampling import plan_sampling
+from netemu.plan.start import with_start
+from netemu.plan.topology import build_graph
+from netemu.problems.build import build_problem
+from netemu.scenario.model import Scenario
+from netemu.topology import Graph
+
+
+def make_plan(scenario: Scenario, graph: Graph | None = None) -> Plan:
+    """Raise InputError for whatever cannot run."""
+    graph = graph or build_graph(scenario.topology, scenario.seed)
+    build = partial(build_problem, names=graph.names, seed=scenario.seed)
+    draft, problem = make_draft(scenario, graph, build)
+    sampling = plan_sampling(draft, problem)
+    steps = choose_steps(draft, problem)
+    bundles = draft.bundles(graph.names, problem.objectives, steps, sampling)
+    if scenario.start:
+        bundles = with_start(bundles, scenario.start)
+    return Plan(draft.scenario, graph, problem, draft.network, draft.method, steps, bundles)

@@ -1,0 +1,107 @@
+"""scenario.toml: every setting of a run, so that running it repeats the run."""
+
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import cloudpickle
+import numpy as np
+import tomli_w
+
+from netemu.agent import Pacing
+from netemu.plan import topology
+from netemu.plan.plan import Plan
+from netemu.plan.start import read_start
+from netemu.problems import build as problem
+from netemu.scenario.code import STORED_SUFFIX
+from netemu.scenario.model import ProtocolTable, Scenario
+from netemu.units import format_duration
+
+# The settings that may hold Python objects.
+_OBJECTS = {"topology": {"graph"}, "problem": {"kind", "data", "test"}, "protocol": {"name"}}
+
+
+def write_scenario(plan: Plan, path: Path) -> None:
+    """What was given in memory is stored beside the file."""
+    scenario, folder, timing = plan.scenario, path.parent, plan.timing
+    tables = scenario.model_dump(
+        exclude={"topology", "problem", "protocol", "start"}, exclude_none=True
+    )
+    if not scenario.duration:
+        tables["iterations"] = plan.timing.iterations
+    if scenario.start:
+        x, names = read_start(scenario.start)
+        np.savez(folder / "start.npz", x=x, nodes=np.array(names))
+        tables["start"] = "start.npz"
+    tables["agents"]["pacing"] = timing.pacing.value
+    if timing.pacing is Pacing.ASYNC:
+        tables["agents"]["window"] = format_duration(timing.window)
+    graph = topology.saved(scenario.topology, plan.graph, folder)
+    tables["topology"] = graph.model_dump(exclude_none=True)
+    rows = problem.saved(scenario.problem, folder)
+    kind = _named(rows.kind, folder / f"objective{STORED_SUFFIX}")
+    tables["problem"] = {"kind": kind} | rows.model_dump(exclude={"kind"}, exclude_none=True)
+    tables["protocol"] = _protocol(plan, folder)
+    for table, key in (("topology", "graph"), ("problem", "data"), ("problem", "test")):
+        if key in tables[table]:  # so that the folder can be moved
+            tables[table][key] = tables[table][key].removeprefix(f"{folder}/")
+    path.write_text(tomli_w.dumps(_plain(tables)), encoding="utf-8")
+
+
+def outline(scenario: Scenario) -> str:
+    """The scenario as it was given, to be read and not run: objects appear by their type."""
+    tables = scenario.model_dump(exclude={"start": True, **_OBJECTS}, exclude_none=True)
+    for table, keys in _OBJECTS.items():
+        given = {key: getattr(getattr(scenario, table), key) for key in sorted(keys)}
+        tables[table] = {key: _mention(value) for key, value in given.items()} | tables[table]
+    return tomli_w.dumps(_plain({"start": _mention(scenario.start)} | tables))
+
+
+def _mention(value: object) -> str | None:
+    if value is None or isinstance(value, str | Path):
+        return value if value is None else str(value)
+    return f"<{getattr(value, '__name__', type(value).__name__)} from Python>"
+
+
+def _protocol(plan: Plan, folder: Path) -> dict[str, Any]:
+    table, method = plan.scenario.protocol, plan.method
+    written = table.model_dump(
+        include=set(ProtocolTable.model_fields) - {"name"}, exclude_none=True
+    )
+    # A step that follows the map is not one number, but "auto" finds the same ones again.
+    if not method.protocol.averages and not plan.steps.foreseen:
+        written["step"] = plan.steps.base
+    options = {key: value for key, value in method.options.items() if _is_plain(value)}
+    name = table.name
+    if odd := {key: value for key, value in method.options.items() if key not in options}:
+        rule: Any = partial(method.protocol.rule, **odd)  # TOML cannot hold these
+        rule.__name__ = method.protocol.name
+        name = replace(method.protocol, rule=rule)
+    return {"name": _named(name, folder / f"protocol{STORED_SUFFIX}"), **written, **options}
+
+
+def _is_plain(value: object) -> bool:
+    if type(value) is list:
+        return all(map(_is_plain, value))
+    return isinstance(value, str | int | float | np.integer)
+
+
+def _named(code: object, path: Path) -> str:
+    if isinstance(code, str):
+        return code
+    try:
+        path.write_bytes(cloudpickle.dumps(code))
+    except Exception:  # the sim engine runs code that cannot be stored
+        return f"{code!r}, which could not be stored"
+    return path.name
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, np.ndarray | np.generic):
+        return value.tolist()
+    if isinstance(value, dict):
+        return {str(key): _plain(inner) for key, inner in value.items() if inner is not None}
+    if isinstance(value, list | tuple):
+        return list(map(_plain, value))
+    return value if isinstance(value, str | int | float) else repr(value)

@@ -1,0 +1,1 @@
+"""Presenting runs: the summary in words, plots, and one HTML page."""

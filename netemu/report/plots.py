@@ -1,0 +1,183 @@
+"""Curves of a measure against iterations, exchanges, gradients, emulated time or bytes.
+
+A group is a label and its runs, such as one setting's seeds. It is drawn as their median, in a
+band from the least to the greatest. Labels are plain text, never mathtext.
+"""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from itertools import islice
+from typing import TYPE_CHECKING
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import EngFormatter, FuncFormatter, LogFormatter, MaxNLocator
+
+from netemu.errors import InputError, suggest
+from netemu.report.figures import Picture, one_line
+from netemu.report.series import fault_spans, spread
+from netemu.vectors import Vector
+
+if TYPE_CHECKING:
+    from netemu.result import Result
+
+Groups = Mapping[str, Sequence["Result"]]
+
+AXES = {
+    "iteration": "iterations",
+    "exchanges": "exchanges",
+    "gradients": "gradients",
+    "time": "emulated time (s)",
+    "bytes": "bytes sent",
+}
+MEASURES = {
+    "distance": "furthest agent's distance to the optimum",
+    "mean_distance": "the mean's distance to the optimum",
+    "grad_norm": "norm of the gradient",
+    "consensus_error": "consensus error",
+    "objective": "objective",
+    "test_accuracy": "test accuracy",
+}
+COLOURS = ("#2b6cb0", "#dd6b20", "#2f855a", "#c53030", "#6b46c1", "#0e9aa7", "#b7791f", "#d53f8c")
+_DASHES = ("solid", "dashed", "dotted", "dashdot")
+_ERRORS = ("distance", "grad_norm", "consensus_error")
+_LINEAR = ("objective", "test_accuracy")
+_GREY, _FAULT = "#66717e", "#9b2c2c"
+_MOST_FAULTS = 200
+_BLOWN = 1e4  # times a curve's first value
+
+
+def plot_curves(
+    groups: Groups, measure: str | None = None, against: str | Sequence[str] = "iteration"
+) -> Figure:
+    """One panel for each of `against`, over a legend."""
+    panels = [against] if isinstance(against, str) else list(against)
+    if not panels:
+        raise InputError(f"name something to plot against; choose from {', '.join(AXES)}")
+    columns = min(len(panels), len(groups))
+    size = 2.4 + 3.6 * len(panels), 3.8 + 0.22 * -(-len(groups) // columns)
+    figure = Picture(figsize=size, dpi=120, layout="constrained")
+    grid = figure.subplots(1, len(panels), sharey=True, squeeze=False)
+    for axes, name in zip(grid[0], panels, strict=True):
+        draw_curves(axes, groups, measure, name)
+        axes.label_outer()
+    add_legend(figure, list(groups), columns)
+    return figure
+
+
+def draw_curves(
+    axes: Axes, groups: Groups, measure: str | None = None, against: str = "iteration"
+) -> None:
+    """With no `measure`, draw the error that the runs are judged by."""
+    runs = [run for group in groups.values() for run in group]
+    measure = _known(measure or common_error(runs), MEASURES, "measure")
+    against = _known({"iterations": "iteration"}.get(against, against), AXES, "axis")
+    curves = [spread(group, measure, against) for group in groups.values()]
+    sane = [y.ravel() for _, y in curves if not _blew_up(y[1])]
+    log = (measure not in _LINEAR or not sane) and any((y > 0).any() for _, y in curves)
+    for i, (x, y) in enumerate(curves):
+        low, middle, high = np.where(y > 0, y, np.nan) if log else y
+        colour, dashes = line_style(i)
+        axes.plot(x, middle, color=colour, ls=dashes, lw=1.6, marker="o" if len(x) == 1 else "")
+        if (low < high).any():
+            axes.fill_between(x, low, high, color=colour, alpha=0.18, lw=0)
+    if log:
+        _log_scale(axes)
+    if 0 < len(sane) < len(curves):
+        _fit(axes, sane, log=log)
+    _mark_faults(axes, groups, against)
+    _dress(axes, MEASURES[measure], against)
+
+
+def add_legend(figure: Figure, labels: Sequence[str], columns: int = 1) -> None:
+    """Below the panels, for groups in this order."""
+    styles = map(line_style, range(len(labels)))
+    lines = [Line2D([], [], color=colour, ls=dashes) for colour, dashes in styles]
+    # A legend would leave out a label that starts with an underscore.
+    legend = figure.legend(
+        lines, ["-"] * len(lines), loc="outside lower center", ncols=columns, frameon=False
+    )
+    for text, label in zip(legend.get_texts(), labels, strict=True):
+        text.set(text=one_line(label, 64), parse_math=False, fontsize=9)
+
+
+def common_error(runs: Sequence["Result"]) -> str:
+    """The most telling error that every run has measured."""
+    firsts = [run.metric_rows[0] for run in runs if run.metric_rows]
+    measured = (name for name in _ERRORS if all(row[name] is not None for row in firsts))
+    return next(measured, _ERRORS[0])
+
+
+def line_style(index: int) -> tuple[str, str]:
+    """The colour and the dashes of the group at this place."""
+    turn, colour = divmod(index, len(COLOURS))
+    return COLOURS[colour], _DASHES[turn % len(_DASHES)]
+
+
+def _known(name: str, choices: Mapping[str, str], noun: str) -> str:
+    if name not in choices:
+        raise InputError(f"there is no {noun} {name!r} to plot; {suggest(name, choices)}")
+    return name
+
+
+class _PlainLog(LogFormatter):
+    """The ticks that Matplotlib would label, as 0.3 and 1e-6."""
+
+    def __call__(self, x: float, pos: int | None = None) -> str:
+        return super().__call__(x, pos) and f"{x:.5g}".replace("e-0", "e-").replace("e+0", "e+")
+
+
+def _log_scale(axes: Axes) -> None:
+    axes.set_yscale("log")
+    axes.yaxis.set_major_formatter(_PlainLog())
+    axes.yaxis.set_minor_formatter(_PlainLog())
+
+
+def _blew_up(y: Vector) -> bool:
+    sizes = np.abs(y[np.abs(y) > 0])
+    return bool(len(sizes) and sizes.max() > _BLOWN * sizes[0])
+
+
+def _fit(axes: Axes, curves: Sequence[Vector], *, log: bool) -> None:
+    """Show these curves in full, and let the others leave by the top."""
+    values = np.concatenate(curves)
+    values = values[values > 0] if log else values[np.isfinite(values)]
+    if len(values) and (low := values.min()) < (high := values.max()):
+        margin = (high - low) / 10
+        axes.set_ylim((low / 2, 100 * high) if log else (low - margin, high + margin))
+
+
+def _mark_faults(axes: Axes, groups: Groups, against: str) -> None:
+    """A line where each begins, and a shade until it ends: in a group's colour, if not common."""
+    owners = defaultdict(set)
+    for place, group in enumerate(groups.values()):
+        for span in fault_spans(group[0], against) if group else ():
+            owners[span].add(place)
+    named: list[float] = []
+    shade = 0.08 / max(len({min(places) for places in owners.values()}), 1)
+    for (kind, start, end), places in islice(owners.items(), _MOST_FAULTS):
+        colour = _FAULT if len(places) == len(groups) else line_style(min(places))[0]
+        axes.axvline(start, color=colour, lw=0.8, ls=(0, (3, 2)), alpha=0.8)
+        if end is not None:
+            axes.axvspan(start, end, color=colour, alpha=shade, lw=0)
+        if all(abs(start - x) > 0.13 * axes.dataLim.width for x in named):
+            named.append(start)
+            above = axes.get_xaxis_transform()
+            axes.text(start, 1.02, kind, transform=above, ha="center", color=colour, size=8)
+
+
+def _dress(axes: Axes, measure: str, against: str) -> None:
+    axes.set_xlabel(AXES[against])
+    axes.set_ylabel(measure)
+    axes.set_xlim(left=0)
+    axes.xaxis.set_major_locator(
+        MaxNLocator(5, steps=[1, 2, 2.5, 5, 10], integer=against != "time")
+    )
+    plain = FuncFormatter(lambda x, _: f"{x:,.10g}")
+    axes.xaxis.set_major_formatter(EngFormatter("B") if against == "bytes" else plain)
+    axes.grid(color="#e4e8ed", lw=0.7)
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.spines[["left", "bottom"]].set_color(_GREY)
+    axes.tick_params(which="both", color=_GREY, labelsize=9)

@@ -1,0 +1,119 @@
+"""What the page says of one run, and of one group of runs, as text for the template."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from statistics import median
+from typing import Any, NamedTuple
+
+from netemu.report.text import seconds, volume
+from netemu.result import Result
+
+_SHOWN, _EVENTS_SHOWN = 6, 40
+_NOTHING = "–"
+_ERRORS = {"distance": "distance", "grad_norm": "gradient's norm", "consensus_error": "consensus"}
+
+
+class Table(NamedTuple):
+    """The first `words` columns are text, and the rest are numbers."""
+
+    note: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    words: int = 1
+
+
+def outcome(run: Result) -> str:
+    """The verdict of a run that finished, and otherwise its status."""
+    return str(run.summary["verdict" if run.summary["status"] == "finished" else "status"])
+
+
+def outcomes(runs: Sequence[Result]) -> list[tuple[str, int]]:
+    return Counter(map(outcome, runs)).most_common()
+
+
+def key_figures(runs: Sequence[Result], error: str) -> dict[str, str]:
+    """Of several runs, the medians."""
+
+    def middle(read: Callable[[Any], float | None], show: Callable[[float], str]) -> str:
+        values = [value for run in runs if (value := read(run.summary)) is not None]
+        return show(median(values)) if values else _NOTHING
+
+    return {
+        _ERRORS[error]: middle(lambda s: s[error], _small),
+        "iterations": middle(lambda s: s["iterations"], "{:,.0f}".format),
+        "emulated time": middle(lambda s: s["emulated_seconds"], seconds),
+        "data sent": middle(lambda s: s["bytes"] + s["discovery"]["bytes"], volume),
+        "messages lost": middle(lambda s: _share(s["messages_lost"], s["messages_sent"]), _percent),
+    }
+
+
+def slowest_agents(run: Result) -> Table:
+    agents = run.agent_rows
+    error = "distance" if any(agent["distance"] is not None for agent in agents) else "deviation"
+    worst = sorted(agents, key=lambda a: (a["iterations"], -(a[error] or 0)))[:_SHOWN]
+    centre = "optimum" if error == "distance" else "mean"
+    if not agents:
+        note = "This run's folder has no agents.csv."
+    elif worst[0]["iterations"] == (most := max(agent["iterations"] for agent in agents)):
+        note = f"None fell behind. These ended furthest from the {centre}." * (len(agents) > 1)
+    else:
+        note = f"The fastest did {most:,} iterations."
+    rows = [
+        [a["agent"], f"{a['iterations']:,}", f"{a['gradients']:,}", _small(a[error])] for a in worst
+    ]
+    return Table(note, ["agent", "iterations", "gradients", f"from {centre}"], rows)
+
+
+def worst_links(run: Result) -> Table:
+    def badness(link: dict[str, Any]) -> tuple[float, float]:
+        return _share(link["lost"], link["sent"]) or 0, link["delay_mean"] or 0
+
+    bad = sorted((link for link in run.link_rows if any(badness(link))), key=badness, reverse=True)
+    rows = [
+        [
+            f"{link['sender']} → {link['receiver']}",
+            _percent(badness(link)[0]),
+            f"{link['late']:,}",
+            *(
+                _NOTHING if link[d] is None else seconds(link[d])
+                for d in ("delay_mean", "delay_p95")
+            ),
+        ]
+        for link in bad[:_SHOWN]
+    ]
+    note = f"Of {len(run.link_rows):,}, by loss and then by delay."
+    if not bad:
+        note = "No link lost or delayed a message." if run.link_rows else "No link was measured."
+    return Table(note, ["link", "lost", "late", "mean delay", "95% within"], rows)
+
+
+def events(run: Result) -> Table | None:
+    """None where nothing happened but the first epoch."""
+    happened = run.event_rows
+    if len(happened) <= 1 and all(event["event"] == "epoch" for event in happened):
+        return None
+    rows = [
+        [
+            f"{round(event['time'], 3):,.10g} s",
+            event["event"],
+            event["agents"] or "all",
+            event["detail"].partition(", epoch ")[0],
+        ]
+        for event in happened[:_EVENTS_SHOWN]
+    ]
+    note = "In each new epoch, agents restart the protocol on the map that they now see."
+    if len(happened) > len(rows):
+        note += f" These are the first {len(rows)} of {len(happened):,} events."
+    return Table(note, ["time", "event", "agents", "detail"], rows, words=4)
+
+
+def _share(part: int, whole: int) -> float | None:
+    return part / whole if whole else None
+
+
+def _percent(share: float) -> str:
+    return f"{share:.1%}"
+
+
+def _small(value: float | None) -> str:
+    return _NOTHING if value is None else f"{value:.2g}"

@@ -1,0 +1,10 @@
+"""The array types that every layer shares."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+Vector = NDArray[np.float64]
+"""A float64 array: an x, a gradient, or a stack of them with one row an agent."""
+
+Indices = NDArray[np.int64]
+"""Positions of rows or of agents."""

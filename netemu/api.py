@@ -1,15 +1,16 @@
-"""The Python interface."""
+"""`netemu.run`: the Python interface to one run."""
 
 import warnings
 from collections.abc import Mapping
 from os import PathLike
-from typing import Any
+from typing import Any, Unpack
 
 from netemu.errors import InputError
 from netemu.paths import user_path
 from netemu.progress import progress_bar
 from netemu.result import Result
 from netemu.runner import execute
+from netemu.scenario.keywords import Settings
 from netemu.scenario.load import Source, keyed, load_scenario
 
 
@@ -28,17 +29,33 @@ def run(
     report: bool = False,
     progress: bool = False,
     set: Mapping[str, Any] | None = None,
-    **settings: Any,
+    **settings: Unpack[Settings],
 ) -> Result:
-    """Run a scenario: a TOML file, a dict of its tables, or nothing but the defaults.
+    """Run one scenario, and return its result.
 
-    Any flag or key is a keyword (`loss=0.2`, `recovery="none"`, `faults=[...]`), and so is a table
-    (`links={"loss": 0.2}`); `set` takes dotted keys. The run folder is written only if `out` is
-    given. Bad input raises InputError. A run that fails or diverges warns, and still returns.
+    Example:
+        result = netemu.run(protocol="dsgt", topology="cycle:10", loss="10%", iterations=500)
+        print(result)  # the verdict, in a few lines
+        result.x  # one row an agent
+        result.metrics  # a data frame, one row a sample
+
+    Args:
+        scenario: A TOML file, or a dict of its tables. Without one, the defaults run.
+        out: A new folder, to hold the run. Without it nothing is written.
+        report: Also write report.html in `out`.
+        progress: Show a progress bar, in a terminal or a notebook.
+        set: Settings by their dotted keys, as in `{"protocol.beta": 0.5}`. The keys of your own
+            protocol need this form.
+        **settings: Any key (`loss=0.2`) or table (`links={"loss": 0.2}`). They beat the file.
+
+    Raises:
+        InputError: The scenario cannot run. (A run that starts, and then fails or diverges, gives
+            a RuntimeWarning and still returns.)
+        Interrupted: Ctrl-C ended the run.
     """
     if report and out is None:
         raise InputError("report=True writes into the run folder; give out, or use result.report()")
-    loaded = load_scenario(scenario, settings | keyed("set", set))
+    loaded = load_scenario(scenario, {**settings, **keyed("set", set)})
     with progress_bar(progress) as bar:
         result = execute(loaded, None if out is None else user_path(out), progress=bar)
     if report:

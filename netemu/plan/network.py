@@ -3,7 +3,8 @@
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
+from itertools import pairwise
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -33,6 +34,13 @@ class Scheduled:
     settings: Mapping[str, Any] = field(default_factory=dict)
 
 
+class InForce(NamedTuple):
+    """A model that a link has, and the longest that it keeps it without a break."""
+
+    model: LinkModel
+    duration: int  # NEVER if nothing bounds it
+
+
 @dataclass(frozen=True)
 class Network:
     map: Map
@@ -49,6 +57,19 @@ class Network:
         degraded = {edge for f in self.faults if f.kind == "degrade" for edge in f.edges}
         later = {model for edge in degraded for _, model in self.link_changes(edge) if model}
         return self.distinct_models | later
+
+    def models_of(self, edge: Edge) -> list[InForce]:
+        """Every model that describes this link at some time, its usual one first.
+
+        The usual one is unbounded, since it also holds for all of discovery. A cut is no model.
+        """
+        longest = {self.models[edge]: NEVER}
+        changes = [*self.link_changes(edge), (NEVER, None)]
+        for (start, model), (end, _) in pairwise(changes):
+            if model is not None:
+                duration = NEVER if end == NEVER else end - start
+                longest[model] = max(longest.get(model, 0), duration)
+        return [InForce(model, duration) for model, duration in longest.items()]
 
     def link_changes(self, edge: Edge) -> tuple[tuple[int, LinkModel | None], ...]:
         faults = [fault for fault in self.faults if edge in fault.edges]

@@ -17,6 +17,7 @@ def target_summary(seen: Observer) -> dict[str, Any] | None:
         "value": target,
         "measure": error_name(seen.curve.rows),
         "reached": row is not None,
+        "held": first_within(seen.curve.rows[-1:], target) is not None,
         "iterations": row["iteration"] if row else None,
         "exchanges": row["exchanges"] if row else None,
         "gradients": row["gradients"] if row else None,
@@ -27,4 +28,5 @@ def target_summary(seen: Observer) -> dict[str, Any] | None:
 
 def first_within(rows: list[dict[str, Any]], target: float) -> dict[str, Any] | None:
     name = error_name(rows)
-    return next((row for row in rows if row[name] is not None and row[name] <= target), None)
+    measured = (row for row in rows if row[name] is not None)
+    return next((row for row in measured if max(row[name], row["consensus_error"]) <= target), None)

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from netemu.result import Result, load
     from netemu.sweeps.api import sweep
     from netemu.sweeps.result import Sweep
+    from netemu.trained import trained_module
     from netemu.vectors import Vector
 
 __all__ = [
@@ -23,6 +24,7 @@ __all__ = [
     "protocol",
     "run",
     "sweep",
+    "trained_module",
 ]
 
 # Imported on first use, so that neither an agent's process nor `netemu --help` pays for the rest.
@@ -37,6 +39,7 @@ _HOMES = {
     "protocol": "agent",
     "run": "api",
     "sweep": "sweeps.api",
+    "trained_module": "trained",
 }
 
 

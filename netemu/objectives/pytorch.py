@@ -1,24 +1,57 @@
-"""A PyTorch module as a loss. Only runs that use one import this file, and torch with it."""
+"""A PyTorch module as a loss. Only runs that use one import this file, and torch with it.
 
-import copy
-from dataclasses import dataclass
-from typing import Any
+Agents take their gradients in training mode, through `TorchObjective.sampler`. Everything else
+(values, exact gradients, accuracy) is a measurement, made in evaluation mode.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Self
 
 import numpy as np
 import torch
 
-from netemu.objectives.loss import Labels, Loss, Rows
+from netemu.objectives.loss import BLOCK_ROWS, Gradient, Labels, Loss, Rows
+from netemu.objectives.objective import Objective
+from netemu.objectives.torch_model import (
+    Model,
+    Module,
+    Tensor,
+    as_tensor,
+    flattened,
+    isolated,
+    load,
+    trainable,
+)
 from netemu.vectors import Vector
+
+# About as many rows as PyTorch's own running statistics remember, with batches of 32.
+_CALIBRATION_ROWS = 512
 
 
 @dataclass(frozen=True, eq=False)
-class TorchLoss(Loss):
-    """Cross-entropy for integer labels, and ½ (output − y)² for real ones.
+class _ModuleLoss(Loss):
+    """Cross-entropy for integer labels, and ½ (output − y)² for real ones."""
 
-    x holds the module's trainable parameters, in order. The module itself is never changed.
+    def blocks(self, size: int) -> Iterator[tuple[Rows, Labels]]:
+        """Blocks of equal size, since batch norm would fail on a last block of one row."""
+        count = -(-len(self) // size)
+        edges = [len(self) * k // count for k in range(count + 1)]
+        for start, end in pairwise(edges):
+            yield self.features[start:end], self.labels[start:end]
+
+
+@dataclass(frozen=True, eq=False)
+class TorchLoss(_ModuleLoss):
+    """The loss as it is measured, with running statistics fitted to x on some training rows.
+
+    Those are a sample of its own rows, so that an agent's loss holds no one else's. Only the loss
+    on the test rows is given `calibration_rows`.
     """
 
-    module: Any
+    model: Model
+    calibration_rows: Rows | None = None
 
     difference = 1e-2
 
@@ -26,59 +59,94 @@ class TorchLoss(Loss):
     def modules(self) -> tuple[str, ...]:
         return (*super().modules, "torch")
 
+    @property
+    def least_batch(self) -> int:
+        return 1 if self.model.trains_on_one_row else 2
+
+    def held_out(self, training_rows: int) -> Self:
+        training = self.take(slice(training_rows))
+        return replace(super().held_out(training_rows), calibration_rows=training._calibration())
+
+    def module_at(self, x: Vector) -> Module:
+        """The module that measures x."""
+        return self.model.for_measuring(x, self._calibration())
+
     def over(self, x: Vector, features: Rows, labels: Labels) -> tuple[float, Vector]:
-        flat = torch.tensor(x, dtype=torch.float32, requires_grad=True)
-        with torch.enable_grad():
-            outputs = self._outputs(flat, features)
-            if labels.dtype.kind == "f":
-                loss = (outputs[:, 0] - torch.tensor(labels)).square().sum() / 2
-            else:
-                loss = torch.nn.functional.cross_entropy(
-                    outputs, torch.tensor(labels), reduction="sum"
-                )
-        return loss.item(), torch.autograd.grad(loss, flat)[0].numpy().astype(np.float64)
+        return _value_and_gradient(self.module_at(x), features, labels, seed=0)
+
+    def evaluate(self, xs: Vector) -> tuple[Vector, Vector]:
+        values, gradients = np.zeros(len(xs)), np.zeros(xs.shape)
+        for k, x in enumerate(xs):
+            module = self.module_at(x)  # once for all the blocks
+            for features, labels in self.blocks(BLOCK_ROWS):
+                value, gradient = _value_and_gradient(module, features, labels, seed=0)
+                values[k] += value
+                gradients[k] += gradient
+        return values, gradients
 
     def accuracy(self, x: Vector) -> float | None:
         if self.labels.dtype.kind == "f":
             return None
-        flat = torch.tensor(x, dtype=torch.float32)
-        hits = sum(
-            (self._outputs(flat, features).argmax(1).numpy() == labels).sum()
-            for features, labels in self.blocks(1024)
-        )
+        module, hits = self.module_at(x), 0
+        with isolated(0), torch.no_grad():
+            for features, labels in self.blocks(BLOCK_ROWS):
+                hits += (_outputs(module, features).argmax(1).numpy() == labels).sum()
         return float(hits / len(self))
 
-    def _outputs(self, flat: Any, features: Rows) -> Any:
-        torch.set_num_threads(1)  # more threads would sum in another order
-        trained = _trained(self.module)
-        pieces = flat.split([p.numel() for p in trained.values()])
-        values = {name: v.view_as(p) for (name, p), v in zip(trained.items(), pieces, strict=True)}
-        outputs = torch.func.functional_call(self.module, values, _tensor(features))
-        return outputs.reshape(features.shape[0], -1)
+    def _calibration(self) -> Rows:
+        if self.calibration_rows is not None:
+            return self.calibration_rows
+        if not self.model.stateful:
+            return self.features[:0]
+        # Not the first rows, nor evenly spaced ones: a file may be sorted, or cycle through labels.
+        count = min(len(self), _CALIBRATION_ROWS)
+        return self.features[np.random.default_rng(0).choice(len(self), count, replace=False)]
 
 
-def settled(source: Any, sample: Rows, seed: int) -> tuple[Any, int]:
-    """A copy of a module, or the module that a function builds, and its outputs a row.
+@dataclass(frozen=True, eq=False)
+class _TrainingLoss(_ModuleLoss):
+    """The loss as one agent trains on it: with its own `module`, seeded anew for each pass."""
 
-    It is in evaluation mode, so that its gradient depends on nothing but x and the rows.
-    """
-    with torch.random.fork_rng(devices=[]), torch.no_grad():
-        torch.manual_seed(seed)
-        module = copy.deepcopy(source) if isinstance(source, torch.nn.Module) else source()
-        if not isinstance(module, torch.nn.Module):
-            raise TypeError("a function with no arguments must return a torch.nn.Module")
-        module = module.cpu().float().eval()
-        return module, module(_tensor(sample)).numel() // sample.shape[0]
+    module: Module
+    seeds: np.random.Generator
+
+    def over(self, x: Vector, features: Rows, labels: Labels) -> tuple[float, Vector]:
+        load(self.module, x)
+        return _value_and_gradient(self.module, features, labels, int(self.seeds.integers(2**63)))
 
 
-def start(module: Any) -> Vector:
-    flat = torch.cat([value.detach().reshape(-1) for value in _trained(module).values()])
-    return np.array(flat.numpy(), np.float64)
+@dataclass(frozen=True, eq=False)
+class TorchObjective(Objective):
+    """An objective whose sampled gradients, on a minibatch or on all rows, are in training mode."""
+
+    loss: TorchLoss
+
+    @property
+    def stochastic(self) -> bool:
+        """Also where training mode alone makes a sampled gradient differ from the exact one."""
+        model = self.loss.model
+        return super().stochastic or model.random or bool(model.stateful)
+
+    def sampler(self, rng: np.random.Generator) -> Gradient:
+        """The stochastic gradient. Dropout draws from a child of `rng`, and the rest from `rng`."""
+        loss = self.loss
+        [seeds] = rng.spawn(1)
+        training = _TrainingLoss(loss.features, loss.labels, loss.model.for_training(), seeds)
+        return Objective(**(vars(self) | {"loss": training})).sampler(rng)
 
 
-def _trained(module: Any) -> dict[str, Any]:
-    return {name: p for name, p in module.named_parameters() if p.requires_grad}
+def _value_and_gradient(
+    module: Module, features: Rows, labels: Labels, seed: int
+) -> tuple[float, Vector]:
+    with isolated(seed), torch.enable_grad():
+        outputs, targets = _outputs(module, features), torch.tensor(labels)
+        if labels.dtype.kind == "f":
+            value = (outputs[:, 0] - targets).square().sum() / 2
+        else:
+            value = torch.nn.functional.cross_entropy(outputs, targets, reduction="sum")
+        gradients = torch.autograd.grad(value, trainable(module), materialize_grads=True)
+    return value.item(), flattened(gradients)
 
 
-def _tensor(features: Rows) -> Any:
-    return torch.tensor(features if isinstance(features, np.ndarray) else features.toarray())
+def _outputs(module: Module, features: Rows) -> Tensor:
+    return module(as_tensor(features)).reshape(features.shape[0], -1)

@@ -15,10 +15,10 @@ from netemu.errors import InputError
 from netemu.objectives import Objective, Problem
 from netemu.objectives.average import Average
 from netemu.objectives.loss import Loss
-from netemu.problems.checks import require_memory, try_out
+from netemu.problems.checks import require_batches, require_memory, try_out
 from netemu.problems.defaults import with_defaults
 from netemu.problems.description import describe
-from netemu.problems.kinds import Kind, find_kind
+from netemu.problems.kinds import TORCH, Kind, find_kind
 from netemu.problems.losses import make_loss
 from netemu.problems.rows import all_rows, own_rows, require_local_reading
 from netemu.problems.saving import saved
@@ -38,15 +38,18 @@ def build_problem(table: ProblemTable, names: Sequence[str], seed: int) -> Probl
     parts = split(data, str(table.split), agents, Stream.SPLIT.rng(seed))
     loss, x0 = make_loss(kind, table, data, Stream.START.rng(seed))
     require_memory(agents, len(x0))
-    test = loss.take(slice(data.training_rows, None)) if data.held_out else None
+    test = loss.held_out(data.training_rows) if data.held_out else None
     loss = loss.take(slice(data.training_rows))
     if isinstance(loss, Average):
         loss = _one_vector_each(loss, parts, agents / len(loss))
         parts = list(np.arange(agents)[:, None])
+    whole = _objective(table, kind, loss, 1 / len(loss), x0)
     if not kind.built_in:
-        try_out(kind, loss.take(parts[0]), x0)
+        sizes = {f"agent {name}": len(rows) for name, rows in zip(names, parts, strict=True)}
+        require_batches(kind, whole, sizes)
+        try_out(kind, whole, parts[0])
     return Problem(
-        whole=_objective(table, loss, 1 / len(loss), x0),
+        whole=whole,
         parts=parts,
         kind=kind.family,
         convex=_is_convex(table, kind),
@@ -69,8 +72,10 @@ def build_objective(
     shuffled = Stream.SPLIT.rng(seed).permutation(data.training_rows)
     if isinstance(loss, Average):
         loss = _one_vector_each(loss, [shuffled], agents / rows)
-        return _objective(table, loss, 1.0, loss.features[0])
-    return _objective(table, loss.take(shuffled), agents / rows, x0)
+        return _objective(table, kind, loss, 1.0, loss.features[0])
+    own = _objective(table, kind, loss.take(shuffled), agents / rows, x0)
+    require_batches(kind, own, {path.name: len(shuffled)})
+    return own
 
 
 def _one_vector_each(loss: Average, parts: Sequence[Indices], weight: float) -> Average:
@@ -80,8 +85,13 @@ def _one_vector_each(loss: Average, parts: Sequence[Indices], weight: float) -> 
     return Average(vectors, np.zeros(len(parts)))
 
 
-def _objective(table: ProblemTable, loss: Loss, weight: float, x0: Vector) -> Objective:
-    return Objective(
+def _objective(table: ProblemTable, kind: Kind, loss: Loss, weight: float, x0: Vector) -> Objective:
+    make: type[Objective] = Objective
+    if kind.family == TORCH:
+        from netemu.objectives.pytorch import TorchObjective
+
+        make = TorchObjective
+    return make(
         loss,
         weight,
         x0,

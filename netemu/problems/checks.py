@@ -1,16 +1,20 @@
 """Refusing a problem that cannot run, before any agent starts."""
 
 import os
+from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
 from netemu import limits
 from netemu.errors import InputError
-from netemu.objectives.loss import Loss
-from netemu.problems.kinds import Kind
-from netemu.vectors import Vector
+from netemu.objectives import Objective
+from netemu.problems.kinds import TORCH, Kind
+from netemu.vectors import Indices
 
 _BYTES_A_PARAMETER = 128  # of each agent: its iterates, messages and samples
+_TRIAL_ROWS = 64  # a mistake in the code shows on a few rows as well as on all
+_ROUNDING = 1e-5  # of a gradient that was summed in float32, perhaps in another order
 
 
 def require_parameters(count: int) -> None:
@@ -34,17 +38,32 @@ def require_memory(agents: int, parameters: int) -> None:
         )
 
 
-def try_out(kind: Kind, loss: Loss, x0: Vector) -> None:
-    """Call a user's code, so that its mistakes are reported as bad input."""
+def require_batches(kind: Kind, f: Objective, rows: Mapping[str, int]) -> None:
+    """Refuse batches of one row where the loss needs two. `rows` counts each holder's rows."""
+    least = f.loss.least_batch
+    cause = f"{kind.name} cannot train on a single row (batch norm needs two)"
+    if f.batch is not None and f.batch < least:
+        raise InputError(f"{cause}; raise problem.batch, or use LayerNorm or GroupNorm")
+    for holder, count in rows.items():
+        if count < least:
+            raise InputError(f"{cause}, and {holder} has only one; split the rows more evenly")
+
+
+def try_out(kind: Kind, f: Objective, rows: Indices) -> None:
+    """Call a user's code on the first few of `rows`, so that its mistakes count as bad input."""
+    # Noise and regularisers would only hide a difference between two of its gradients.
+    f = replace(f, loss=f.loss.take(rows[:_TRIAL_ROWS]), noise=0.0, l2=0.0, nonconvex=0.0)
     try:
-        values, gradients = loss.evaluate(x0[None])
-        _, again = loss.evaluate(x0[None])
+        values, gradients = f.evaluate(f.x0[None])
+        sampled = f.sampler(np.random.default_rng(0))(f.x0)
+        again = f.sampler(np.random.default_rng(0))(f.x0)
     except Exception as error:
         raise kind.failed(error) from error
-    if not np.isfinite(values).all() or not np.isfinite(gradients).all():
+    if not all(np.isfinite(numbers).all() for numbers in (values, gradients, sampled)):
         raise InputError(f"the objective {kind.name} is not finite at the starting point")
-    if not np.allclose(gradients, again, rtol=1e-5, atol=1e-9):
+    if np.abs(sampled - again).max() > _ROUNDING * np.abs(sampled).max():
+        sources = "torch's own generator" if kind.family == TORCH else "problem.batch"
         raise InputError(
             f"the objective {kind.name} gave two gradients at one point, so it could be neither "
-            "measured nor repeated; leave the randomness to problem.batch or problem.noise"
+            f"measured nor repeated; leave the randomness to {sources} or problem.noise"
         )

@@ -65,21 +65,22 @@ def _torch_loss(
     kind: Kind, table: ProblemTable, data: Dataset, rows: Rows, rng: np.random.Generator
 ) -> tuple[Loss, Vector]:
     try:
-        from netemu.objectives.pytorch import TorchLoss, settled, start
+        from netemu.objectives.pytorch import TorchLoss
+        from netemu.objectives.torch_model import Model
 
-        module, outputs = settled(kind.code, rows[:2], int(rng.integers(2**63)))
-        x0 = start(module)
+        model = Model.of(kind.code, rows[:2], int(rng.integers(2**63)))
+        x0 = model.start()
     except Exception as error:
         raise kind.failed(error) from error
     require_parameters(len(x0))
-    if outputs == 1:
-        return TorchLoss(rows, _targets(table, data), module), x0
+    if model.outputs == 1:
+        return TorchLoss(rows, _targets(table, data), model), x0
     indices, classes = _classes(table, data)
-    if outputs < classes:
+    if model.outputs < classes:
         raise InputError(
-            f"{kind.name} has {outputs} outputs for {classes} classes; give it one each"
+            f"{kind.name} has {model.outputs} outputs for {classes} classes; give it one each"
         )
-    return TorchLoss(rows, indices, module), x0
+    return TorchLoss(rows, indices, model), x0
 
 
 def _zeros(parameters: int) -> Vector:

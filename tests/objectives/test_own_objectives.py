@@ -44,6 +44,17 @@ def test_an_objective_with_no_minimum_has_no_optimum(build):
     assert falling.optimum() is None
 
 
+def test_trying_an_objective_out_reads_only_a_few_rows(build):
+    read = []
+
+    def counting(x, features, labels):
+        read.append(len(labels))
+        return 0, x
+
+    build(kind=counting, rows=10_000)
+    assert 0 < sum(read) <= 200
+
+
 @pytest.mark.parametrize(
     ("kind", "message"),
     [
@@ -53,6 +64,7 @@ def test_an_objective_with_no_minimum_has_no_optimum(build):
         (lambda x, z, y: x, r"pair \(value, gradient\)"),
         (lambda x, z, y: (0, x[:2]), r"shape \(2,\) and x has \(10,\)"),
         (lambda x, z, y: (np.nan, x), "not finite"),
+        (lambda x, z, y: (0, x + RNG.random()), "two gradients at one point"),
         (lambda x, z, y: 1 / 0, "ZeroDivisionError"),
         (lambda x, z, y: (0, np.add(x, 1, out=x)), "read-only"),
     ],

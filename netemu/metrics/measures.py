@@ -1,23 +1,28 @@
 """The measures of one sample, with x̄ the agents' mean and x* the central solver's optimum."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
+from netemu.metrics.registry import METRICS
 from netemu.objectives import Problem
 from netemu.vectors import Vector
 
 Measures = dict[str, float | None]
-NAMES = (
-    "objective",
-    "grad_norm",
-    "distance",
-    "mean_distance",
-    "consensus_error",
-    "test_accuracy",
-)
-_WORST = ("grad_norm", "distance", "mean_distance", "consensus_error")
+NAMES = tuple(METRICS)
+
+
+@dataclass(frozen=True)
+class PartState:
+    """What a metric may read of one part of the network."""
+
+    x: Vector
+    mean: Vector
+    optimum: Vector | None
+    value: float | None
+    gradient: Vector | None
+    accuracy: float | None
 
 
 @dataclass(frozen=True)
@@ -49,7 +54,7 @@ def combine(parts: Sequence[Sequence[int]], measures: Sequence[Measures]) -> Mea
         if known and len(known) == sum(m["objective"] is not None for m in measures):
             values, sizes = zip(*known, strict=True)
             combined[name] = (
-                max(values) if name in _WORST else float(np.average(values, weights=sizes))
+                max(values) if METRICS[name].is_error else float(np.average(values, weights=sizes))
             )
     return combined
 
@@ -63,26 +68,10 @@ def _measure(problem: Problem, part: Sequence[int], stacks: list[Vector]) -> lis
     stacks = [x[~np.isnan(x[:, 0])] for x in stacks]
     means = np.array([x.mean(0) if len(x) else np.zeros(x.shape[1]) for x in stacks])
     values, gradients = problem.evaluate(means, part)
-    optimum = problem.optimum(part)
-    return [
-        {
-            "objective": float(value) if problem.known else None,
-            "grad_norm": _norm(gradient) if problem.known else None,
-            "distance": None if optimum is None else float(_squares(x - optimum).max() ** 0.5),
-            "mean_distance": None if optimum is None else _norm(mean - optimum),
-            "consensus_error": float(_squares(x - mean).mean() ** 0.5),
-            "test_accuracy": problem.accuracy(mean),
-        }
-        if len(x)
-        else dict.fromkeys(NAMES)
-        for x, mean, value, gradient in zip(stacks, means, values, gradients, strict=True)
-    ]
-
-
-def _squares(rows: Vector) -> Vector:
-    squares: Vector = np.einsum("ij,ij->i", rows, rows)
-    return squares
-
-
-def _norm(vector: Vector) -> float:
-    return float(vector.dot(vector) ** 0.5)
+    found = []
+    for x, mean, value, gradient in zip(stacks, means, values, gradients, strict=True):
+        state = PartState(x, mean, problem.optimum(part), None, None, problem.accuracy(mean))
+        if problem.known:
+            state = replace(state, value=float(value), gradient=gradient)
+        found.append({name: m.measure(state) if len(x) else None for name, m in METRICS.items()})
+    return found

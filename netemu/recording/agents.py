@@ -6,16 +6,16 @@ import numpy as np
 
 from netemu.plan.plan import Plan
 from netemu.recording.curve import Curve
+from netemu.runfolder.layout import AGENTS
 
 _WORK = ("iterations", "exchanges", "gradients")
-AGENT_COLUMNS = ("agent", *_WORK, "distance", "deviation")
 
 
 def agent_rows(plan: Plan, curve: Curve) -> list[dict[str, Any]]:
     """`distance` is from its part's optimum, and `deviation` from its part's mean."""
     work = curve.work_by_agent()
     rows = [
-        dict.fromkeys(AGENT_COLUMNS)
+        dict.fromkeys(AGENTS.columns)
         | {"agent": name, **dict(zip(_WORK, work.get(agent, (0, 0, 0)), strict=True))}
         for agent, name in enumerate(plan.graph.names)
     ]

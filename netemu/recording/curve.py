@@ -2,26 +2,23 @@
 
 from collections import defaultdict
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
 from netemu.agent import Pacing
 from netemu.driver.reports import Sample
 from netemu.driver.timing import LAST
-from netemu.metrics.measures import NAMES, Measures, Snapshot, combine, measure_parts
+from netemu.metrics.measures import Measures, Snapshot, combine, measure_parts
 from netemu.plan.plan import Plan
+from netemu.runfolder.tables import TableRow
 from netemu.units import NEVER, SECOND
-
-Row = dict[str, Any]
-COLUMNS = ("iteration", "time", "exchanges", "gradients", "bytes", *NAMES)
 
 
 class Curve:
     """Time and bytes count from the first sample, which is taken when discovery ends."""
 
-    def __init__(self, plan: Plan, on_row: Callable[[Row], None]) -> None:
-        self.rows: list[Row] = []
+    def __init__(self, plan: Plan, on_row: Callable[[TableRow], None]) -> None:
+        self.rows: list[TableRow] = []
         self.last: Snapshot | None = None
         self.last_parts: list[Measures] = []
         self.discovery = (0, 0, 0)  # time, messages and bytes
@@ -40,7 +37,7 @@ class Curve:
         self._x = np.full((self._size, plan.problem.dimension), np.nan)
         self._done = (0, 0, 0)
         self._time = 0
-        self._unmeasured: list[tuple[Row, Snapshot]] = []
+        self._unmeasured: list[tuple[TableRow, Snapshot]] = []
 
     def add(self, sample: Sample) -> None:
         # A process's last samples can come after the news of its death.
@@ -90,7 +87,7 @@ class Curve:
     def complete(self) -> bool:
         return self.next_mark > LAST
 
-    def _end(self, row: Row) -> int:
+    def _end(self, row: TableRow) -> int:
         """When the run ends, or is likely to at its pace so far, after T₀."""
         timing, time = self._plan.timing, round(row["time"] * SECOND)
         if self.next_mark == LAST:
@@ -117,7 +114,7 @@ class Curve:
                 return
             self.close_next()
 
-    def _counts(self, samples: list[Sample]) -> Row:
+    def _counts(self, samples: list[Sample]) -> TableRow:
         timing = self._plan.timing
         if timing.pacing is Pacing.SYNC:
             time = max(sample.time for sample in samples)

@@ -7,10 +7,11 @@ from typing import Any
 from netemu.driver import Report
 from netemu.driver.reports import Ended, EpochBegan, Sample, Trace, Traffic
 from netemu.plan.plan import Plan
-from netemu.recording.curve import Curve, Row
+from netemu.recording.curve import Curve
 from netemu.recording.events import event
 from netemu.recording.traffic import trace_rows
 from netemu.runfolder.folder import RunFolder
+from netemu.runfolder.tables import TableRow
 from netemu.units import SECOND
 
 _OVERDUE = 3 * SECOND  # on the wall clock, after which a sample goes without the silent agents
@@ -18,7 +19,11 @@ _OVERDUE = 3 * SECOND  # on the wall clock, after which a sample goes without th
 
 class Observer:
     def __init__(
-        self, plan: Plan, folder: RunFolder | None, on_row: Callable[[Row], None], launched: float
+        self,
+        plan: Plan,
+        folder: RunFolder | None,
+        on_row: Callable[[TableRow], None],
+        launched: float,
     ) -> None:
         self.plan = plan
         self.stopping = False

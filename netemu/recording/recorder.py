@@ -7,17 +7,18 @@ import numpy as np
 
 from netemu.plan.plan import Plan
 from netemu.recording.agents import agent_rows
-from netemu.recording.curve import Row
 from netemu.recording.events import epoch_events, fault_events
 from netemu.recording.observer import Observer
 from netemu.recording.resolved import outline
 from netemu.recording.summary import summarise
 from netemu.recording.traffic import link_rows
-from netemu.result import Result, read_scenario
+from netemu.result import Result
 from netemu.runfolder.folder import RunFolder
+from netemu.runfolder.reading import read_scenario
+from netemu.runfolder.tables import TableRow
 from netemu.units import SECOND
 
-Progress = Callable[[float, Row], None]
+Progress = Callable[[float, TableRow], None]
 _CHECKPOINT_EVERY = 1.0  # seconds, and at most a twentieth of the run's time
 
 
@@ -40,7 +41,7 @@ class Recorder:
             self._folder.close()
         return result
 
-    def _on_row(self, row: Row) -> None:
+    def _on_row(self, row: TableRow) -> None:
         if self._folder:
             self._folder.metrics.add([row])
             if time.perf_counter() > self._next_checkpoint:

@@ -1,39 +1,46 @@
 """The rows of links.csv and trace.csv."""
 
 from collections.abc import Iterable, Iterator
-from typing import Any
 
-from netemu.driver.reports import COUNTS, Trace, Traffic
+from netemu.driver.reports import Trace, Traffic
 from netemu.plan.plan import Plan
+from netemu.runfolder.layout import LINK_COUNTS, LINK_DELAYS
+from netemu.runfolder.tables import TableRow
 from netemu.units import SECOND
 
-_COUNTS = (*COUNTS, "bytes")
-_DELAYS = ("delay_mean", "delay_p05", "delay_median", "delay_p95")
-LINK_COLUMNS = ("sender", "receiver", *_COUNTS, *_DELAYS)
-TRACE_COLUMNS = ("sender", "receiver", "sent", "arrived", "bytes", "fate")
-_FATES = ("lost", "delivered", "duplicated")
+_FATES = ("lost", "delivered", "duplicated")  # by the number of arrivals
 
 
-def link_rows(plan: Plan, reports: Iterable[Traffic]) -> list[dict[str, Any]]:
+def link_rows(plan: Plan, reports: Iterable[Traffic]) -> list[TableRow]:
     """Counts are summed over an agent's lives, and delays, in seconds, are those of its last."""
     names = plan.graph.names
-    rows: dict[tuple[int, int], dict[str, Any]] = {}
+    rows: dict[tuple[int, int], TableRow] = {}
     for report in sorted(reports, key=lambda report: report.born):
         for link in report.links:
-            blank = {"sender": names[link.sender], "receiver": names[report.agent]}
-            row = rows.setdefault((link.sender, report.agent), blank | dict.fromkeys(_COUNTS, 0))
-            for name in _COUNTS:
-                row[name] += getattr(link, name)
-            for name in _DELAYS:
-                delay = getattr(link, name)
-                row[name] = row.get(name) if delay is None else delay / SECOND
+            edge = link.sender, report.agent
+            if edge not in rows:
+                rows[edge] = _idle_link(names[link.sender], names[report.agent])
+            for name in LINK_COUNTS:
+                rows[edge][name] += getattr(link, name)
+            if link.delay_mean is not None:
+                rows[edge] |= {name: getattr(link, name) / SECOND for name in LINK_DELAYS}
     return [rows[edge] for edge in sorted(rows)]
 
 
-def trace_rows(plan: Plan, trace: Trace) -> Iterator[dict[str, Any]]:
+def trace_rows(plan: Plan, trace: Trace) -> Iterator[TableRow]:
     """Times are in seconds since the agents started, discovery included."""
     names = plan.graph.names
-    for sender, sent, size, arrivals in trace.messages:
-        arrived = min(arrivals) / SECOND if arrivals else None
-        values = names[sender], names[trace.agent], sent / SECOND, arrived, size
-        yield dict(zip(TRACE_COLUMNS, (*values, _FATES[len(arrivals)]), strict=True))
+    for message in trace.messages:
+        yield {
+            "sender": names[message.sender],
+            "receiver": names[trace.agent],
+            "sent": message.sent / SECOND,
+            "arrived": min(message.arrivals) / SECOND if message.arrivals else None,
+            "bytes": message.size,
+            "fate": _FATES[len(message.arrivals)],
+        }
+
+
+def _idle_link(sender: str, receiver: str) -> TableRow:
+    ends: TableRow = {"sender": sender, "receiver": receiver}
+    return ends | dict.fromkeys(LINK_COUNTS, 0) | dict.fromkeys(LINK_DELAYS)

@@ -10,10 +10,10 @@ from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from netemu.errors import InputError
 from netemu.report import pictures, sections
 from netemu.report.figures import one_line
-from netemu.report.plots import common_error, line_style
-from netemu.report.runs import Groups, differences, require_whole
+from netemu.report.plots import line_style
+from netemu.report.runs import Groups, common_error, differences, require_whole
 from netemu.report.text import caption, facts, headline
-from netemu.result import Result
+from netemu.runfolder.record import RunRecord
 
 _MARK = b'<meta name="generator" content="netemu'
 _MARK_WITHIN = 200  # bytes
@@ -75,7 +75,7 @@ def _render(groups: Groups, title: str, notes: Sequence[str]) -> str:
     )
 
 
-def _detail(run: Result) -> dict[str, Any]:
+def _detail(run: RunRecord) -> dict[str, Any]:
     return {
         "summary": run.summary,
         "outcome": sections.outcome(run),

@@ -8,11 +8,12 @@ import numpy as np
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
+from netemu.metrics.registry import METRICS
 from netemu.report.figures import render
-from netemu.report.plots import AXES, MEASURES, common_error, draw_curves
-from netemu.report.runs import Groups
+from netemu.report.plots import AXES, draw_curves
+from netemu.report.runs import Groups, common_error
 from netemu.report.series import column
-from netemu.result import Result
+from netemu.runfolder.record import RunRecord
 from netemu.topology.graph import Graph, make_map
 from netemu.topology.picture import MOST_LINK_LABELS, draw
 from netemu.units import SECOND
@@ -38,11 +39,11 @@ def curves(groups: Groups) -> Iterator[Image]:
             figure = Figure(figsize=(4.4, 3.2), layout="constrained")
             draw_curves(axes := figure.add_subplot(), groups, measure, against)
             axes.set_ylabel("")
-            title = MEASURES[measure].capitalize()
+            title = METRICS[measure].label.capitalize()
             yield Image(title, f"{title} against {AXES[against]}", _address(figure, "svg"))
 
 
-def network(run: Result) -> Iterator[Image]:
+def network(run: RunRecord) -> Iterator[Image]:
     """The links as the run measured them, so the graph's own source is not needed."""
     index = {name: i for i, name in enumerate(run.nodes)}
     links = {(index[link["sender"]], index[link["receiver"]]): link for link in run.link_rows}
@@ -62,7 +63,7 @@ def network(run: Result) -> Iterator[Image]:
         yield Image(title, f"The graph {run.summary['topology']}", _address(figure, kind))
 
 
-def _varies(runs: list[Result], name: str) -> bool:
+def _varies(runs: list[RunRecord], name: str) -> bool:
     """Whether any run has a value but zero to show."""
     return any(np.nan_to_num(column(run, name)).any() for run in runs)
 

@@ -5,9 +5,8 @@ band from the least to the greatest. Labels are plain text, never mathtext.
 """
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Sequence
 from itertools import islice
-from typing import TYPE_CHECKING
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -16,14 +15,11 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, FuncFormatter, LogFormatter, MaxNLocator
 
 from netemu.errors import InputError, suggest
+from netemu.metrics.registry import METRICS
 from netemu.report.figures import Picture, one_line
+from netemu.report.runs import Groups, common_error
 from netemu.report.series import fault_spans, spread
 from netemu.vectors import Vector
-
-if TYPE_CHECKING:
-    from netemu.result import Result
-
-Groups = Mapping[str, Sequence["Result"]]
 
 AXES = {
     "iteration": "iterations",
@@ -32,18 +28,8 @@ AXES = {
     "time": "emulated time (s)",
     "bytes": "bytes sent",
 }
-MEASURES = {
-    "distance": "furthest agent's distance to the optimum",
-    "mean_distance": "the mean's distance to the optimum",
-    "grad_norm": "norm of the gradient",
-    "consensus_error": "consensus error",
-    "objective": "objective",
-    "test_accuracy": "test accuracy",
-}
 COLOURS = ("#2b6cb0", "#dd6b20", "#2f855a", "#c53030", "#6b46c1", "#0e9aa7", "#b7791f", "#d53f8c")
 _DASHES = ("solid", "dashed", "dotted", "dashdot")
-_ERRORS = ("distance", "grad_norm", "consensus_error")
-_LINEAR = ("objective", "test_accuracy")
 _GREY, _FAULT = "#66717e", "#9b2c2c"
 _MOST_FAULTS = 200
 _BLOWN = 1e4  # times a curve's first value
@@ -72,11 +58,11 @@ def draw_curves(
 ) -> None:
     """With no `measure`, draw the error that the runs are judged by."""
     runs = [run for group in groups.values() for run in group]
-    measure = _known(measure or common_error(runs), MEASURES, "measure")
+    measure = _known(measure or common_error(runs), METRICS, "measure")
     against = _known({"iterations": "iteration"}.get(against, against), AXES, "axis")
     curves = [spread(group, measure, against) for group in groups.values()]
     sane = [y.ravel() for _, y in curves if not _blew_up(y[1])]
-    log = (measure not in _LINEAR or not sane) and any((y > 0).any() for _, y in curves)
+    log = (METRICS[measure].is_error or not sane) and any((y > 0).any() for _, y in curves)
     for i, (x, y) in enumerate(curves):
         low, middle, high = np.where(y > 0, y, np.nan) if log else y
         colour, dashes = line_style(i)
@@ -88,7 +74,7 @@ def draw_curves(
     if 0 < len(sane) < len(curves):
         _fit(axes, sane, log=log)
     _mark_faults(axes, groups, against)
-    _dress(axes, MEASURES[measure], against)
+    _dress(axes, METRICS[measure].label, against)
 
 
 def add_legend(figure: Figure, labels: Sequence[str], columns: int = 1) -> None:
@@ -103,20 +89,13 @@ def add_legend(figure: Figure, labels: Sequence[str], columns: int = 1) -> None:
         text.set(text=one_line(label, 64), parse_math=False, fontsize=9)
 
 
-def common_error(runs: Sequence["Result"]) -> str:
-    """The most telling error that every run has measured."""
-    firsts = [run.metric_rows[0] for run in runs if run.metric_rows]
-    measured = (name for name in _ERRORS if all(row[name] is not None for row in firsts))
-    return next(measured, _ERRORS[0])
-
-
 def line_style(index: int) -> tuple[str, str]:
     """The colour and the dashes of the group at this place."""
     turn, colour = divmod(index, len(COLOURS))
     return COLOURS[colour], _DASHES[turn % len(_DASHES)]
 
 
-def _known(name: str, choices: Mapping[str, str], noun: str) -> str:
+def _known(name: str, choices: Collection[str], noun: str) -> str:
     if name not in choices:
         raise InputError(f"there is no {noun} {name!r} to plot; {suggest(name, choices)}")
     return name

@@ -6,19 +6,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from netemu.errors import InputError
-from netemu.metrics.measures import NAMES
-from netemu.recording.agents import AGENT_COLUMNS
-from netemu.recording.curve import COLUMNS
-from netemu.recording.events import EVENT_COLUMNS
-from netemu.recording.traffic import LINK_COLUMNS
+from netemu.metrics.registry import COMPARED_BY
 from netemu.report.text import caption, describe
-from netemu.result import Result
+from netemu.runfolder.record import RunRecord
 
-Groups = Mapping[str, Sequence[Result]]
-_MAY_BE_EMPTY = {*NAMES, "deviation", *(name for name in LINK_COLUMNS if "delay" in name)}
+Groups = Mapping[str, Sequence[RunRecord]]
 
 
-def name_runs(runs: Sequence[Result]) -> Groups:
+def name_runs(runs: Sequence[RunRecord]) -> Groups:
     """Each run alone, under its folder's name or else its caption, numbered where they clash."""
     names = [run.folder.resolve().name if run.folder else caption(run.summary) for run in runs]
     clash = max(Counter(names).values()) > 1
@@ -28,10 +23,19 @@ def name_runs(runs: Sequence[Result]) -> Groups:
     }
 
 
-def require_whole(run: Result) -> None:
+def require_whole(run: RunRecord) -> None:
     """Refuse a run whose folder has been cut short or edited out of shape."""
     if damaged := next(_damaged_files(run), None):
         raise InputError(f"cannot report the run in {run.folder}: its {damaged} is damaged")
+
+
+def common_error(runs: Sequence[RunRecord]) -> str:
+    """The most telling error that every run has measured."""
+    firsts = [run.metric_rows[0] for run in runs if run.metric_rows]
+    for name in COMPARED_BY:
+        if all(row[name] is not None for row in firsts):
+            return name
+    return "distance"
 
 
 def differences(groups: Groups) -> list[dict[str, str]]:
@@ -44,7 +48,7 @@ def differences(groups: Groups) -> list[dict[str, str]]:
     return [{key: own[key] for key in varied if key in own} for own in settings]
 
 
-def _damaged_files(run: Result) -> Iterator[str]:
+def _damaged_files(run: RunRecord) -> Iterator[str]:
     try:
         describe(run.summary)
     except (KeyError, TypeError, ValueError):
@@ -53,22 +57,12 @@ def _damaged_files(run: Result) -> Iterator[str]:
         tomllib.loads(run.scenario)
     except tomllib.TOMLDecodeError:
         yield "scenario.toml"
-    for name, rows, columns in (
-        ("metrics", run.metric_rows, COLUMNS),
-        ("links", run.link_rows, LINK_COLUMNS),
-        ("events", run.event_rows, EVENT_COLUMNS),
-        ("agents", run.agent_rows, AGENT_COLUMNS),
-    ):
-        for column in columns:
-            if any(column not in row or _lacks(row, column) for row in rows):
-                yield f"{name}.csv"
+    for table, rows in run.tables().items():
+        if not all(map(table.fits, rows)):
+            yield table.file
     ends = {link[end] for link in run.link_rows for end in ("sender", "receiver")}
     if not run.nodes or ends - set(run.nodes):
         yield "links.csv or final.npz"
-
-
-def _lacks(row: Mapping[str, Any], column: str) -> bool:
-    return row[column] is None and column not in _MAY_BE_EMPTY
 
 
 def _flat(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:

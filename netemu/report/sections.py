@@ -5,12 +5,12 @@ from collections.abc import Callable, Sequence
 from statistics import median
 from typing import Any, NamedTuple
 
+from netemu.metrics.registry import COMPARED_BY
 from netemu.report.text import seconds, volume
-from netemu.result import Result
+from netemu.runfolder.record import RunRecord
 
 _SHOWN, _EVENTS_SHOWN = 6, 40
 _NOTHING = "–"
-_ERRORS = {"distance": "distance", "grad_norm": "gradient's norm", "consensus_error": "consensus"}
 
 
 class Table(NamedTuple):
@@ -22,16 +22,16 @@ class Table(NamedTuple):
     words: int = 1
 
 
-def outcome(run: Result) -> str:
+def outcome(run: RunRecord) -> str:
     """The verdict of a run that finished, and otherwise its status."""
     return str(run.summary["verdict" if run.summary["status"] == "finished" else "status"])
 
 
-def outcomes(runs: Sequence[Result]) -> list[tuple[str, int]]:
+def outcomes(runs: Sequence[RunRecord]) -> list[tuple[str, int]]:
     return Counter(map(outcome, runs)).most_common()
 
 
-def key_figures(runs: Sequence[Result], error: str) -> dict[str, str]:
+def key_figures(runs: Sequence[RunRecord], error: str) -> dict[str, str]:
     """Of several runs, the medians."""
 
     def middle(read: Callable[[Any], float | None], show: Callable[[float], str]) -> str:
@@ -39,7 +39,7 @@ def key_figures(runs: Sequence[Result], error: str) -> dict[str, str]:
         return show(median(values)) if values else _NOTHING
 
     return {
-        _ERRORS[error]: middle(lambda s: s[error], _small),
+        COMPARED_BY[error]: middle(lambda s: s[error], _small),
         "iterations": middle(lambda s: s["iterations"], "{:,.0f}".format),
         "emulated time": middle(lambda s: s["emulated_seconds"], seconds),
         "data sent": middle(lambda s: s["bytes"] + s["discovery"]["bytes"], volume),
@@ -47,7 +47,7 @@ def key_figures(runs: Sequence[Result], error: str) -> dict[str, str]:
     }
 
 
-def slowest_agents(run: Result) -> Table:
+def slowest_agents(run: RunRecord) -> Table:
     agents = run.agent_rows
     error = "distance" if any(agent["distance"] is not None for agent in agents) else "deviation"
     worst = sorted(agents, key=lambda a: (a["iterations"], -(a[error] or 0)))[:_SHOWN]
@@ -64,7 +64,7 @@ def slowest_agents(run: Result) -> Table:
     return Table(note, ["agent", "iterations", "gradients", f"from {centre}"], rows)
 
 
-def worst_links(run: Result) -> Table:
+def worst_links(run: RunRecord) -> Table:
     def badness(link: dict[str, Any]) -> tuple[float, float]:
         return _share(link["lost"], link["sent"]) or 0, link["delay_mean"] or 0
 
@@ -87,7 +87,7 @@ def worst_links(run: Result) -> Table:
     return Table(note, ["link", "lost", "late", "mean delay", "95% within"], rows)
 
 
-def events(run: Result) -> Table | None:
+def events(run: RunRecord) -> Table | None:
     """None where nothing happened but the first epoch."""
     happened = run.event_rows
     if len(happened) <= 1 and all(event["event"] == "epoch" for event in happened):

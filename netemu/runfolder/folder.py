@@ -10,11 +10,8 @@ from typing import Any
 import numpy as np
 
 from netemu.errors import InputError
-from netemu.recording.agents import AGENT_COLUMNS
-from netemu.recording.curve import COLUMNS
-from netemu.recording.events import EVENT_COLUMNS
-from netemu.recording.traffic import LINK_COLUMNS, TRACE_COLUMNS
-from netemu.result import Result
+from netemu.runfolder.layout import AGENTS, EVENTS, LINKS, SAMPLES, TRACE
+from netemu.runfolder.record import RunRecord
 from netemu.runfolder.tables import TableWriter
 
 
@@ -56,21 +53,21 @@ def _unwritable(folder: Path, error: OSError) -> InputError:
 class RunFolder:
     def __init__(self, out: Path | None, label: str) -> None:
         self.path = claim(out, label, "scenario.toml").absolute()
-        self.metrics = TableWriter(self.path / "metrics.csv", COLUMNS)
+        self.metrics = TableWriter(self.path / "metrics.csv", SAMPLES.columns)
         self._trace: TableWriter | None = None
 
     def add_trace(self, rows: Iterable[Mapping[str, Any]]) -> None:
-        self._trace = self._trace or TableWriter(self.path / "trace.csv", TRACE_COLUMNS)
+        self._trace = self._trace or TableWriter(self.path / "trace.csv", TRACE.columns)
         self._trace.add(rows)
 
     def write_pids(self, pids: Mapping[str, int]) -> None:
         self._replace("pids.json", json.dumps(pids))
 
-    def write(self, result: Result) -> None:
+    def write(self, result: RunRecord) -> None:
         """Everything but the metrics, which are written as they come. The summary goes last."""
-        TableWriter(self.path / "links.csv", LINK_COLUMNS).add(result.link_rows)
-        TableWriter(self.path / "agents.csv", AGENT_COLUMNS).add(result.agent_rows)
-        TableWriter(self.path / "events.csv", EVENT_COLUMNS).add(result.event_rows)
+        TableWriter(self.path / "links.csv", LINKS.columns).add(result.link_rows)
+        TableWriter(self.path / "agents.csv", AGENTS.columns).add(result.agent_rows)
+        TableWriter(self.path / "events.csv", EVENTS.columns).add(result.event_rows)
         np.savez(self.path / ".final.npz", x=result.x, nodes=np.array(result.nodes))
         (self.path / ".final.npz").replace(self.path / "final.npz")
         self.write_summary(result.summary)

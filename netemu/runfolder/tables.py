@@ -6,6 +6,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+TableRow = dict[str, Any]  # one line of a table, by column
+
 _FORMULA = re.compile(r"(?!-?\d+(\.\d+)?$)'*\s*[=+\-@]|'*[\t\r]")
 
 
@@ -30,7 +32,7 @@ class TableWriter:
             csv.writer(file, lineterminator="\n").writerows(lines)
 
 
-def read_table(path: Path, text_columns: Sequence[str] = ()) -> list[dict[str, Any]]:
+def read_table(path: Path, text_columns: Sequence[str] = ()) -> list[TableRow]:
     """The rows that a TableWriter was given."""
 
     def value(column: str, cell: str) -> Any:

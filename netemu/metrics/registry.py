@@ -1,0 +1,94 @@
+"""The built-in metrics, with x̄ the agents' mean and x* the central solver's optimum.
+
+To add one, write its function here and list it in `METRICS`. That gives it a column in metrics.csv,
+a key in the summary, a place in sweeps, and a name that plots accept.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from netemu.vectors import Vector
+
+if TYPE_CHECKING:
+    from netemu.metrics.measures import PartState
+
+
+@dataclass(frozen=True)
+class Metric:
+    """One number that is measured of each part of the network.
+
+    label: its name on a plot.
+    measure: gives None where the metric does not apply.
+    is_error: it falls to zero as a run converges. An error is drawn on a logarithmic axis, and a
+        split network's is its worst part's. Any other metric is averaged over the agents.
+    """
+
+    name: str
+    label: str
+    measure: Callable[[PartState], float | None]
+    is_error: bool = False
+
+
+def objective(part: PartState) -> float | None:
+    """f(x̄)."""
+    return part.value
+
+
+def grad_norm(part: PartState) -> float | None:
+    """‖∇f(x̄)‖."""
+    return None if part.gradient is None else _norm(part.gradient)
+
+
+def distance(part: PartState) -> float | None:
+    """The largest ‖x_i − x*‖."""
+    if part.optimum is None:
+        return None
+    return float(_squared_norms(part.x - part.optimum).max() ** 0.5)
+
+
+def mean_distance(part: PartState) -> float | None:
+    """‖x̄ − x*‖."""
+    return None if part.optimum is None else _norm(part.mean - part.optimum)
+
+
+def consensus_error(part: PartState) -> float:
+    """The root mean square of ‖x_i − x̄‖."""
+    return float(_squared_norms(part.x - part.mean).mean() ** 0.5)
+
+
+def accuracy(part: PartState) -> float | None:
+    """The share of the test rows that x̄ gets right."""
+    return part.accuracy
+
+
+METRICS = {
+    metric.name: metric
+    for metric in (
+        Metric("objective", "objective", objective),
+        Metric("grad_norm", "norm of the gradient", grad_norm, is_error=True),
+        Metric("distance", "furthest agent's distance to the optimum", distance, is_error=True),
+        Metric("mean_distance", "the mean's distance to the optimum", mean_distance, is_error=True),
+        Metric("consensus_error", "consensus error", consensus_error, is_error=True),
+        Metric("test_accuracy", "test accuracy", accuracy),
+    )
+}
+# Runs are compared by the first of these that all of them have, under this heading.
+COMPARED_BY = {
+    "distance": "distance",
+    "grad_norm": "gradient's norm",
+    "consensus_error": "consensus",
+}
+
+
+def _squared_norms(rows: Vector) -> Vector:
+    squares: Vector = np.einsum("ij,ij->i", rows, rows)
+    return squares
+
+
+def _norm(vector: Vector) -> float:
+    return float(vector.dot(vector) ** 0.5)

@@ -1,0 +1,68 @@
+"""The files of a run folder, and the columns of its tables. docs/results.md explains each."""
+
+from dataclasses import dataclass
+
+from netemu.metrics.registry import METRICS
+from netemu.runfolder.tables import TableRow
+
+FORMAT = 1
+
+SCENARIO = "scenario.toml"
+SUMMARY = "summary.json"
+FINAL = "final.npz"
+PIDS = "pids.json"
+
+
+@dataclass(frozen=True)
+class Table:
+    """One CSV file. Its `columns` hold numbers, but for the `text`. The `optional` may be empty."""
+
+    file: str
+    columns: tuple[str, ...]
+    text: tuple[str, ...] = ()
+    optional: tuple[str, ...] = ()
+
+    def fits(self, row: TableRow) -> bool:
+        """Whether the row has a value in every column that must have one."""
+        return all(row.get(name) is not None or name in self.optional for name in self.columns)
+
+
+LINK_COUNTS = (
+    "sent",
+    "lost",
+    "late",
+    "duplicated",
+    "corrupted",
+    "overflowed",
+    "blocked",
+    "bursts",
+    "bytes",
+)
+LINK_DELAYS = ("delay_mean", "delay_p05", "delay_median", "delay_p95")
+
+SAMPLES = Table(
+    "metrics.csv",
+    ("iteration", "time", "exchanges", "gradients", "bytes", *METRICS),
+    optional=tuple(METRICS),
+)
+AGENTS = Table(
+    "agents.csv",
+    ("agent", "iterations", "exchanges", "gradients", "distance", "deviation"),
+    text=("agent",),
+    optional=("distance", "deviation"),
+)
+LINKS = Table(
+    "links.csv",
+    ("sender", "receiver", *LINK_COUNTS, *LINK_DELAYS),
+    text=("sender", "receiver"),
+    optional=LINK_DELAYS,
+)
+EVENTS = Table(
+    "events.csv", ("time", "event", "agents", "detail"), text=("event", "agents", "detail")
+)
+TRACE = Table(
+    "trace.csv",
+    ("sender", "receiver", "sent", "arrived", "bytes", "fate"),
+    text=("sender", "receiver", "fate"),
+    optional=("arrived",),
+)

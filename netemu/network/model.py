@@ -1,19 +1,35 @@
-"""The settings of one link, and the distributions that they stand for."""
+"""The settings of one link, and the distributions that they stand for.
+
+`LinkModel` is the one declaration of these settings. The keys of [links], of its overrides and of
+a degrade fault are all made from its fields.
+"""
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from statistics import NormalDist
+from typing import Annotated, Literal
 
+from netemu.network.settings import (
+    BitsASecond,
+    Count,
+    Loss,
+    Nanoseconds,
+    Probability,
+    Rule,
+    Setting,
+)
 from netemu.units import MILLISECOND, SECOND
 
-_PARETO_SHAPE = 2.5
+Distribution = Literal["uniform", "normal", "exponential", "pareto"]
+
+_PARETO_SHAPE = 2.5  # a heavy tail, whose variance is still finite
 _NORMAL = NormalDist()
 
 # Each is the quantile function of the delay beyond the latency, in units of the jitter.
-_SPREADS: dict[str, Callable[[float], float]] = {
+_SPREADS: dict[Distribution, Callable[[float], float]] = {
     "uniform": lambda q: 2 * q - 1,
-    "normal": lambda q: _NORMAL.inv_cdf(q or 0.5),
+    "normal": lambda q: _NORMAL.inv_cdf(q or 0.5),  # a draw of exactly 0 has no quantile
     "exponential": lambda q: -math.log1p(-q),
     "pareto": lambda q: (_PARETO_SHAPE - 1) * ((1 - q) ** (-1 / _PARETO_SHAPE) - 1),
 }
@@ -21,16 +37,18 @@ _SPREADS: dict[str, Callable[[float], float]] = {
 
 @dataclass(frozen=True, slots=True)
 class LinkModel:
-    latency: int = 0
-    jitter: int = 0
-    distribution: str = "uniform"
-    loss: float = 0.0
-    burst: float | None = None
-    duplicate: float = 0.0
-    corrupt: float = 0.0
-    mtu: int | None = None
-    bandwidth: float | None = None
-    queue: int = 64
+    """What a link does to messages. The default does nothing. Every `size` is in bytes."""
+
+    latency: Nanoseconds = 0
+    jitter: Nanoseconds = 0
+    distribution: Distribution = "uniform"
+    loss: Loss = 0.0
+    burst: Annotated[float, Rule(least=1)] | None = None  # the mean length of a run of losses
+    duplicate: Probability = 0.0
+    corrupt: Loss = 0.0
+    mtu: Count | None = None  # bytes in a packet; with it, `loss` applies to each packet
+    bandwidth: BitsASecond | None = None
+    queue: Count = 64  # the messages that may wait for bandwidth
 
     @property
     def steady(self) -> bool:
@@ -39,19 +57,29 @@ class LinkModel:
 
     @property
     def retry(self) -> int:
-        """How long a retransmitting link waits before it sends again: one round trip."""
+        """How long a retransmitting link waits before it sends again.
+
+        It is a round trip and four times the spread, as TCP's timeout is (RFC 6298).
+        """
         return max(2 * self.latency + 4 * self.jitter, MILLISECOND)
 
     def delay(self, quantile: float) -> int:
+        """The delay that this share of messages stay within. A uniform draw gives a sample."""
         delay = self.latency + int(self.jitter * _SPREADS[self.distribution](quantile))
         return delay if delay > 0 else 0
 
     def transmission(self, size: int) -> int:
-        return math.ceil(8 * size * SECOND / self.bandwidth) if self.bandwidth else 0
+        """How long a message occupies the link."""
+        if not self.bandwidth:
+            return 0
+        return math.ceil(8 * size * SECOND / self.bandwidth)
 
     def loss_of(self, size: int) -> float:
-        """A message is lost with any of its packets."""
-        return 1 - (1 - self.loss) ** math.ceil(size / self.mtu) if self.mtu else self.loss
+        """The share of messages lost. A message is lost with any of its packets."""
+        if not self.mtu:
+            return self.loss
+        packets = math.ceil(size / self.mtu)
+        return 1 - (1 - self.loss) ** packets
 
     def loss_after(self, size: int, *, lost: bool) -> float:
         """The chance of losing a message, given the fate of the last (Gilbert and Elliott)."""
@@ -60,7 +88,9 @@ class LinkModel:
             return loss
         # Bursts are parted by at least one delivery, so a high loss needs long ones.
         recovery = min(1 / self.burst, (1 - loss) / loss)
-        return 1 - recovery if lost else recovery * loss / (1 - loss)
+        if lost:
+            return 1 - recovery
+        return recovery * loss / (1 - loss)
 
     def failure(self, size: int) -> float:
         """The share of messages that are lost or corrupted."""
@@ -70,5 +100,9 @@ class LinkModel:
         """A run of failed messages that is longer only by this chance."""
         if not self.failure(size):
             return 0
-        again = max(self.loss_after(size, lost=True), self.loss_of(size))
-        return math.ceil(math.log(chance) / math.log(1 - (1 - again) * (1 - self.corrupt)))
+        lost_again = max(self.loss_after(size, lost=True), self.loss_of(size))
+        failed_again = 1 - (1 - lost_again) * (1 - self.corrupt)
+        return math.ceil(math.log(chance) / math.log(failed_again))
+
+
+LINK_SETTINGS = {field.name: Setting.of(field.type) for field in fields(LinkModel)}

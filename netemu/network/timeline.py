@@ -1,8 +1,7 @@
 """How a link or an agent changes as the fault schedule plays."""
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
-from operator import itemgetter
 from typing import Generic, Literal, NamedTuple, TypeVar
 
 from netemu.units import NEVER
@@ -11,38 +10,65 @@ T = TypeVar("T")
 
 
 class Health(NamedTuple):
+    """What faults have done to an agent. Its gradients take `slowdown` times as long."""
+
     state: Literal["up", "paused", "crashed"] = "up"
     slowdown: float = 1.0
 
 
 class Timeline(Generic[T]):
-    """A value that holds `until` its next change. Changes count from the origin in `begin`."""
+    """A `value` that holds `until` its next change.
 
-    __slots__ = ("_changes", "_first", "_next", "_origin", "until", "value")
+    Changes are (time, value) in order of time, and count from the origin given to `begin`. None
+    is due before then. `until`, and the time given to `at`, are on the driver's clock.
+    """
+
+    __slots__ = ("_begun", "_first", "_origin", "_taken", "_times", "_values", "until", "value")
 
     def __init__(self, first: T, changes: Sequence[tuple[int, T]]) -> None:
         self.value = self._first = first
         self.until = NEVER
-        self._changes = changes
-        self._next = 0
+        self._times: tuple[int, ...] = ()
+        self._values: tuple[T, ...] = ()
+        self._taken = 0
         self._origin = 0
+        self._begun = False
+        self.revise(changes)
 
     def begin(self, origin: int) -> None:
+        """Start the schedule, with its time 0 at `origin`."""
         self._origin = origin
+        self._begun = True
         self._look_ahead()
 
     def advance(self) -> T:
-        """Take the next change."""
-        self.value = self._changes[self._next][1]
-        self._next += 1
+        """Take the next change, and return the new value."""
+        self.value = self._values[self._taken]
+        self._taken += 1
         self._look_ahead()
         return self.value
 
     def at(self, time: int) -> T:
         """The value at any time, without moving there."""
-        passed = bisect_right(self._changes, time - self._origin, key=itemgetter(0))
-        return self._changes[passed - 1][1] if passed else self._first
+        passed = bisect_right(self._times, time - self._origin)
+        return self._values[passed - 1] if passed else self._first
+
+    def revise(self, changes: Sequence[tuple[int, T]]) -> None:
+        """Replace all changes from the time of the first of these on, as a new fault requires.
+
+        If that time has passed, `until` falls back to it, and the new changes are due at once.
+        """
+        if not changes:
+            return
+        times, values = zip(*changes, strict=True)
+        kept = bisect_left(self._times, times[0])
+        self._times = self._times[:kept] + times
+        self._values = self._values[:kept] + values
+        self._taken = min(self._taken, kept)
+        self._look_ahead()
 
     def _look_ahead(self) -> None:
-        more = self._next < len(self._changes)
-        self.until = self._origin + self._changes[self._next][0] if more else NEVER
+        if self._begun and self._taken < len(self._times):
+            self.until = self._origin + self._times[self._taken]
+        else:
+            self.until = NEVER

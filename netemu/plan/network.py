@@ -11,27 +11,17 @@ import numpy as np
 from netemu.agent.epoch import map_of
 from netemu.agent.payload import MixingRow
 from netemu.errors import InputError, suggest
-from netemu.network import Health, LinkModel
-from netemu.scenario.faults import Fault
+from netemu.faults import KINDS, Edge, Fault, Schedule, active, change_times
+from netemu.faults.kinds import Slow
+from netemu.faults.schedule import HealthChanges, LinkChanges
+from netemu.network import LinkModel
+from netemu.scenario.faults import FaultTable
 from netemu.scenario.model import Scenario
 from netemu.topology import Graph, strong_parts
 from netemu.units import NEVER
 from netemu.weights import Map
 
-Edge = tuple[int, int]  # (sender, receiver)
-
-
-@dataclass(frozen=True)
-class Scheduled:
-    """A fault, with agents' names turned into numbers, and a partition into the links it cuts."""
-
-    kind: str
-    at: int
-    until: int
-    nodes: frozenset[int] = frozenset()
-    edges: frozenset[Edge] = frozenset()
-    factor: float = 1.0
-    settings: Mapping[str, Any] = field(default_factory=dict)
+__all__ = ["Edge", "InForce", "Names", "Network", "active", "build_network", "change_times"]
 
 
 class InForce(NamedTuple):
@@ -43,126 +33,125 @@ class InForce(NamedTuple):
 
 @dataclass(frozen=True)
 class Network:
+    """Who hears whom, over what links, and what goes wrong. Agents go by their numbers.
+
+    `faults` may grow, so nothing that depends on it is cached.
+    """
+
     map: Map
-    models: Mapping[Edge, LinkModel]  # by receiver, and then by sender
-    faults: tuple[Scheduled, ...] = ()
+    models: Mapping[Edge, LinkModel]  # without faults; by receiver, and then by sender
+    faults: Schedule = field(default_factory=Schedule)
 
     @cached_property
     def distinct_models(self) -> set[LinkModel]:
-        return set({id(model): model for model in self.models.values()}.values())
+        """The models that links have without faults."""
+        # Most links share one object, and an identity is much quicker to hash than a model.
+        by_identity = {id(model): model for model in self.models.values()}
+        return set(by_identity.values())
 
-    @cached_property
+    @property
     def possible_models(self) -> set[LinkModel]:
-        """Those that a link has at some time."""
-        degraded = {edge for f in self.faults if f.kind == "degrade" for edge in f.edges}
-        later = {model for edge in degraded for _, model in self.link_changes(edge) if model}
-        return self.distinct_models | later
+        """The models that describe some link at some time."""
+        struck = {one.model for edge in self.faults.edges for one in self.models_of(edge)}
+        return self.distinct_models | struck
 
     def models_of(self, edge: Edge) -> list[InForce]:
         """Every model that describes this link at some time, its usual one first.
 
         The usual one is unbounded, since it also holds for all of discovery. A cut is no model.
         """
-        longest = {self.models[edge]: NEVER}
-        changes = [*self.link_changes(edge), (NEVER, None)]
+        usual = self.models[edge]
+        longest = {usual: NEVER}
+        changes = [*self.faults.link_changes(edge, usual), (NEVER, None)]
         for (start, model), (end, _) in pairwise(changes):
             if model is not None:
                 duration = NEVER if end == NEVER else end - start
                 longest[model] = max(longest.get(model, 0), duration)
         return [InForce(model, duration) for model, duration in longest.items()]
 
-    def link_changes(self, edge: Edge) -> tuple[tuple[int, LinkModel | None], ...]:
-        faults = [fault for fault in self.faults if edge in fault.edges]
-        return tuple((t, self._model(edge, active(faults, t))) for t in change_times(faults))
+    def link_changes(self, edge: Edge) -> LinkChanges:
+        """What to inject on a link, from each time at which one of its faults begins or ends."""
+        return self.faults.link_changes(edge, self.models[edge])
 
-    def health_changes(self, agent: int) -> tuple[tuple[int, Health], ...]:
-        faults = [fault for fault in self.faults if agent in fault.nodes]
-        return tuple((t, _health(agent, active(faults, t))) for t in change_times(faults))
+    def health_changes(self, agent: int) -> HealthChanges:
+        """An agent's health, from each time at which one of its faults begins or ends."""
+        return self.faults.health_changes(agent)
 
-    def parts(self, faults: Sequence[Scheduled], dead: Collection[int] = ()) -> list[list[int]]:
+    def parts(self, faults: Collection[Fault], dead: Collection[int] = ()) -> list[list[int]]:
         """The strongly connected parts of what works under these faults, the largest first."""
-        gone = {a for f in faults if f.kind in ("crash", "pause") for a in f.nodes} | set(dead)
-        cut = {edge for f in faults if f.kind in ("cut", "partition") for edge in f.edges}
+        gone = set(dead)
+        cut: set[Edge] = set()
+        for fault in faults:
+            if fault.on_agent().state != "up":
+                gone |= fault.nodes
+            if fault.on_link() is None:
+                cut |= fault.edges
         if not gone and not cut:
             return [list(range(self.map.size))]
-        edges = [edge for edge in self.models if edge not in cut and gone.isdisjoint(edge)]
-        senders, receivers = np.array(edges, dtype=np.int64).reshape(-1, 2).T
-        return [p for p in strong_parts(self.map.size, senders, receivers) if p[0] not in gone]
+        working = [edge for edge in self.models if edge not in cut and gone.isdisjoint(edge)]
+        senders, receivers = np.array(working, dtype=np.int64).reshape(-1, 2).T
+        parts = strong_parts(self.map.size, senders, receivers)
+        return [part for part in parts if gone.isdisjoint(part)]
 
-    def frozen(self, faults: Sequence[Scheduled], part: Sequence[int]) -> "Network":
+    def frozen(self, faults: Collection[Fault], part: Sequence[int]) -> "Network":
         """One part, renumbered, as it would be if these faults lasted for ever."""
+        # On this schedule, an agent or a link changes once, at time 0, or not at all.
+        lasting = Schedule(replace(fault, at=0, until=NEVER) for fault in faults)
         place = {agent: i for i, agent in enumerate(part)}
-        models = {
-            (place[edge[0]], place[edge[1]]): model
-            for edge in self.models
-            if edge[0] in place and edge[1] in place and (model := self._model(edge, faults))
-        }
-        rows = {}
+        working = {}
+        for edge, usual in self.models.items():
+            model = dict(lasting.link_changes(edge, usual)).get(0, usual)
+            if model is not None and all(agent in place for agent in edge):
+                working[edge] = model
+        slowed = Schedule()
         for agent in part:
-            row = self.map.row(agent)
-            heard = [
-                (sender, mix)
-                for sender, mix in zip(
-                    self.map.senders[row].tolist(), self.map.mix[row], strict=True
-                )
-                if sender == agent or (place.get(sender), place[agent]) in models
-            ]
-            rows[agent] = MixingRow(*zip(*heard, strict=True))
-        slow = (
-            Scheduled("slow", 0, NEVER, frozenset([place[agent]]), factor=factor)
-            for agent in part
-            if (factor := _health(agent, faults).slowdown) != 1
-        )
-        return Network(map_of(rows), models, tuple(slow))
+            for _, health in lasting.health_changes(agent):
+                if health.slowdown != 1:
+                    settings = {"factor": health.slowdown}
+                    slowed.add(Slow(nodes=frozenset([place[agent]]), settings=settings))
+        rows = {agent: self._row_over(agent, working) for agent in part}
+        models = {
+            (place[sender], place[receiver]): model for (sender, receiver), model in working.items()
+        }
+        return replace(self, map=map_of(rows), models=models, faults=slowed)
 
-    def _model(self, edge: Edge, faults: Iterable[Scheduled]) -> LinkModel | None:
-        model = self.models[edge]
-        for fault in faults:
-            if edge in fault.edges:
-                if fault.kind != "degrade":
-                    return None
-                model = replace(model, **fault.settings)
-        return model
-
-
-def active(faults: Iterable[Scheduled], time: int) -> list[Scheduled]:
-    return [fault for fault in faults if fault.at <= time < fault.until]
-
-
-def change_times(faults: Iterable[Scheduled]) -> list[int]:
-    return sorted({time for fault in faults for time in (fault.at, fault.until)} - {NEVER})
-
-
-def _health(agent: int, faults: Iterable[Scheduled]) -> Health:
-    own = [fault for fault in faults if agent in fault.nodes]
-    kinds = {fault.kind for fault in own}
-    slowdown = max((fault.factor for fault in own), default=1.0)
-    return Health(
-        "crashed" if "crash" in kinds else "paused" if "pause" in kinds else "up", slowdown
-    )
+    def _row_over(self, agent: int, edges: Collection[Edge]) -> MixingRow:
+        """An agent's row, with only itself and the senders that it hears over these links."""
+        row = self.map.row(agent)
+        heard = {
+            sender: mix
+            for sender, mix in zip(self.map.senders[row].tolist(), self.map.mix[row], strict=True)
+            if sender == agent or (sender, agent) in edges
+        }
+        return MixingRow(tuple(heard), tuple(heard.values()))
 
 
 def build_network(scenario: Scenario, graph: Graph) -> Network:
     """[links] sets every link; the graph's file, and then the overrides, set single ones."""
-    usual = LinkModel(**scenario.links.given())
+    usual = scenario.links.usual()
     models = dict.fromkeys(graph.edges, usual)
     for edge, values in graph.links.items():
         models[edge] = replace(usual, **dict[str, Any](values))
-    names = _Names(graph, models)
+    names = Names(graph, models)
     for override in scenario.links.override:
         for edge in names.edges(override.links, "links.override"):
             models[edge] = replace(models[edge], **override.given())
-    faults = (names.scheduled(fault, f"faults[{i}]") for i, fault in enumerate(scenario.faults, 1))
-    return Network(graph.map, models, tuple(faults))
+    schedule = Schedule(
+        names.fault(table, f"faults[{number}]") for number, table in enumerate(scenario.faults, 1)
+    )
+    return Network(graph.map, models, schedule)
 
 
-class _Names:
+class Names:
+    """Turns the names that a user gives into numbers. An InputError begins with `where`."""
+
     def __init__(self, graph: Graph, edges: Collection[Edge]) -> None:
         self._graph = graph
         self._numbers = {name: i for i, name in enumerate(graph.names)}
         self._edges = edges
 
-    def number(self, name: str, where: str) -> int:
+    def agent(self, name: str, where: str) -> int:
+        """The number of the agent with this name."""
         if name in self._numbers:
             return self._numbers[name]
         names = self._graph.names
@@ -172,9 +161,10 @@ class _Names:
         raise InputError(f"{where}: {self._graph.name} has no agent {name!r}; {hint}")
 
     def edges(self, links: Iterable[tuple[str, str]], where: str) -> frozenset[Edge]:
+        """The edges of these links, each of which the graph must have."""
         found = set()
         for sender, receiver in links:
-            edge = self.number(sender, where), self.number(receiver, where)
+            edge = self.agent(sender, where), self.agent(receiver, where)
             if edge not in self._edges:
                 raise InputError(
                     f"{where}: {self._graph.name} has no link {sender} → {receiver}; "
@@ -183,15 +173,18 @@ class _Names:
             found.add(edge)
         return frozenset(found)
 
-    def scheduled(self, fault: Fault, where: str) -> Scheduled:
-        nodes = frozenset(self.number(name, where) for name in fault.nodes or ())
-        edges = self.edges(fault.links or (), where)
-        if fault.kind == "partition":
-            edges = frozenset(e for e in self._edges if (e[0] in nodes) != (e[1] in nodes))
-            nodes = frozenset()
-            if not edges:
-                raise InputError(f"{where}: a partition names the agents of one side, not all")
-        until = NEVER if fault.until is None else fault.until
-        return Scheduled(
-            fault.kind, fault.at, until, nodes, edges, fault.factor or 1, fault.given()
+    def fault(self, table: FaultTable, where: str) -> Fault:
+        """The fault that a [[faults]] entry describes, ready for the schedule."""
+        nodes, links = table.nodes or [], table.links or []
+        fault = KINDS[table.kind](
+            at=table.at,
+            until=NEVER if table.until is None else table.until,
+            nodes=frozenset(self.agent(name, where) for name in nodes),
+            edges=self.edges(links, where),
+            settings=table.settings,
+            named=(*nodes, *(f"{sender} → {receiver}" for sender, receiver in links)),
         )
+        try:
+            return fault.placed(self._edges)
+        except ValueError as error:
+            raise InputError(f"{where}: {error}") from None

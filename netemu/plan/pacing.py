@@ -7,21 +7,27 @@ from netemu.scenario.model import Scenario
 
 
 def is_sync(scenario: Scenario, protocol: Protocol, network: Network) -> bool:
+    """Whether agents wait for every message. An InputError says why neither pacing will do."""
     asked = scenario.agents.pacing
-    obstacle = _against_sync(scenario, network)
-    need = _for_sync(scenario, protocol)
-    if need and asked == "async":
-        raise InputError(f"{need}, so it needs sync pacing; leave out agents.pacing")
-    if obstacle and (need or asked == "sync"):
-        subject = f"{need}, so it needs sync pacing, which" if need else "sync pacing"
-        raise InputError(f"{subject} {obstacle}")
-    if need or asked != "auto":
-        return bool(need) or asked == "sync"
+    need = _need_of_sync(scenario, protocol)
+    obstacle = _obstacle_to_sync(scenario, network)
+    if need:
+        if asked == "async":
+            raise InputError(f"{need}, so it needs sync pacing; leave out agents.pacing")
+        if obstacle:
+            raise InputError(f"{need}, so it needs sync pacing, which {obstacle}")
+        return True
+    if asked == "sync" and obstacle:
+        raise InputError(f"sync pacing {obstacle}")
+    if asked != "auto":
+        return asked == "sync"
+    # Whoever speaks of time or of faults wants to see agents that do not wait for one another.
     timed = scenario.duration or scenario.agents.window or scenario.clock == "wall"
     return not (obstacle or timed or network.faults)
 
 
-def _for_sync(scenario: Scenario, protocol: Protocol) -> str | None:
+def _need_of_sync(scenario: Scenario, protocol: Protocol) -> str | None:
+    """Why only sync pacing will do, if so."""
     if scenario.topology.varying:
         return "topology.varying changes the weights, which running sums cannot follow"
     if not protocol.tolerates_loss and scenario.links.recovery != "none":
@@ -29,11 +35,10 @@ def _for_sync(scenario: Scenario, protocol: Protocol) -> str | None:
     return None
 
 
-def _against_sync(scenario: Scenario, network: Network) -> str | None:
-    for fault in scenario.faults:
-        if fault.kind in ("crash", "cut", "partition") or (
-            fault.kind == "pause" and not fault.until
-        ):
+def _obstacle_to_sync(scenario: Scenario, network: Network) -> str | None:
+    """Why sync pacing would hang, if so."""
+    for fault in network.faults:
+        if fault.blocks_sync():
             return (
                 f"would wait for ever at a {fault.kind}; use async pacing, a fixed graph and a "
                 "protocol that tolerates loss, such as pull-sum-gt"

@@ -14,6 +14,8 @@ from netemu.topology import Graph
 
 @dataclass(frozen=True)
 class Plan:
+    """All that is settled before a run starts. An engine needs only `bundles`, one an agent."""
+
     scenario: Scenario
     graph: Graph
     problem: Problem
@@ -24,6 +26,7 @@ class Plan:
 
     @property
     def timing(self) -> Timing:
+        """The run's pacing, clock and length, which all agents share."""
         return self.bundles[0].timing
 
     def parts(self, time: int, end: int, dead: Collection[int] = ()) -> list[list[int]]:
@@ -33,5 +36,5 @@ class Plan:
         """
         if self.timing.pacing is Pacing.SYNC:
             return self.network.parts([], dead)
-        lasting = [f for f in self.network.faults if f.at <= time and f.until > end]
+        lasting = [fault for fault in self.network.faults if fault.at <= time and fault.until > end]
         return self.network.parts(lasting, dead)

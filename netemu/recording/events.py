@@ -10,58 +10,57 @@ from netemu.plan.plan import Plan
 from netemu.units import SECOND
 
 EVENT_COLUMNS = ("time", "event", "agents", "detail")
-ENDINGS = {
-    "crash": "restart",
-    "pause": "resume",
-    "slow": "recover",
-    "partition": "heal",
-    "cut": "repair",
-    "degrade": "restore",
-}
+
+Event = dict[str, Any]  # one row, by column
 
 
-def event(time: int, kind: str, agents: Iterable[str], detail: str = "") -> dict[str, Any]:
-    return {"time": time / SECOND, "event": kind, "agents": ", ".join(agents), "detail": detail}
+def event(time: int, name: str, agents: Iterable[str], detail: str = "") -> Event:
+    """The row of something that happened `time` nanoseconds after T₀."""
+    return {"time": time / SECOND, "event": name, "agents": ", ".join(agents), "detail": detail}
 
 
-def fault_events(plan: Plan, length: float) -> Iterator[dict[str, Any]]:
-    """Those within the first `length` seconds."""
-    for fault in plan.scenario.faults:
-        agents = fault.nodes or [f"{sender} → {receiver}" for sender, receiver in fault.links or ()]
-        settings = fault.model_dump(
-            exclude={"kind", "at", "until", "nodes", "links"}, exclude_none=True
-        )
-        detail = ", ".join(f"{key} {value}" for key, value in settings.items())
+def fault_events(plan: Plan, length: float) -> Iterator[Event]:
+    """The starts and ends of faults within the first `length` seconds."""
+    for fault in plan.network.faults:
         if fault.at / SECOND <= length:
-            yield event(fault.at, fault.kind, agents, detail)
-        if fault.until and fault.until / SECOND <= length:
-            yield event(fault.until, ENDINGS[fault.kind], agents)
+            yield event(fault.at, fault.kind, fault.named, fault.detail)
+        if fault.until / SECOND <= length:
+            yield event(fault.until, fault.ending, fault.named)
 
 
 def idle_faults(plan: Plan, length: float, gradients: int) -> Iterator[str]:
     """A note for each fault that did nothing to a run of `length` seconds."""
-    for number, fault in enumerate(plan.scenario.faults, 1):
+    for number, fault in plan.network.faults.numbered():
+        note = fault.idle_note(gradients * plan.timing.compute)
         if fault.at / SECOND > length:
-            yield (
-                f"faults[{number}] was due at {fault.at / SECOND:g} s, after the run's end at "
-                f"{length:g} s; give more iterations, or a duration"
+            note = (
+                f"was due at {fault.at / SECOND:g} s, after the run's end at {length:g} s; "
+                "give more iterations, or a duration"
             )
-        elif fault.kind == "slow" and not gradients * plan.timing.compute:
-            yield f"faults[{number}] slows gradients, and this run spends no time on any"
+        if note:
+            yield f"faults[{number}] {note}"
 
 
-def epoch_events(plan: Plan, reports: Iterable[EpochBegan]) -> Iterator[dict[str, Any]]:
+def epoch_events(plan: Plan, reports: Iterable[EpochBegan]) -> Iterator[Event]:
     """One for each epoch, at the time that its first agent began it."""
     by_name = defaultdict(list)
     for report in sorted(reports):
         by_name[report.name].append(report)
-    for name, began in sorted(by_name.items()):
-        first = min(began, key=lambda report: report.time)
-        time = first.time - plan.timing.start if plan.timing.pacing is Pacing.ASYNC else 0
-        size = first.size or len(plan.bundles)
-        everyone = len(began) == len(plan.bundles)
-        step = "" if plan.method.protocol.averages else f", step {first.step:.3g}"
-        agents = [] if everyone else [plan.graph.names[report.agent] for report in began]
-        yield event(
-            time, "epoch", agents, f"a map of {size}{step}" + (f", epoch {name}" if name else "")
-        )
+    for name in sorted(by_name):
+        yield _epoch_event(plan, by_name[name])
+
+
+def _epoch_event(plan: Plan, began: list[EpochBegan]) -> Event:
+    first = min(began, key=lambda report: report.time)
+    time = 0  # sync pacing has one epoch, which begins with the run
+    if plan.timing.pacing is Pacing.ASYNC:
+        time = first.time - plan.timing.start
+    agents = []  # which stands for all
+    if len(began) != len(plan.bundles):
+        agents = [plan.graph.names[report.agent] for report in began]
+    details = [f"a map of {first.size or len(plan.bundles)}"]
+    if not plan.method.protocol.averages:
+        details.append(f"step {first.step:.3g}")
+    if first.name:
+        details.append(f"epoch {first.name}")
+    return event(time, "epoch", agents, ", ".join(details))

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from netemu.recording.events import ENDINGS
+from netemu.faults import KINDS
 from netemu.vectors import Vector
 
 if TYPE_CHECKING:
@@ -39,8 +39,8 @@ def fault_spans(run: "Result", against: str) -> Iterator[tuple[str, float, float
         return
     times, x = column(run, "time"), column(run, against)
     for i, event in enumerate(run.event_rows):
-        if (kind := event["event"]) in ENDINGS or kind == "died":
-            ending = ENDINGS.get(kind), event["agents"]
+        if (kind := event["event"]) in KINDS or kind == "died":
+            ending = getattr(KINDS.get(kind), "ending", None), event["agents"]
             ends = (e for e in run.event_rows[i:] if (e["event"], e["agents"]) == ending)
             end = next((float(np.interp(e["time"], times, x)) for e in ends), None)
             yield kind, float(np.interp(event["time"], times, x)), end

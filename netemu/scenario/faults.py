@@ -1,34 +1,81 @@
-"""One entry of the [[faults]] schedule."""
+"""One entry of the [[faults]] schedule. Its kind, in `netemu.faults`, says which keys it takes."""
 
-from typing import Literal, Self
+from functools import cache
+from typing import Any, Self
 
-from pydantic import Field, model_validator
+from pydantic import (
+    ConfigDict,
+    SerializerFunctionWrapHandler,
+    field_validator,
+    model_serializer,
+    model_validator,
+)
 
-from netemu.scenario.fields import Duration
-from netemu.scenario.links import Edge, LinkSettings, Name
+from netemu import faults
+from netemu.network.settings import Setting
+from netemu.scenario.fields import Duration, Table, refuse_unknown, table_of
+from netemu.scenario.links import AgentName, LinkName
 
 
-class Fault(LinkSettings):
-    kind: Literal["crash", "pause", "slow", "partition", "cut", "degrade"]
+class FaultTable(Table):
+    """A fault as it is written, with agents by name. Further keys are its kind's own settings."""
+
+    model_config = ConfigDict(extra="allow")
+
+    kind: str
     at: Duration = 0
     until: Duration | None = None
-    nodes: list[Name] | None = None
-    links: list[Edge] | None = None
-    factor: float | None = Field(None, ge=1, le=1e6)
+    nodes: list[AgentName] | None = None
+    links: list[LinkName] | None = None
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """The kind's own keys that were given, such as `factor`, in netemu's units."""
+        return dict(self.model_extra or {})
+
+    @model_validator(mode="before")
+    @classmethod
+    def _read_settings(cls, values: Any) -> Any:
+        if not isinstance(values, dict):
+            return values
+        of_any_kind = [key for kind in faults.KINDS.values() for key in kind.keys]
+        refuse_unknown(values, [*cls.model_fields, *of_any_kind])
+        kind = faults.KINDS.get(str(values.get("kind")))
+        if kind is None:
+            return values  # for the check of `kind` to refuse
+        own = {key: value for key, value in values.items() if key in kind.keys}
+        read = values | dict(_settings_table(tuple(kind.keys.items())).model_validate(own))
+        in_order = [*cls.model_fields, *kind.keys, *read]
+        return {key: read[key] for key in in_order if read.get(key) is not None}
+
+    @field_validator("kind", mode="before")
+    @classmethod
+    def _known_kind(cls, kind: Any) -> Any:
+        if str(kind) not in faults.KINDS:
+            *others, last = map(repr, faults.KINDS)
+            raise ValueError(f"input should be {', '.join(others)} or {last}, not {kind!r:.60}")
+        return kind
 
     @model_validator(mode="after")
     def _fits_its_kind(self) -> Self:
-        on_links = self.kind in ("cut", "degrade")
-        needed = {"links" if on_links else "nodes"} | ({"factor"} if self.kind == "slow" else set())
-        given = {key for key in ("nodes", "links", "factor") if getattr(self, key)}
-        if self.kind != "degrade":
-            given |= set(self.given())
-        elif not self.given():
-            raise ValueError("a degrade fault needs a link setting, such as loss or latency")
-        if missing := needed - given:
-            raise ValueError(f"a {self.kind} fault needs {min(missing)}")
-        if extra := given - needed:
-            raise ValueError(f"a {self.kind} fault takes no {min(extra)}")
+        targets = {key for key in ("nodes", "links") if getattr(self, key)}
+        faults.KINDS[self.kind].check(targets | self.settings.keys())
         if self.until is not None and self.until <= self.at:
             raise ValueError("until must be later than at")
         return self
+
+    @model_serializer(mode="wrap")
+    def _write_settings(self, write_fields: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        table: dict[str, Any] = write_fields(self)
+        for key, setting in faults.KINDS[self.kind].keys.items():
+            if key in table:
+                table[key] = setting.written(table[key])
+        return table
+
+
+Fault = FaultTable  # as scenario.model imports it
+
+
+@cache
+def _settings_table(keys: tuple[tuple[str, Setting], ...]) -> type[Table]:
+    return table_of("FaultSettings", dict(keys))

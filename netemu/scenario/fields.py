@@ -1,17 +1,28 @@
 """What the scenario's tables share: strict keys, and values with units."""
 
 import re
+from collections.abc import Collection, Iterable, Mapping
 from decimal import Decimal
 from typing import Annotated, Any, Literal
 
 import numpy as np
-from pydantic import BaseModel, BeforeValidator, ConfigDict, PlainSerializer, model_validator
+from pydantic import (
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    create_model,
+    model_validator,
+)
 
 from netemu.errors import suggest
-from netemu.units import format_duration, parse_duration, parse_rate, parse_share
+from netemu.network.settings import Setting
+from netemu.units import format_duration, parse_duration, parse_share
 
+# Numbers are clamped to this, since making an int of "1e999999999" would take for ever.
 _PAST_ANY_LIMIT = Decimal(10**30)
-_GROUPED = re.compile(r"[1-9]\d{0,2}(,\d{3})+")
+_GROUPED = re.compile(r"[1-9]\d{0,2}(,\d{3})+")  # such as 10,000
 
 
 def parse_whole(value: Any) -> int:
@@ -19,8 +30,10 @@ def parse_whole(value: Any) -> int:
     text = str(value).strip()
     if _GROUPED.fullmatch(text.replace(".", ",")) and "." in text:
         raise ValueError(f"the point in {text} could mean two things; write it like 10000 or 1e4")
+    if _GROUPED.fullmatch(text):
+        text = text.replace(",", "")
     try:
-        number = Decimal(text.replace(",", "") if _GROUPED.fullmatch(text) else text)
+        number = Decimal(text)
         if number.is_finite() and number == number.to_integral_value():
             return int(max(-_PAST_ANY_LIMIT, min(number, _PAST_ANY_LIMIT)))
     except ArithmeticError:
@@ -31,7 +44,6 @@ def parse_whole(value: Any) -> int:
 Whole = Annotated[int, BeforeValidator(parse_whole)]
 Duration = Annotated[int, BeforeValidator(parse_duration), PlainSerializer(format_duration)]
 Share = Annotated[float, BeforeValidator(parse_share)]
-Rate = Annotated[float, BeforeValidator(parse_rate), PlainSerializer(lambda r: f"{r!r}bit/s")]
 
 
 def _parse_timeout(value: Any) -> int | str:
@@ -63,7 +75,44 @@ class Table(BaseModel):
     def _known_keys(cls, values: Any) -> Any:
         if not isinstance(values, dict):
             return values
-        for key in values if cls.model_config["extra"] == "forbid" else ():
-            if key not in cls.model_fields:
-                raise ValueError(f"unknown key {key!r}; {suggest(str(key), cls.model_fields)}")
-        return {k: v.item() if isinstance(v, np.generic) else v for k, v in values.items()}
+        if cls.model_config["extra"] == "forbid":
+            refuse_unknown(values, cls.model_fields)
+        return {key: _without_numpy(value) for key, value in values.items()}
+
+
+def refuse_unknown(keys: Iterable[Any], known: Collection[str]) -> None:
+    """Raise a ValueError for the first key that is not known, naming the nearest that is."""
+    for key in keys:
+        if key not in known:
+            raise ValueError(f"unknown key {key!r}; {suggest(str(key), known)}")
+
+
+def table_of(name: str, settings: Mapping[str, Setting], defaults: object = None) -> type[Table]:
+    """A table with a key for each of these settings.
+
+    A key that is left out takes the attribute of `defaults` with its name, or else None.
+    """
+    keys: dict[str, Any] = {}
+    for key, setting in settings.items():
+        annotation = _checked(setting)
+        if setting.optional or defaults is None:
+            annotation = annotation | None
+        keys[key] = (annotation, getattr(defaults, key, None))
+    return create_model(name, __base__=Table, **keys)
+
+
+def _checked(setting: Setting) -> Any:
+    """The annotation by which pydantic follows a setting's rule."""
+    rule = setting.rule
+    steps: list[Any] = [Field(ge=rule.least, le=rule.most)]
+    if rule.parse:
+        steps.append(BeforeValidator(rule.parse))
+    elif setting.type is int:
+        steps.append(BeforeValidator(parse_whole))
+    if rule.write:
+        steps.append(PlainSerializer(rule.write))
+    return Annotated[setting.type, *steps]
+
+
+def _without_numpy(value: Any) -> Any:
+    return value.item() if isinstance(value, np.generic) else value

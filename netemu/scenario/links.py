@@ -1,23 +1,19 @@
-"""The [links] table and its overrides."""
+"""The [links] table and its overrides. `LinkModel` declares the settings that they share."""
 
 import re
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic import BeforeValidator, Field
 
-from netemu.scenario.fields import Duration, Rate, Share, Table, Whole
+from netemu.network.model import LINK_SETTINGS, LinkModel
+from netemu.scenario.fields import Table, table_of
 
-Distribution = Literal["uniform", "normal", "exponential", "pareto"]
-
-
-def _below_one(share: float) -> float:
-    if share == 1:
-        raise ValueError('a link that delivers nothing is no link; use a "cut" fault instead')
-    return share
+_ARROW = re.compile(r"\s*(?:->|→)\s*")
 
 
 def _pair(link: Any) -> Any:
-    return re.split(r"\s*(?:->|→)\s*", link.strip()) if isinstance(link, str) else link
+    """A link is [sender, receiver], or the text "sender -> receiver"."""
+    return _ARROW.split(link.strip()) if isinstance(link, str) else link
 
 
 def _name(name: Any) -> str:
@@ -27,40 +23,34 @@ def _name(name: Any) -> str:
     return str(name)
 
 
-Name = Annotated[str, BeforeValidator(_name)]
-Edge = Annotated[tuple[Name, Name], BeforeValidator(_pair)]
-Loss = Annotated[Share, AfterValidator(_below_one)]
+AgentName = Annotated[str, BeforeValidator(_name)]
+LinkName = Annotated[tuple[AgentName, AgentName], BeforeValidator(_pair)]
+
+if TYPE_CHECKING:  # which cannot follow a base class that is made at run time
+    _SomeSettings = Table
+    _AllSettings = Table
+else:
+    _SomeSettings = table_of("SomeSettings", LINK_SETTINGS)
+    _AllSettings = table_of("AllSettings", LINK_SETTINGS, defaults=LinkModel())
 
 
-class LinkSettings(Table):
-    """What can be said of a single link. None leaves a value as it was."""
+class Override(_SomeSettings):
+    """One [[links.override]]: other settings for single links."""
 
-    latency: Duration | None = None
-    jitter: Duration | None = None
-    distribution: Distribution | None = None
-    loss: Loss | None = None
-    burst: float | None = Field(None, ge=1)
-    duplicate: Share | None = None
-    corrupt: Loss | None = None
-    mtu: Whole | None = Field(None, ge=1)
-    bandwidth: Rate | None = None
-    queue: Whole | None = Field(None, ge=1)
+    links: list[LinkName] = Field(min_length=1)
 
     def given(self) -> dict[str, Any]:
-        return {k: v for k in LinkSettings.model_fields if (v := getattr(self, k)) is not None}
+        """The link settings that this override changes."""
+        return {key: value for key, value in self if key in LINK_SETTINGS and value is not None}
 
 
-class Override(LinkSettings):
-    links: list[Edge] = Field(min_length=1)
+class LinksTable(_AllSettings):
+    """The settings of every link. With `inject` off, they only describe a real network."""
 
-
-class LinksTable(LinkSettings):
-    latency: Duration = 0
-    jitter: Duration = 0
-    distribution: Distribution = "uniform"
-    loss: Loss = 0.0
-    duplicate: Share = 0.0
-    corrupt: Loss = 0.0
     recovery: Literal["sums", "retransmit", "none"] = "sums"
     inject: bool = True
     override: list[Override] = Field(default_factory=list)
+
+    def usual(self) -> LinkModel:
+        """The model of a link that nothing overrides."""
+        return LinkModel(**{key: value for key, value in self if key in LINK_SETTINGS})

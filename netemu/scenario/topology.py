@@ -27,11 +27,8 @@ class TopologyTable(Table):
     def _path_as_text(cls, graph: Any) -> Any:
         if isinstance(graph, os.PathLike):
             return str(user_path(graph).absolute())
-        if (
-            graph is None
-            or isinstance(graph, int | float)
-            or (isinstance(graph, str) and not graph)
-        ):
+        empty = graph is None or (isinstance(graph, str) and not graph)
+        if empty or isinstance(graph, int | float):
             raise ValueError(f"{graph!r} is not a graph; give a name such as cycle:20, or a file")
         return graph
 

@@ -1,0 +1,112 @@
+"""What every kind of fault answers, and the answers that suit most.
+
+A fault says only what it would do alone. `Schedule` settles what happens where faults overlap.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence, Set
+from dataclasses import dataclass, field
+from random import Random
+from typing import Any, ClassVar, Literal, NamedTuple, Self
+
+from netemu.network import Health
+from netemu.network.settings import Setting
+from netemu.units import NEVER
+
+Edge = tuple[int, int]  # (sender, receiver)
+
+
+class Targets(NamedTuple):
+    """What the chaos search may strike. With `two_way`, a link is struck in both directions."""
+
+    names: Sequence[str]
+    edges: Sequence[Edge]
+    two_way: bool
+
+    def some_agents(self, rng: Random, spared: int = 0) -> list[str]:
+        """One agent, two, or all but `spared`. One is likeliest, since it is easiest to read."""
+        count = rng.choice([1, 1, 2, len(self.names)])
+        return sorted(rng.sample(self.names, min(count, len(self.names) - spared)))
+
+    def some_links(self, rng: Random) -> list[list[str]]:
+        """One link or two, each as [sender, receiver]."""
+        edges = set(rng.sample(self.edges, rng.randint(1, 2)))
+        if self.two_way:
+            edges |= {(receiver, sender) for sender, receiver in edges}
+        return [[self.names[sender], self.names[receiver]] for sender, receiver in sorted(edges)]
+
+
+@dataclass(frozen=True)
+class Fault:
+    """A fault on numbered agents and links, in force from `at` to just before `until`.
+
+    Times are nanoseconds after T₀. Each subclass is a kind: it sets the class variables, and
+    overrides `on_agent` or `on_link`.
+    """
+
+    kind: ClassVar[str]  # its name in scenario files and in events.csv
+    ending: ClassVar[str]  # the name of its end in events.csv
+    target: ClassVar[Literal["nodes", "links"]] = "nodes"  # the key that says what it strikes
+    keys: ClassVar[Mapping[str, Setting]] = {}  # its own settings
+    chaos_weight: ClassVar[int] = 1  # how often the chaos search draws it, beside other kinds
+
+    at: int = 0
+    until: int = NEVER
+    nodes: frozenset[int] = frozenset()
+    edges: frozenset[Edge] = frozenset()
+    settings: Mapping[str, Any] = field(default_factory=dict)
+    named: tuple[str, ...] = ()  # its agents or links as the user gave them, for events.csv
+
+    @classmethod
+    def needs(cls) -> set[str]:
+        """The keys that a fault of this kind must have."""
+        return {cls.target} | {key for key, setting in cls.keys.items() if not setting.optional}
+
+    @classmethod
+    def check(cls, given: Set[str]) -> None:
+        """Raise a ValueError unless these keys, with `kind` and the times, make such a fault."""
+        missing = cls.needs() - given
+        if missing:
+            raise ValueError(f"a {cls.kind} fault needs {min(missing)}")
+        extra = given - {cls.target, *cls.keys}
+        if extra:
+            raise ValueError(f"a {cls.kind} fault takes no {min(extra)}")
+
+    @classmethod
+    def draw(cls, rng: Random, targets: Targets) -> dict[str, Any]:
+        """Random keys for the chaos search, as a scenario has them, but `kind` and the times."""
+        if cls.target == "links":
+            return {"links": targets.some_links(rng)}
+        return {"nodes": targets.some_agents(rng)}
+
+    def placed(self, edges: Iterable[Edge]) -> Self:
+        """The fault on a graph with these links. It raises a ValueError if it does not fit."""
+        return self
+
+    def on_agent(self) -> Health:
+        """The health that it gives each of its `nodes`."""
+        return Health()
+
+    def on_link(self) -> Mapping[str, Any] | None:
+        """The settings that it gives each of its `edges`, or None if they carry nothing."""
+        return {}
+
+    def blocks_sync(self) -> bool:
+        """Whether an agent that waits for every message would wait for ever."""
+        stops_for_good = self.on_agent().state != "up" and self.until == NEVER
+        return stops_for_good or self.on_link() is None
+
+    def idle_note(self, gradient_time: int) -> str | None:
+        """Why it did nothing, if so, in a run that spent `gradient_time` on gradients."""
+        return None
+
+    @property
+    def factor(self) -> float:
+        """How many times as long its agents' gradients take."""
+        return self.on_agent().slowdown
+
+    @property
+    def detail(self) -> str:
+        """Its settings, as events.csv shows them."""
+        return ", ".join(
+            f"{key} {self.keys[key].written(value)}" for key, value in self.settings.items()
+        )

@@ -1,9 +1,16 @@
-"""A network emulator for decentralized optimization over one-way, lossy links."""
+"""A network emulator for decentralized optimization over one-way, lossy links.
+
+Start with `run`, which returns a `Result`, or `sweep`, which compares many runs. `load` reads a
+run folder back. `protocol` and `Node` are for writing a method of your own, `netemu.testing` for
+trying it under faults, and `netemu.theory` has the papers' bounds.
+"""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from netemu import testing as testing
+    from netemu import theory as theory
     from netemu.agent import Node, protocol
     from netemu.api import Interrupted, run
     from netemu.errors import InputError
@@ -41,10 +48,11 @@ _HOMES = {
     "sweep": "sweeps.api",
     "trained_module": "trained",
 }
+_SUBMODULES = ("testing", "theory")
 
 
 def __getattr__(name: str) -> Any:
-    if name in ("testing", "theory"):
+    if name in _SUBMODULES:
         return import_module(f"netemu.{name}")
     if name not in _HOMES:
         raise AttributeError(f"module 'netemu' has no attribute {name!r}")
@@ -52,4 +60,4 @@ def __getattr__(name: str) -> Any:
 
 
 def __dir__() -> list[str]:
-    return [*__all__, "testing", "theory"]
+    return [*__all__, *_SUBMODULES]

@@ -10,8 +10,10 @@ from netemu.paths import user_path
 from netemu.progress import progress_bar
 from netemu.result import Result
 from netemu.runner import execute
+from netemu.scenario.files import Source
 from netemu.scenario.keywords import Settings
-from netemu.scenario.load import Source, keyed, load_scenario
+from netemu.scenario.load import load_scenario
+from netemu.scenario.settings import keyed
 
 
 class Interrupted(KeyboardInterrupt):

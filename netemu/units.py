@@ -19,19 +19,22 @@ _TIME = {
     "ns": 1,
 }
 _TIME_SPELLINGS = _TIME | {"µs": MICROSECOND, "μs": MICROSECOND, "sec": SECOND, "m": 60 * SECOND}
-_LONGEST = 10 * 365 * 24 * 3600 * SECOND
+_LONGEST = 10 * 365 * 24 * 3600 * SECOND  # sums of a few such times stay below NEVER
 _PREFIXES = {"": 1, "k": 1e3, "m": 1e6, "g": 1e9, "ki": 2**10, "mi": 2**20, "gi": 2**30}
-_QUANTITY = re.compile(r"\s*([-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*(\S*)\s*")
-_RATE_UNIT = re.compile(r"((?i:[kmg]i?)?)((?i:bit(?:/s)?)|bps|b/s|B/s|Bps)")
+_QUANTITY = re.compile(
+    r"\s*(?P<number>[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*(?P<unit>\S*)\s*"
+)
+_RATE_UNIT = re.compile(r"(?P<prefix>(?i:[kmg]i?)?)(?:(?i:bit(?:/s)?)|bps|b/s|(?P<bytes>B/s|Bps))")
 
 
 def _split(value: object, example: str) -> tuple[Decimal, str]:
+    """The number and its unit. The number is a Decimal, so that "0.1s" is exactly 10⁸ ns."""
     match = _QUANTITY.fullmatch(str(value))
-    if not match or not math.isfinite(float(match[1])):
+    if not match or not math.isfinite(float(match["number"])):
         raise ValueError(f"{value!r} is not a quantity such as {example}")
-    if float(match[1]) < 0:
+    if float(match["number"]) < 0:
         raise ValueError(f"{value} is negative")
-    return Decimal(match[1]), match[2]
+    return Decimal(match["number"]), match["unit"]
 
 
 def parse_duration(value: object) -> int:
@@ -72,4 +75,5 @@ def parse_rate(value: object) -> float:
     match = _RATE_UNIT.fullmatch(unit)
     if not match or number == 0:
         raise ValueError(f'{value} is not a rate such as "10Mbit/s" or "1MB/s"')
-    return float(number) * _PREFIXES[match[1].lower()] * (8 if match[2] in ("B/s", "Bps") else 1)
+    rate = float(number) * _PREFIXES[match["prefix"].lower()]
+    return 8 * rate if match["bytes"] else rate

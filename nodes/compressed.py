@@ -21,6 +21,7 @@ async def quantised_gt(node: Node):
     y = g = node.gradient(x)
     public = {agent: np.zeros((2, len(x))) for agent in node.row}
     for k in count():
+        # Round the change in x and in y to 8 bits, each on its own scale (which is never 0).
         own = np.array([x - node.step(k) * y, y])
         change = own - public[node.id]
         scale = np.abs(change).max(axis=1, keepdims=True) / 127 + 1e-300
@@ -28,7 +29,9 @@ async def quantised_gt(node: Node):
         heard = await node.broadcast(message)
         for agent, (scale, levels) in (heard | {node.id: message}).items():
             public[agent] += scale * levels
-        x, y = own + sum(w * public[agent] for agent, w in node.row.items()) - public[node.id]
+        # Mix the public copies, and keep what one's own copy has not yet caught up with.
+        mixed = sum(w * public[agent] for agent, w in node.row.items())
+        x, y = own + mixed - public[node.id]
         g, previous = node.gradient(x), g
         y = y + g - previous
         yield x

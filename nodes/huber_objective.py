@@ -8,7 +8,7 @@ the optimum, so that it can report the distance to it.
 
 import numpy as np
 
-DELTA = 1.0
+DELTA = 1.0  # the loss is quadratic in residuals up to this size, and linear beyond
 
 
 def huber(x, features, labels):

@@ -4,6 +4,7 @@ from netemu.objectives.curvature import Curvatures
 from netemu.objectives.objective import Objective
 from netemu.objectives.problem import Problem
 
+# The built-in problems, as `netemu list` describes them. `problems/losses.py` builds each.
 KINDS = {
     "average": "the mean of the agents' vectors",
     "least-squares": "linear regression",

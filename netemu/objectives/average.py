@@ -5,9 +5,11 @@ import numpy as np
 from netemu.objectives.loss import Gradient, Hessian, Labels, Loss, Rows
 from netemu.vectors import Vector
 
+_SMALL = 32  # dimensions, up to which a matrix is cheaper to work with than its products
+
 
 class Average(Loss):
-    """½ ‖x − z‖²."""
+    """½ ‖x − z‖² for each row z. The labels are not used."""
 
     exact_hessian = True
 
@@ -21,4 +23,6 @@ class Average(Loss):
 
     def hessian(self, x: Vector) -> Hessian:
         count = len(self)
-        return count * np.eye(len(x)) if len(x) <= 32 else lambda v: count * v
+        if len(x) <= _SMALL:
+            return count * np.eye(len(x))
+        return lambda v: count * v

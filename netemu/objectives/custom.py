@@ -17,7 +17,8 @@ class RowFunction(Loss):
     function: Callable[..., Any]
 
     def over(self, x: Vector, features: Rows, labels: Labels) -> tuple[float, Vector]:
-        value, gradient = _checked(self.function(_locked(x), _locked(features), _locked(labels)), x)
+        returned = self.function(_read_only(x), _read_only(features), _read_only(labels))
+        value, gradient = _checked(returned, x)
         return len(labels) * value, len(labels) * gradient
 
 
@@ -28,12 +29,12 @@ class AgentFunction(Loss):
     function: Callable[..., Any]
 
     def over(self, x: Vector, features: Rows, labels: Labels) -> tuple[float, Vector]:
-        results = [_checked(self.function(_locked(x), agent), x) for agent in labels.tolist()]
-        values, gradients = zip(*results, strict=True)
+        pairs = [_checked(self.function(_read_only(x), agent), x) for agent in labels.tolist()]
+        values, gradients = zip(*pairs, strict=True)
         return sum(values), sum(gradients, np.zeros(len(x)))
 
 
-def _locked(array: Any) -> Any:
+def _read_only(array: Any) -> Any:
     """A view through which a user's function cannot change the iterate or the data."""
     if isinstance(array, np.ndarray):
         array = array.view()
@@ -42,12 +43,14 @@ def _locked(array: Any) -> Any:
 
 
 def _checked(result: Any, x: Vector) -> tuple[float, Vector]:
+    """What a user's function returned, as a float and a float64 array of x's shape."""
     if not isinstance(result, tuple | list) or len(result) != 2:
         raise TypeError("an objective must return the pair (value, gradient)")
-    gradient = np.asarray(result[1], np.float64)
+    value, gradient = result
+    gradient = np.asarray(gradient, np.float64)
     if gradient.shape != x.shape:
         raise ValueError(
             f"the gradient has shape {gradient.shape} and x has {x.shape}; "
             "problem.parameters sets the length of x"
         )
-    return float(result[0]), gradient
+    return float(value), gradient

@@ -33,6 +33,7 @@ Label = bool | int | float | str
 class ProblemTable(Table):
     """A key left at None takes a default that depends on the kind and the data."""
 
+    # The objective.
     kind: Any = "logistic"
     l2: Weight | None = None
     nonconvex: Weight | None = None
@@ -42,6 +43,7 @@ class ProblemTable(Table):
     parameters: Count | None = None
     convex: bool | None = None
 
+    # The rows, and who gets which.
     data: Any = "synthetic"
     test: Any = None
     split: str | None = None
@@ -50,6 +52,7 @@ class ProblemTable(Table):
     intercept: bool = False
     standardize: bool = False
 
+    # How to read a table, and its labels.
     label: Column | None = None
     classes: Annotated[list[Label], BeforeValidator(_listed)] | None = None
     positive: Label | None = None
@@ -74,13 +77,16 @@ class ProblemTable(Table):
         if not isinstance(source, os.PathLike):
             return source
         path = os.fspath(source)
-        return f"./{path}" if path in NAMED else path
+        if path in NAMED:  # a Path is a file, even one that has a data set's name
+            return f"./{path}"
+        return path
 
     @field_validator("batch", mode="before")
     @classmethod
     def _rows_or_full(cls, batch: Any) -> Any:
         with suppress(ValueError):
-            if (rows := parse_whole(batch)) > 0:
+            rows = parse_whole(batch)
+            if rows > 0:
                 return rows
         if batch != "full":
             raise ValueError(f'{batch} is neither a number of rows, from 1 up, nor "full"')
@@ -94,11 +100,9 @@ class ProblemTable(Table):
         name, _, alpha = split.partition(":")
         if name != "dirichlet":
             raise ValueError(f"unknown split {split!r}; {suggest(split, _SPLITS)}")
-        try:
+        with suppress(ValueError):
             if 0 < float(alpha) < math.inf:
                 return split
-        except ValueError:
-            pass
         raise ValueError(f'{split} needs a positive ALPHA, as in "dirichlet:0.5"')
 
     def relative_to(self, folder: Path) -> Self:

@@ -4,8 +4,8 @@ from typing import Literal, get_args, get_origin
 import netemu
 from netemu.protocols import PROTOCOLS
 from netemu.scenario.keywords import Settings
-from netemu.scenario.load import TABLES
 from netemu.scenario.model import Scenario
+from netemu.scenario.settings import TABLES
 
 FIELDS = {k: v for table in (Scenario, *TABLES.values()) for k, v in table.model_fields.items()}
 

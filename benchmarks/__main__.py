@@ -18,6 +18,7 @@ from benchmarks.table import describe
 
 
 def parse() -> argparse.Namespace:
+    """The command line, checked."""
     listed = (f"  {name:<10}{(case.__doc__ or '').splitlines()[0]}" for name, case in CASES.items())
     parser = argparse.ArgumentParser(
         prog="python -m benchmarks",
@@ -36,7 +37,8 @@ def parse() -> argparse.Namespace:
     add("--peers", type=Path, default=ROOT / ".venv-bench", metavar="VENV", help="with mpi4py")
     add("--json", type=Path, metavar="FILE", help="also write every round's figures")
     given = parser.parse_args()
-    if unknown := set(given.cases) - {*CASES, "all"}:
+    unknown = set(given.cases) - {*CASES, "all"}
+    if unknown:
         parser.error(f"there is no case {min(unknown)}; choose from all, {', '.join(CASES)}")
     if given.a9a and not given.a9a.is_file():
         parser.error(f"--a9a {given.a9a} is not a file")
@@ -46,22 +48,30 @@ def parse() -> argparse.Namespace:
 
 
 def main() -> None:
-    given, outcomes = parse(), {}
+    """The exit status is 1 if a contender failed. A missed target is only shown."""
+    given = parse()
+    names = list(CASES) if "all" in given.cases else given.cases
+    results = {}
     with TemporaryDirectory(prefix="bench-") as folder, threadpool_limits(1):
-        a9a, peers = given.a9a and given.a9a.absolute(), given.peers.absolute() / "bin" / "python"
         bench = Bench(
-            Path(folder), given.scale, given.timeout, a9a, peers, given.engines.split(",")
+            folder=Path(folder),
+            scale=given.scale,
+            timeout=given.timeout,
+            a9a=given.a9a.absolute() if given.a9a else None,
+            peers=given.peers.absolute() / "bin" / "python",
+            engines=given.engines.split(","),
         )
-        for name in CASES if "all" in given.cases else given.cases:
+        for name in names:
             case = CASES[name](bench)
-            if chosen := list(filter(given.only.search, case.contenders)):
-                outcomes[name] = run_case(case, chosen, given.repeats)
-                print(describe(case, outcomes[name], full_size=bench.scale == 1), flush=True)
-    if not outcomes:
+            chosen = list(filter(given.only.search, case.contenders))
+            if chosen:
+                results[name] = run_case(case, chosen, given.repeats)
+                print(describe(case, results[name], full_size=bench.scale == 1), flush=True)
+    if not results:
         sys.exit(f"--only {given.only.pattern} matches no contender")
     if given.json:
-        given.json.write_text(json.dumps(outcomes, default=asdict, indent=2) + "\n")
-    sys.exit(any(outcome.failures for outcome in outcomes.values()))
+        given.json.write_text(json.dumps(results, default=asdict, indent=2) + "\n")
+    sys.exit(any(measured.failures for measured in results.values()))
 
 
 if __name__ == "__main__":

@@ -27,11 +27,14 @@ _MPI_OPTIONS = (
 
 
 def flags(settings: Mapping[str, Any]) -> list[str]:
-    return [
-        word
-        for key, value in settings.items()
-        for word in (("--set", f"{key}={value}") if "." in key else (f"--{key}", str(value)))
-    ]
+    """The settings as a command line: a dotted key takes --set, and any other its own flag."""
+    words = []
+    for key, value in settings.items():
+        if "." in key:
+            words += ["--set", f"{key}={value}"]
+        else:
+            words += [f"--{key}", str(value)]
+    return words
 
 
 def netemu(
@@ -42,6 +45,7 @@ def netemu(
     memory: bool = False,
     judge: Judge | None = None,
 ) -> Figures:
+    """One run, by the command or from `python`. A `judge` fails it if it did not converge."""
     with bench.scratch() as out:
         script = [sys.executable, "-c", _SCRIPT, out, json.dumps(settings)]
         command = script if python else [NETEMU, "run", *flags(settings), "--out", out]
@@ -52,7 +56,10 @@ def netemu(
             raise Failed(f"{summary['status']}: {summary['reason']}")
         # The summary's own start-up leaves out the interpreter's. Count back from its writing.
         began = file.stat().st_mtime - (summary["wall_seconds"] - summary["startup_seconds"])
-        figures = {RATE: summary["iterations_per_second"], STARTUP: began - ran.at} | ran.figures
+        figures = {
+            RATE: summary["iterations_per_second"],
+            STARTUP: began - ran.started,
+        } | ran.figures
         if judge:
             with np.load(Path(out, "final.npz")) as final:
                 figures[EXCESS] = judge(final["x"], summary["iterations"])
@@ -70,10 +77,12 @@ def mpirun(bench: Bench, module: str, task: Task, judge: Judge | None = None) ->
 
 
 def bare_zmq(bench: Bench, loop: str, task: Task, judge: Judge | None = None) -> Figures:
+    """One of the loops in peers/zmq_loop.py."""
     return _peer(bench, [sys.executable, "-m", "benchmarks.peers.zmq_loop"], task, [loop], judge)
 
 
 def timed(bench: Bench, *command: object) -> Figures:
+    """Any command, from its start to its exit."""
     return launch(command, bench.timeout).figures
 
 
@@ -83,8 +92,9 @@ def _peer(
     with bench.scratch() as out:
         ran = launch([*program, json.dumps(task._replace(out=out)._asdict()), *rest], bench.timeout)
         agents = [dict(np.load(Path(out, f"{agent}.npz"))) for agent in range(task.agents)]
-    began, ended = min(float(a["began"]) for a in agents), max(float(a["ended"]) for a in agents)
-    figures = {RATE: task.iterations / (ended - began), STARTUP: began - ran.at} | ran.figures
+    began = min(float(agent["began"]) for agent in agents)
+    ended = max(float(agent["ended"]) for agent in agents)
+    figures = {RATE: task.iterations / (ended - began), STARTUP: began - ran.started} | ran.figures
     if judge:
         figures[EXCESS] = judge(np.array([agent["x"] for agent in agents]), task.iterations)
     return figures

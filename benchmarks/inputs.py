@@ -12,6 +12,7 @@ FORMATS = ("csv", "csv.gz", "libsvm", "npz")
 
 @cache
 def sparse_rows(folder: Path, rows: int, columns: int) -> Path:
+    """A LIBSVM file with 0.1% of its values set, and two classes."""
     rng, path = np.random.default_rng(0), folder / f"sparse-{rows}x{columns}.libsvm"
     features = sparse.random(rows, columns, 0.001, "csr", random_state=rng)
     dump_svmlight_file(features, np.sign(features @ rng.standard_normal(columns) + 1e-9), str(path))
@@ -20,6 +21,7 @@ def sparse_rows(folder: Path, rows: int, columns: int) -> Path:
 
 @cache
 def dense_rows(folder: Path, kind: str, rows: int, columns: int) -> Path:
+    """Gaussian rows with two classes, in one of the FORMATS."""
     rng, path = np.random.default_rng(0), folder / f"dense-{rows}x{columns}.{kind}"
     features = rng.standard_normal((rows, columns)).round(4)
     labels = np.where(rng.logistic(size=rows) < features[:, 0], 1, -1)

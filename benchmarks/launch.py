@@ -14,18 +14,20 @@ from benchmarks.memory import watch_memory
 from netemu.threads import ONE_THREAD
 
 ROOT = Path(__file__).parents[1]
-_GRACE = 10  # seconds
+_GRACE = 10  # seconds between SIGTERM and SIGKILL
 
 
 class Launch(NamedTuple):
-    at: float  # by time.time(), which the command can read too
+    """A command that has run to its end."""
+
+    started: float  # by time.time(), which the command can read too
     figures: Figures
     output: str
 
 
 def launch(command: Sequence[object], timeout: float, *, memory: bool = False) -> Launch:
-    """Watching the `memory` takes up to a tenth of a core."""
-    at = time.time()
+    """Raise Failed unless it succeeds. Watching the `memory` takes up to a tenth of a core."""
+    started = time.time()
     try:
         process = subprocess.Popen(
             list(map(str, command)),
@@ -42,11 +44,11 @@ def launch(command: Sequence[object], timeout: float, *, memory: bool = False) -
     unwatched: Figures = {}
     with watch_memory(process.pid) if memory else nullcontext(unwatched) as held:
         output, errors = _wait(process, timeout)
-        total = time.time() - at
+        total = time.time() - started
     if process.returncode:
         lines = [line for line in (errors or output).splitlines() if line.strip("- ")]
         raise Failed(f"exit status {process.returncode}: {' '.join(lines[-3:])}")
-    return Launch(at, {TOTAL: total} | held, output)
+    return Launch(started, {TOTAL: total} | held, output)
 
 
 def _wait(process: subprocess.Popen[str], timeout: float) -> tuple[str, str]:

@@ -14,6 +14,7 @@ import psutil
 from benchmarks.bench import AGENT, PEAK, Figures
 
 _SHORTEST_PAUSE = 0.02  # seconds
+_PAUSE_A_READING = 9  # times the cost of a reading, so that watching takes a tenth of a core
 
 
 class Reading(NamedTuple):
@@ -36,7 +37,8 @@ def watch_memory(pid: int) -> Iterator[Figures]:
             began = time.thread_time()
             with suppress(psutil.NoSuchProcess):
                 readings.append(_read(psutil.Process(pid)))
-            if over.wait(max(_SHORTEST_PAUSE, 9 * (time.thread_time() - began))):
+            cost = time.thread_time() - began
+            if over.wait(max(_SHORTEST_PAUSE, _PAUSE_A_READING * cost)):
                 return
 
     watcher = threading.Thread(target=watch)
@@ -49,7 +51,8 @@ def watch_memory(pid: int) -> Iterator[Figures]:
     if readings:
         figures[PEAK] = max(max(reading.total, reading.spike) for reading in readings)
         # An agent's share of the common pages is true only while all the agents are there.
-        if fullest := max((r.agents for r in readings), key=lambda a: (len(a), sum(a))):
+        fullest = max((r.agents for r in readings), key=lambda agents: (len(agents), sum(agents)))
+        if fullest:
             figures[AGENT] = median(fullest)
 
 
@@ -57,13 +60,14 @@ def _read(root: psutil.Process) -> Reading:
     total, spike, agents = 0.0, 0.0, []
     for process in [root, *root.children(recursive=True)]:
         with suppress(psutil.NoSuchProcess, ProcessLookupError, FileNotFoundError):
-            total += (own := _field(process.pid, "smaps_rollup", "Pss"))
-            spike = max(spike, _field(process.pid, "status", "VmHWM"))
+            own = _megabytes(process.pid, "smaps_rollup", "Pss")
+            total += own
+            spike = max(spike, _megabytes(process.pid, "status", "VmHWM"))
             if own and process.name().startswith("netemu:"):
                 agents.append(own)
     return Reading(total, spike, agents)
 
 
-def _field(pid: int, file: str, name: str) -> float:
+def _megabytes(pid: int, file: str, name: str) -> float:
     found = re.search(rf"^{name}:\s+(\d+) kB", Path(f"/proc/{pid}/{file}").read_text(), re.M)
     return int(found[1]) * 1024 / 1e6 if found else 0.0

@@ -17,10 +17,12 @@ from netemu import Node, Vector
 LATENCIES_MS = (1, 5, 20, 100)
 MESSAGES = 100
 QUANTILES = (0.05, 0.5, 0.95)
+TOLERANCE_MS = 1
 
 
 @netemu.protocol
 async def stopwatch(node: Node) -> AsyncIterator[Vector]:
+    """Its last x is the QUANTILES of the delays that it saw, in milliseconds."""
     delays = []
     while True:
         [sent] = (await node.broadcast(time.monotonic())).values()
@@ -44,7 +46,7 @@ def main() -> int:
         low, median, high = result.x.max(axis=0)
         print(f"{latency:12}{low:8.2f}{median:8.2f}{high:8.2f}")
         worst = max(worst, abs(median - latency))
-    return int(not worst <= 1)
+    return int(not worst <= TOLERANCE_MS)
 
 
 if __name__ == "__main__":

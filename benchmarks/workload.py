@@ -12,9 +12,15 @@ from scipy.special import expit
 from benchmarks.bench import Failed
 from benchmarks.peers.task import Vector
 
-AGENTS, ROWS, DIMENSION, BATCH = 20, 1628, 123, 200
-L2, STEP, ITERATIONS = 0.01, 0.05, 3000
-_STRIDE = 5
+AGENTS = 20
+ROWS = 1628  # an agent: a9a's 32,561, shared out
+DIMENSION = 123
+BATCH = 200
+L2 = 0.01
+STEP = 0.05
+ITERATIONS = 3000
+_STRIDE = 5  # iterations that the central descent takes in one step, to be quick
+_LAG = 1.15  # how far a network may trail central descent in f − f*
 _NOISE_FLOOR = 1e-3  # of f − f*, with this step and batch
 
 
@@ -27,6 +33,7 @@ class Workload:
     signed: Vector  # each row times its label
 
     def settings(self, iterations: int) -> dict[str, Any]:
+        """The workload as netemu is asked for it."""
         return {
             "protocol": "dsgt",
             "topology": f"cycle:{AGENTS}",
@@ -39,6 +46,7 @@ class Workload:
         }
 
     def evaluate(self, x: Vector) -> tuple[float, Vector]:
+        """f and its gradient, by code that is independent of netemu's."""
         margins = self.signed @ x
         value = np.logaddexp(0, -margins).mean() + L2 / 2 * x @ x
         return float(value), L2 * x - expit(-margins) @ self.signed / len(margins)
@@ -46,17 +54,19 @@ class Workload:
     def excess(self, xs: Vector, iterations: int) -> float:
         """The worst agent's f − f*, which must keep up with central descent at the same step."""
         excess = float(np.max([self.evaluate(x)[0] for x in xs])) - _optimum(self)
-        allowed = _NOISE_FLOOR + 1.15 * (_descent(self, iterations) - _optimum(self))
+        allowed = _NOISE_FLOOR + _LAG * (_descent(self, iterations) - _optimum(self))
         if not excess <= allowed:
             raise Failed(f"it did not converge: f − f* is {excess:.2g}, above {allowed:.2g}")
         return excess
 
     def mean_excess(self, xs: Vector, iterations: int) -> float:
+        """The same for the agents' mean, where a larger step leaves each agent noisy."""
         return self.excess(xs.mean(axis=0, keepdims=True), iterations)
 
 
 @cache
 def make_workload(folder: Path, a9a: Path | None) -> Workload:
+    """Write the rows to `folder`: those of a9a, or else rows of the same shape."""
     rng = np.random.default_rng(0)
     features, labels = _read(a9a) if a9a else _generate(rng)
     kept = rng.permutation(len(labels))[: AGENTS * ROWS]

@@ -18,16 +18,17 @@ from benchmarks.workload import (
     make_workload,
 )
 
-_SAME = ", same gradient"
+_SAME = ", same gradient"  # the peer calls netemu's gradient code, so only the rest differs
+_OWN = ", own gradient"
 
 
 def headline(bench: Bench) -> Case:
     """Both engines beside DISROPT, an mpi4py loop and a bare pyzmq loop."""
     rows, iterations = make_workload(bench.folder, bench.a9a), bench.scaled(ITERATIONS)
     contenders = _ours(bench, rows.settings(iterations), rows.excess)
-    for ending, gradient in (("", "own"), (_SAME, "same")):
+    for ending, gradient in ((_SAME, "same"), (_OWN, "own")):
         task = _task(rows, iterations, gradient)
-        brief = task._replace(iterations=bench.scaled(ITERATIONS // 5))
+        brief = task._replace(iterations=bench.scaled(ITERATIONS // 5))  # DISROPT is slow
         contenders |= {
             f"mpi4py{ending}": partial(mpirun, bench, "mpi_loop", task, rows.excess),
             f"DISROPT{ending}": partial(mpirun, bench, "disropt_tracking", brief, rows.excess),
@@ -36,16 +37,16 @@ def headline(bench: Bench) -> Case:
     idle = _task(rows, iterations, "none")
     contenders["pyzmq, no gradient"] = partial(bare_zmq, bench, "track", idle)
     targets = [
-        Target(RATE, "processes", "mpi4py", least=1.5),
         Target(RATE, "processes", f"mpi4py{_SAME}"),
-        Target(RATE, "processes", "DISROPT", least=9),
         Target(RATE, "processes", f"DISROPT{_SAME}"),
-        Target(RATE, "processes", "pyzmq"),
         Target(RATE, "processes", f"pyzmq{_SAME}", least=0.75),
-        Target(RATE, "sim", "mpi4py", least=1.5),
-        Target(RATE, "sim", f"mpi4py{_SAME}"),
+        *(Target(RATE, "sim", f"{peer}{_SAME}") for peer in ("mpi4py", "DISROPT", "pyzmq")),
+        Target(RATE, "processes", f"mpi4py{_OWN}", least=1.5),
+        Target(RATE, "processes", f"DISROPT{_OWN}", least=9),
+        Target(RATE, "processes", f"pyzmq{_OWN}"),
+        Target(RATE, "sim", f"mpi4py{_OWN}", least=1.5),
         *(Target(RATE, f"{engine}, Python", engine) for engine in bench.engines),
-        Target(STARTUP, "processes", "mpi4py", most=1),
+        Target(STARTUP, "processes", f"mpi4py{_OWN}", most=1),
     ]
     title = f"dsgt on cycle:{AGENTS}, {rows.name}, batch {BATCH}, {iterations:,} iterations"
     return Case(title, contenders, targets)
@@ -84,7 +85,7 @@ def startup(bench: Bench) -> Case:
 
 def million(bench: Bench) -> Case:
     """Exchanges of a million parameters, beside bare pyzmq frames of that size."""
-    task = Task("", 4, bench.scaled(1000), bench.scaled(1_000_000, 100_000))
+    task = Task("", agents=4, iterations=bench.scaled(1000), dimension=bench.scaled(10**6, 10**5))
     settings = {
         "protocol": "gossip",
         "problem": "average",
@@ -105,13 +106,13 @@ def million(bench: Bench) -> Case:
 
 
 def _ours(bench: Bench, settings: Mapping[str, Any], judge: Judge | None) -> dict[str, Contender]:
-    return {
-        engine + ", Python" * python: partial(
-            netemu, bench, {**settings, "engine": engine}, python=python, judge=judge
-        )
-        for engine in bench.engines
-        for python in (False, True)
-    }
+    """netemu on each engine, by the command and from Python."""
+    contenders: dict[str, Contender] = {}
+    for engine in bench.engines:
+        run = partial(netemu, bench, {**settings, "engine": engine}, judge=judge)
+        contenders[engine] = run
+        contenders[f"{engine}, Python"] = partial(run, python=True)
+    return contenders
 
 
 def _task(rows: Workload, iterations: int, gradient: str) -> Task:

@@ -30,7 +30,8 @@ def memory(bench: Bench) -> Case:
 
     def beyond_data() -> Figures:
         figures = netemu(bench, settings, memory=True)
-        return figures | {"beyond MB": figures[AGENT] - ROWS * (DIMENSION + 1) * 8 / 1e6}
+        data = ROWS * (DIMENSION + 1) * 8 / 1e6  # the rows and their labels, in float64
+        return figures | {"beyond MB": figures[AGENT] - data}
 
     targets = [Target("beyond MB", "processes", most=15)]
     return Case(f"The memory of {AGENTS} processes", {"processes": beyond_data}, targets)

@@ -18,6 +18,8 @@ _REPORT = "import sys, netemu; netemu.load(sys.argv[1]).report(sys.argv[2])"
 
 
 class Size(NamedTuple):
+    """How large each kind of input is."""
+
     agents: int
     dimension: int
     iterations: int
@@ -26,6 +28,7 @@ class Size(NamedTuple):
 
     @property
     def settings(self) -> dict[str, Any]:
+        """A run of this size."""
         return {
             "topology": f"torus:{self.agents}",
             "problem.dimension": self.dimension,
@@ -37,8 +40,14 @@ def wide(bench: Bench) -> Case:
     """Every protocol and problem, and graph, sweep, report and loading; small and large."""
     scaled = bench.scaled
     sizes = {
-        "small": Size(12, 10, scaled(1000), 30, 1000),
-        "large": Size(scaled(150), scaled(300), scaled(300), scaled(5000), scaled(300_000)),
+        "small": Size(agents=12, dimension=10, iterations=scaled(1000), nodes=30, rows=1000),
+        "large": Size(
+            agents=scaled(150),
+            dimension=scaled(300),
+            iterations=scaled(300),
+            nodes=scaled(5000),
+            rows=scaled(300_000),
+        ),
     }
     contenders = {
         f"{name}, {label}": contender

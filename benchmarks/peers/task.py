@@ -3,7 +3,7 @@
 import json
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -14,13 +14,13 @@ Gradient = Callable[[Vector], Vector]
 
 
 class Task(NamedTuple):
-    """`gradient` is "own" (as a peer's user writes it), "same" (netemu's code) or "none"."""
+    """`gradient` is "same" (netemu's code), "own" (well-written NumPy) or "none"."""
 
-    out: str
+    out: str  # the folder for the agents' results
     agents: int
     iterations: int
     dimension: int
-    shards: str = ""
+    shards: str = ""  # the folder with each agent's rows
     gradient: str = "none"
     step: float = 0.0
     l2: float = 0.0
@@ -28,10 +28,12 @@ class Task(NamedTuple):
 
 
 def read_task() -> Task:
+    """The task that this program was given as its first argument."""
     return Task(**json.loads(sys.argv[1]))
 
 
 def make_gradient(task: Task, agent: int) -> Gradient:
+    """The minibatch gradient of regularised logistic regression on this agent's rows."""
     if task.gradient == "none":
         return np.zeros_like
     with np.load(f"{task.shards}/{agent}.npz") as shard:
@@ -41,18 +43,27 @@ def make_gradient(task: Task, agent: int) -> Gradient:
 
 
 def hand_back(task: Task, agent: int, began: float, x: Vector) -> None:
+    """Save the agent's x, and when its loop began and ended."""
     np.savez(f"{task.out}/{agent}.npz", began=began, ended=time.time(), x=x)
 
 
 def _minibatch(task: Task, features: Vector, labels: Vector, rng: np.random.Generator) -> Gradient:
+    """Independent rows in float64, gathered with `take`, which is quicker than indexing."""
     signed = features * labels[:, None]
+    batches = _batches(rng, len(signed), task.batch)
 
     def gradient(x: Vector) -> Vector:
-        rows = signed[rng.integers(len(signed), size=task.batch)]
+        rows = signed.take(next(batches), axis=0)
         slopes: Vector = 1 / (1 + np.exp(rows @ x))
         return task.l2 * x - slopes @ rows / task.batch
 
     return gradient
+
+
+def _batches(rng: np.random.Generator, rows: int, size: int) -> Iterator[NDArray[np.int64]]:
+    """Many are drawn at a time, as netemu draws its own, since each call of `rng` is slow."""
+    while True:
+        yield from rng.integers(rows, size=(256, size))
 
 
 def _netemus(task: Task, features: Vector, labels: Vector, rng: np.random.Generator) -> Gradient:

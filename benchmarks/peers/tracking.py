@@ -11,6 +11,7 @@ Swap = Callable[[Vector], tuple[Vector, Vector]]  # sends to both neighbours, an
 
 
 def track(task: Task, agent: int, swap: Swap, barrier: Callable[[], object]) -> None:
+    """Be one agent, with `swap` as its only link to the others."""
     gradient = make_gradient(task, agent)
     x = np.zeros(task.dimension)
     s = g = gradient(x)

@@ -21,6 +21,7 @@ _LARGE = 2**16  # values, from which a frame is quicker shared than copied
 
 
 def pass_round(task: Task, agent: int, swap: Swap, barrier: Barrier, *, mix: bool) -> None:
+    """Exchange x with both neighbours each iteration, and average the three if `mix`."""
     x = np.random.default_rng(agent).standard_normal(task.dimension)
     barrier()
     began = time.time()
@@ -39,6 +40,7 @@ LOOPS: dict[str, Callable[[Task, int, Swap, Barrier], None]] = {
 
 
 def be_agent(task: Task, agent: int, barrier: Barrier) -> None:
+    """Connect to both neighbours, and run the loop that the command line names."""
     context = zmq.Context()
     from_left, from_right = context.socket(zmq.PULL), context.socket(zmq.PULL)
     to_left, to_right = context.socket(zmq.PUSH), context.socket(zmq.PUSH)

@@ -68,7 +68,7 @@ class Settings(TypedDict, total=False):
 
     protocol: Code | Keys  # the table, or its `name`
     name: Code
-    step: float | Literal["auto"]
+    step: float | str  # or "auto"
     decay_after: float | None
     # The built-in protocols' own keys.
     warmup: int

@@ -1,26 +1,20 @@
-"""The manual's examples run, its scenarios load, and its links lead somewhere.
+"""The manual's examples run, its scenarios load, and its links lead somewhere."""
 
-A block marked `shell`, not `sh`, needs other machines or make, and is left out.
-"""
-
-import os
 import re
-import shutil
-import subprocess
-import sys
-import tomllib
 from pathlib import Path
 
 import pytest
 
-from netemu.scenario.load import load_scenario
+from tests.examples import blocks, run_examples
 
 ROOT = Path(__file__).parents[1]
 PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
-
-
-def blocks(page):
-    return re.findall(r"(?ms)^```(\w+)\n(.*?)^```", page.read_text(encoding="utf-8"))
+QUICK = "data.md"  # the one page that the everyday suite runs
+WITH_EXAMPLES = [
+    pytest.param(page, marks=[] if page.name == QUICK else [pytest.mark.slow], id=page.name)
+    for page in PAGES
+    if blocks(page)
+]
 
 
 def anchors(page):
@@ -28,26 +22,9 @@ def anchors(page):
     return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if blocks(page)], ids=lambda p: p.name)
+@pytest.mark.parametrize("page", WITH_EXAMPLES)
 def test_the_examples_run_in_order(page, tmp_path):
-    for folder in ("nodes", "scenarios", "topologies"):
-        shutil.copytree(ROOT / folder, tmp_path / folder)
-    env = os.environ | {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
-    for language, code in blocks(page):
-        if language == "toml":
-            if not code.startswith("# hosts.toml"):
-                load_scenario(tomllib.loads(code), {})
-            if named := re.match(r"# (\w+\.toml)\n", code):
-                (tmp_path / named[1]).write_text(code, encoding="utf-8")
-            continue
-        (tmp_path / "example.py").write_text(code, encoding="utf-8")
-        runner = ["-m", "pytest"] if "def test_" in code else ["-W", "error::RuntimeWarning"]
-        command = {"sh": ["bash", "-ec", code], "python": [sys.executable, *runner, "example.py"]}
-        if language in command:
-            done = subprocess.run(
-                command[language], cwd=tmp_path, env=env, capture_output=True, text=True
-            )
-            assert done.returncode == 0, f"{code}\n{done.stdout}\n{done.stderr}"
+    run_examples(page, ROOT, tmp_path)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda p: p.name)

@@ -1,12 +1,12 @@
 """Users' own code, named as "file.py:function", or as the pickle that a run folder keeps."""
 
 import importlib.util
-import pickle
 import sys
 from pathlib import Path
 
 from netemu.errors import InputError, suggest
 from netemu.paths import user_path
+from netemu.scenario import stored
 
 STORED_SUFFIX = ".pickle"  # a callable from Python, as a run folder stores it
 _SUFFIXES = (".py", STORED_SUFFIX)
@@ -32,7 +32,7 @@ def load_code(spec: str) -> object:
     content = _read(path)
     try:
         if path.suffix == STORED_SUFFIX:
-            return pickle.loads(content)
+            return stored.loads(content)
         defined = _run(path, content)
     except Exception as error:
         raise InputError(f"{path} failed to load: {type(error).__name__}: {error}") from error

@@ -75,7 +75,7 @@ def test_set_takes_toml_values_and_bare_text():
         ("[[faults]]\nkind = 'crash'\nnodes = 7", "in brackets, as in [7]"),
         ("[[faults]]\nnodes = [7]", "faults[1].kind: this is required"),
         ("warmup = 2", "'warmup' belongs under [protocol]"),
-        ("format = 2", "format"),
+        ("format = 0", "format"),
         ("\n", "is empty"),
         ("```toml\nseed = 1\n```", "in '```toml'"),
     ],

@@ -1,10 +1,12 @@
 """`netemu list`."""
 
-import textwrap
+import inspect
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 import typer
+
+from netemu.text_table import text_table
 
 if TYPE_CHECKING:
     from netemu.agent import Protocol
@@ -36,22 +38,17 @@ def listing() -> None:
 
 
 def _describe(protocol: "Protocol") -> str:
-    import inspect
-
     needs = [_MATRICES[protocol.matrix]]
-    needs += ["the problem average"] * protocol.averages
-    needs += ["sync pacing (with loss, recovery retransmit)"] * (not protocol.tolerates_loss)
-    _, *options = inspect.signature(protocol.rule).parameters
-    keys = f" Keys: {', '.join(options)}." if options else ""
-    return f"{(protocol.rule.__doc__ or '').splitlines()[0]} Needs {' and '.join(needs)}.{keys}"
+    if protocol.averages:
+        needs.append("the problem average")
+    if not protocol.tolerates_loss:
+        needs.append("sync pacing (with loss, recovery retransmit)")
+    text = f"{(protocol.rule.__doc__ or '').splitlines()[0]} Needs {' and '.join(needs)}."
+    _node, *options = inspect.signature(protocol.rule).parameters
+    if options:
+        text += f" Keys: {', '.join(options)}."
+    return text
 
 
 def _section(title: str, entries: Mapping[str, str]) -> str:
-    width = max(map(len, entries)) + 4
-    lines = (
-        textwrap.fill(
-            text, 80, initial_indent=f"  {name}".ljust(width), subsequent_indent=" " * width
-        )
-        for name, text in entries.items()
-    )
-    return "\n".join([title, *lines])
+    return f"{title}\n{text_table(list(entries.items()), indent='  ')}"

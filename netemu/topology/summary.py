@@ -2,9 +2,9 @@
 
 import math
 import sys
-import textwrap
 from typing import Any
 
+from netemu.text_table import text_table
 from netemu.topology.graph import Graph
 from netemu.topology.metrics import Metrics
 from netemu.topology.spectrum import TooCostly
@@ -27,7 +27,7 @@ _INFINITE = {
     "q_a": _NO_CONTRACTION,
     "q_b": _NO_CONTRACTION,
 }
-_WIDTH = 79
+_NEARLY_ONE = 1e-4  # nearer than this, the distance from 1 is what matters
 
 
 def summarise(graph: Graph, varying: Varying | None = None, seed: int = 0) -> dict[str, Any]:
@@ -50,33 +50,29 @@ def summarise(graph: Graph, varying: Varying | None = None, seed: int = 0) -> di
 
 
 def as_text(summary: dict[str, Any]) -> str:
-    pairs = summary["two_way_pairs"]
-    both_ways = f"; {pairs:,} pair(s) are joined both ways" if pairs else ""
-    rows = [
-        ("nodes", f"{summary['nodes']:,}", ""),
-        ("edges", f"{summary['edges']:,}", f"one-way links{both_ways}"),
-    ]
-    for key in ("in_degree", "out_degree"):
-        least, mean, most = (summary[key][part] for part in ("min", "mean", "max"))
-        rows.append(
-            (key, f"{least} to {most}", f"mean {mean:.4g}")
-            if least < most
-            else (key, str(most), "")
-        )
+    """A table of what `summarise` gave, with each metric's meaning."""
+    links = "one-way links"
+    if summary["two_way_pairs"]:
+        links += f"; {summary['two_way_pairs']:,} pair(s) are joined both ways"
+    rows = [("nodes", f"{summary['nodes']:,}", ""), ("edges", f"{summary['edges']:,}", links)]
+    rows += [_degree_row(key, summary[key]) for key in ("in_degree", "out_degree")]
     for key, meaning in _MEANINGS.items():
         rows.append((key, _number(summary[key]), summary["left_out"].get(key, meaning)))
-    lines = [summary["graph"]]
-    for key, value, meaning in rows:
-        start = f"  {key:<13} {value:<13} "
-        lines += textwrap.wrap(start + meaning, _WIDTH, subsequent_indent=" " * len(start))
-    for note in summary["notes"]:
-        lines += textwrap.wrap(f"note: {note}", _WIDTH, subsequent_indent=" " * 6)
-    return "\n".join(lines)
+    notes = [text_table([(f"note: {note}",)]) for note in summary["notes"]]
+    return "\n".join(
+        [summary["graph"], text_table(rows, indent="  ", least_widths=[12, 12]), *notes]
+    )
+
+
+def _degree_row(key: str, degree: dict[str, float]) -> tuple[str, str, str]:
+    if degree["min"] == degree["max"]:
+        return key, str(degree["max"]), ""
+    return key, f"{degree['min']} to {degree['max']}", f"mean {degree['mean']:.4g}"
 
 
 def _number(value: float | None) -> str:
     if value is None:
         return "-"
-    if 0 < 1 - value < 1e-4:
+    if 0 < 1 - value < _NEARLY_ONE:
         return f"1 − {1 - value:.3e}"
     return f"{round(value, 14):.7g}"

@@ -44,16 +44,21 @@ def run(
 
 def conclude(result: "Result", *, as_json: bool, page: Path | None = None) -> None:
     """Print how the run went, and exit with its status."""
+    from netemu.report.text import fact_table
+
     summary = result.summary
     if as_json:
         typer.echo(json.dumps(summary, indent=2))
         if summary["reason"]:
             typer.echo(f"netemu: {summary['status']}: {summary['reason']}", err=True)
     else:
-        lines = [repr(result)]
-        for label, path in (("folder", result.folder), ("report", page)):
-            if path:
-                inside = path.is_relative_to(Path.cwd())
-                lines.append(f"  {label:<12}{os.path.relpath(path) if inside else path}")
-        typer.echo("\n".join(lines))  # in one write, which `| head -1` cannot cut short
+        paths = {"folder": result.folder, "report": page}
+        written = [(label, _near(path)) for label, path in paths.items() if path]
+        # In one write, which `| head -1` cannot cut short.
+        typer.echo(f"{result!r}\n{fact_table(written, wrap=False)}".rstrip())
     raise typer.Exit(EXIT_STATUS[summary["status"]])
+
+
+def _near(path: Path) -> str:
+    """Relative, if it is inside the working folder."""
+    return os.path.relpath(path) if path.is_relative_to(Path.cwd()) else str(path)

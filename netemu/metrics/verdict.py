@@ -1,68 +1,189 @@
-"""Judging a run by its curve: converged, improving or stalled, and whether it blew up."""
+"""Judging a run that is over: its verdict, what holds it back, and whether it blew up.
+
+Only what the run showed counts, and every test is a ratio, so the data's units change no verdict.
+docs/verdicts.md gives the rules in words.
+"""
 
 import math
-from collections.abc import Sequence
-from itertools import pairwise
-from typing import Any
+from enum import Enum, StrEnum, auto
+from statistics import median
+from typing import NamedTuple
 
-TOLERANCE = 1e-6
-_LEAST_GAIN = 0.999
-_LEAST_TREND = 8  # rows
-_FURTHEST_OPTIMUM = 1e3  # times the first objective
+from netemu.metrics.evidence import Evidence, error_name
+from netemu.metrics.nearness import has_arrived
+from netemu.metrics.noise import Level, explain_level
+from netemu.metrics.trend import Rows, Trend, rows_since
 
+__all__ = ["Judgement", "Symptom", "Verdict", "blew_up", "error_name", "judge"]
 
-def error_name(rows: Sequence[dict[str, Any]]) -> str:
-    """The measure that a run is judged by, and that `target` refers to."""
-    return "distance" if rows and rows[-1]["distance"] is not None else "grad_norm"
+# Gains from one quarter of the run to the next.
+_LEAST_GAIN = 1e-3  # any slower, and a tenfold fall takes 500 such runs
+_NOISY_GAIN = 0.1  # a noisy distance drifts by less than this with no trend at all
+_RESOLVED = 1e-12  # of the objective: a smaller gap is rounding error
 
+# Until a change is so long past, the trend since then says nothing.
+_HEALING_ROWS = 4
+_HEALING_ITERATIONS = 50
 
-def verdict(rows: Sequence[dict[str, Any]], target: float | None, since: float = 0) -> str:
-    """The trend is that `since` the network last changed, unless it has only just done so."""
-    name, tolerance = error_name(rows), target or TOLERANCE
-    if not rows or rows[-1][name] is None:
-        return "stalled"
-    if max(rows[-1][name], rows[-1]["consensus_error"]) <= tolerance:
-        return "converged"
-    if len(settled := _since(rows, since)) >= _LEAST_TREND:
-        rows = settled
-    # On a badly conditioned problem the objective falls long before the distance does.
-    falling = any(_falling(_series(rows, trend)) for trend in (name, "objective"))
-    return "improving" if falling else "stalled"
+_STANDSTILL = 0.02  # of the error: a run that never moved it by more has stood still
+_AT_REST = 0.01  # of the error: a fixed point varies by less
+_FURTHEST_OPTIMUM = 1e3  # times the first objective: how high another part's optimum may lie
 
 
-def blew_up(
-    rows: Sequence[dict[str, Any]], cold_objective: float, since: float = 0, scale: float = 0
-) -> bool:
-    """Whether it ends far worse than it would be with no work done, and is not on its way back."""
-    objectives = _series(_since(rows, since), "objective")
-    if not objectives or _falling(objectives):
+class Verdict(StrEnum):
+    """How a run stands at its end."""
+
+    CONVERGED = "converged"
+    SETTLED = "settled"
+    IMPROVING = "improving"
+    STALLED = "stalled"
+    UNKNOWN = "unknown"
+
+
+class Symptom(Enum):
+    """The way in which a run has stalled."""
+
+    TARGET_OUT_OF_REACH = auto()  # it is at the optimum
+    KEEPS_RESTARTING = auto()
+    STANDS_STILL = auto()
+    RESTS_ELSEWHERE = auto()
+    OSCILLATES = auto()
+
+
+class Judgement(NamedTuple):
+    """A verdict, with a symptom if the run stalled with agents left to measure."""
+
+    verdict: Verdict
+    symptom: Symptom | None = None
+
+
+def judge(run: Evidence) -> Judgement:
+    """The verdict on a run that neither failed nor diverged."""
+    if not run.problem.known:
+        return Judgement(Verdict.UNKNOWN)
+    if not run.measured:
+        return Judgement(Verdict.STALLED)
+    if run.target_held or (run.target_held is None and has_arrived(run)):
+        return Judgement(Verdict.CONVERGED)
+    if run.map_keeps_changing:
+        if _is_falling(run, run.rows):
+            return Judgement(Verdict.IMPROVING)
+        return Judgement(Verdict.STALLED, Symptom.KEEPS_RESTARTING)
+    calm = rows_since(run.rows, run.last_change)
+    if run.changes and (run.stale_maps or _is_brief(calm)):
+        if not _was_stuck_before(run):
+            return Judgement(Verdict.IMPROVING)
+        calm = run.rows
+    return _judge_trend(run, calm)
+
+
+def _judge_trend(run: Evidence, rows: Rows) -> Judgement:
+    if _is_falling(run, rows):
+        return Judgement(Verdict.IMPROVING)
+    if run.target_held is False and has_arrived(run):
+        return Judgement(Verdict.STALLED, Symptom.TARGET_OUT_OF_REACH)
+    error = Trend.of(rows, run.error)
+    oscillates = error.variation() > _AT_REST
+    if run.problem.stochastic and error.last:
+        level = explain_level(run, rows)
+        if level is Level.NOISE:
+            return Judgement(Verdict.SETTLED)
+        if level is Level.OFFSET and error.falls(_LEAST_GAIN):
+            return Judgement(Verdict.IMPROVING)
+        oscillates = level is Level.LARGE_STEP
+    if _stood_still(run):
+        return Judgement(Verdict.STALLED, Symptom.STANDS_STILL)
+    return Judgement(Verdict.STALLED, Symptom.OSCILLATES if oscillates else Symptom.RESTS_ELSEWHERE)
+
+
+def _is_falling(run: Evidence, rows: Rows) -> bool:
+    if not _falls_lately(run, rows):
         return False
-    start = max([*_series(rows, "objective")[:1], cold_objective])
-    # The last change of the network may have found the agents at another part's optimum.
-    start = max(start, min(objectives[0], _FURTHEST_OPTIMUM * abs(start)))
-    last = sorted(objectives[-max(len(objectives) // 8, 1) :])
-    return not math.isfinite(objectives[-1]) or last[len(last) // 2] > start + max(
-        abs(start), scale, 1e-9
+    if not run.problem.stochastic or run.optimum_objective is None:
+        return True
+    # Noise drifts down for one quarter as often as up. A convex run's true fall began earlier.
+    first, last = rows[0]["time"], rows[-1]["time"]
+    earlier = [row for row in rows if row["time"] <= last - (last - first) / 4]
+    return len(earlier) < 2 or _falls_lately(run, earlier, span=1 / 3)
+
+
+def _falls_lately(run: Evidence, rows: Rows, span: float = 1 / 4) -> bool:
+    # On a badly conditioned problem the objective falls long before the distance does.
+    if _objective_falls(run, rows, span):
+        return True
+    error = Trend.of(rows, run.error, span=span)
+    if run.problem.stochastic:
+        return error.falls(_NOISY_GAIN)
+    return error.falls(_LEAST_GAIN) or error.peaks_halve()
+
+
+def _objective_falls(run: Evidence, rows: Rows, span: float) -> bool:
+    # The last row is exact where the others may be estimates, and then is out of line with them.
+    if len(rows) > 2 * _HEALING_ROWS:
+        rows = rows[:-1]
+    if run.optimum_objective is None:
+        # Thirds hold more rows than quarters, and so show a slow fall through more noise.
+        trends = (Trend.of(rows, "objective", span=share) for share in (span, 1 / 3))
+        return any(trend.falls(_LEAST_GAIN) for trend in trends)
+    gap = Trend.of(rows, "objective", floor=run.optimum_objective, span=span)
+    if not gap.falls(_LEAST_GAIN):
+        return False
+    # The objective is that of x̄, and says nothing of agents that stay apart.
+    if (rows[-1]["mean_distance"] or 0.0) < (rows[-1]["consensus_error"] or 0.0):
+        return False
+    return abs(median(gap.before)) > _RESOLVED * abs(run.optimum_objective)
+
+
+def _is_brief(rows: Rows) -> bool:
+    if len(rows) < _HEALING_ROWS:
+        return True
+    return bool(rows[-1]["iteration"] - rows[0]["iteration"] < _HEALING_ITERATIONS)
+
+
+def _was_stuck_before(run: Evidence) -> bool:
+    """Whether it had levelled off where it is now before the network ever changed."""
+    before = [row for row in run.rows if row["time"] < run.changes[0]]
+    if _is_brief(before) or _is_falling(run, before):
+        return False
+    level = Trend.of(before, run.error).values
+    return bool(level) and run.rows[-1][run.error] <= 2 * max(level)
+
+
+def _stood_still(run: Evidence) -> bool:
+    errors = [row[run.error] for row in run.rows if row[run.error] is not None]
+    return bool(max(errors) - min(errors) <= _STANDSTILL * max(errors))
+
+
+def blew_up(run: Evidence) -> bool:
+    """Whether it ends far worse than it would be with no work done, and is not on its way back."""
+    rows = rows_since(run.rows, max((t for t in run.changes if t in run.faults), default=0.0))
+    objectives = [row["objective"] for row in rows if row["objective"] is not None]
+    if not objectives or not run.parts:
+        return False
+    if not math.isfinite(objectives[-1]):
+        return True
+    if _is_coming_back(rows):
+        return False
+    baseline = _baseline(run, objectives[0])
+    ending = Trend.of(rows, "objective", span=1 / 8).last or objectives
+    rise = median(ending) - baseline
+    # The problem's own scale serves where f starts near 0. It costs more, so it comes second.
+    return bool(rise > abs(baseline) and rise > run.problem.scale())
+
+
+def _is_coming_back(rows: Rows) -> bool:
+    """Over the last half, or steeply at the very end, as after a late setback."""
+    lately = Trend.of(rows, "objective", span=1 / 24)
+    steadily = len(lately.values) >= _HEALING_ROWS and lately.values == sorted(lately.values)[::-1]
+    return Trend.of(rows, "objective").falls(_LEAST_GAIN) or (
+        steadily and lately.falls(_NOISY_GAIN)
     )
 
 
-def _since(rows: Sequence[dict[str, Any]], time: float) -> list[dict[str, Any]]:
-    return [row for row in rows if row["time"] >= time]
-
-
-def _series(rows: Sequence[dict[str, Any]], name: str) -> list[float]:
-    return [row[name] for row in rows if row[name] is not None]
-
-
-def _falling(values: list[float]) -> bool:
-    """Whether most of the last stretch lies below most of the one before, as noise seldom does."""
-    if len(values) < _LEAST_TREND:
-        return len(values) > 1 and values[-1] < values[-2]
-    quarter = len(values) // 4
-    before, last = sorted(values[-2 * quarter : -quarter]), sorted(values[-quarter:])
-    high, low = last[3 * quarter // 4], before[quarter // 4]
-    if high < low - (1 - _LEAST_GAIN) * abs(low):
-        return True
-    # A fault may have set the run back a short while ago.
-    recent = values[-max(quarter // 3, 4) :]
-    return all(b < a for a, b in pairwise(recent)) and recent[-1] < 0.9 * recent[0]
+def _baseline(run: Evidence, after_last_fault: float) -> float:
+    """The highest objective that is no fault of the step."""
+    start = run.cold_objective()
+    if run.rows[0]["objective"] is not None:
+        start = max(start, run.rows[0]["objective"])
+    # The last fault may have found the agents at another part's optimum.
+    return max(start, min(after_last_fault, _FURTHEST_OPTIMUM * abs(start)))

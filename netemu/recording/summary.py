@@ -6,87 +6,58 @@ from typing import Any
 
 from netemu.agent import Pacing
 from netemu.metrics.measures import NAMES, optimum_objective
-from netemu.metrics.verdict import blew_up, verdict
-from netemu.recording.events import fault_events, idle_faults
+from netemu.recording.ending import RUNNING, judge_ending
+from netemu.recording.events import idle_faults
 from netemu.recording.observer import Observer
 from netemu.recording.target import target_summary
 from netemu.result import FORMAT
 from netemu.units import SECOND
 
-UNFINISHED = "the run has reported no end: its launcher is still running, or was killed"
-
 
 def summarise(seen: Observer, links: list[dict[str, Any]], *, over: bool) -> dict[str, Any]:
-    """Until the run is `over`, this is what would be true if the launcher were killed now."""
-    plan, curve = seen.plan, seen.curve
-    last = curve.rows[-1] if curve.rows else {}
-    status, reason = _status(seen) if over else ("interrupted", UNFINISHED)
-    judged = verdict(curve.rows, plan.scenario.target, _last_change(seen))
-    judged = judged if plan.problem.known else "unknown"
-    _, discovery_messages, _ = curve.discovery
+    """The run so far, as plain values. Until it is `over` it is running, and is not judged."""
+    last = seen.curve.rows[-1] if seen.curve.rows else {}
+    parts, target = _parts(seen), target_summary(seen)
+    lost = sum(link["lost"] for link in links)
+    ending = RUNNING
+    if over:
+        ending = judge_ending(
+            seen,
+            optimum_objective=parts["optimum_objective"],
+            target_held=target["held"] if target else None,
+            lost_messages=lost > 0,
+        )
+    discovery_time, discovery_messages, discovery_bytes = seen.curve.discovery
     summary = {
         "format": FORMAT,
-        "status": status,
-        "verdict": "stalled" if status == "diverged" else judged,
-        "reason": reason,
+        "status": ending.status,
+        "verdict": ending.verdict.value,
+        "reason": ending.reason,
+        "advice": ending.advice,
         **_setting(seen),
         "iterations": last.get("iteration", 0),
         **{name: last.get(name) for name in NAMES},
-        **_parts(seen),
-        "target": target_summary(seen),
+        **parts,
+        "target": target,
         "messages_sent": sum(link["sent"] for link in links),
-        "messages_lost": sum(link["lost"] for link in links),
+        "messages_lost": lost,
         "messages_late": sum(link["late"] for link in links),
         "bad_frames": sum(traffic.bad_frames for traffic in seen.traffic.values()),
         "bytes": last.get("bytes", 0),
         "epochs": len({epoch.name for epoch in seen.epochs}),
         "discovery": {
-            "seconds": curve.discovery[0] / SECOND,
+            "seconds": discovery_time / SECOND,
             "messages": discovery_messages,
-            "bytes": curve.discovery[2],
+            "bytes": discovery_bytes,
         },
         "emulated_seconds": last.get("time", 0.0),
         **_speed(seen, last.get("iteration", 0)),
         "failure": _failure(seen),
     }
-    if status == "finished":
-        summary["notes"] += idle_faults(plan, last["time"], last["gradients"])
+    if ending.status == "finished":
+        summary["notes"] += idle_faults(seen.plan, last["time"], last["gradients"])
     finite: dict[str, Any] = _finite(summary)
     return finite
-
-
-def _status(seen: Observer) -> tuple[str, str | None]:
-    plan, names = seen.plan, seen.plan.graph.names
-    if failure := seen.failure:
-        who = f"agent {names[failure.agent]}" if failure.agent >= 0 else "the engine"
-        return "failed", f"{who} failed: {failure.cause}"
-    advice = f"try a --step well below {plan.steps.base:g}"
-    advice += "" if plan.scenario.protocol.step == "auto" else ", or --step auto"
-    if plan.scenario.links.recovery == "none":
-        advice += '; with recovery "none", loss alone can make a tracker grow at any step'
-    if ended := seen.divergence:
-        where = f"agent {names[ended.agent]}'s numbers blew up in iteration {ended.iterations + 1}"
-        return "diverged", where if plan.method.protocol.averages else f"{where}; {advice}"
-    if seen.cut_short or not seen.curve.complete:
-        if seen.interrupted:
-            return "interrupted", "it was stopped before its end"
-        return "failed", "the agents ended before the run did"
-    parts = seen.curve.last.parts if seen.curve.last else []
-    if parts and not plan.method.protocol.averages:
-        x0 = plan.problem.objectives[0].x0[None]
-        cold = max(float(plan.problem.evaluate(x0, part)[0][0]) for part in parts)
-        rows, since = seen.curve.rows, _last_change(seen)
-        # The problem's own scale costs more to find, and is seldom needed.
-        if blew_up(rows, cold, since) and blew_up(rows, cold, since, plan.problem.scale()):
-            return "diverged", f"the objective ended far above where it began; {advice}"
-    return "finished", None
-
-
-def _last_change(seen: Observer) -> float:
-    """When a fault last began or ended, or an agent died, among the times measured."""
-    end = seen.curve.rows[-1]["time"] if seen.curve.rows else 0
-    times = [event["time"] for event in (*fault_events(seen.plan, end), *seen.deaths)]
-    return float(max((time for time in times if time <= end), default=0))
 
 
 def _setting(seen: Observer) -> dict[str, Any]:
@@ -122,10 +93,11 @@ def _parts(seen: Observer) -> dict[str, Any]:
         for part, measures in zip(parts, seen.curve.last_parts, strict=True)
     ]
     present = {agent for part in parts for agent in part}
-    optima = [(part["optimum_objective"], len(part["agents"])) for part in described]
-    known = optima and all(value is not None for value, _ in optima)
+    mean = None
+    if described and all(part["optimum_objective"] is not None for part in described):
+        mean = sum(p["optimum_objective"] * (len(p["agents"]) / len(present)) for p in described)
     return {
-        "optimum_objective": sum(v * (n / len(present)) for v, n in optima) if known else None,
+        "optimum_objective": mean,
         "missing": [name for i, name in enumerate(names) if seen.curve.last and i not in present],
         "parts": described if len(parts) > 1 else [],
     }
@@ -142,7 +114,8 @@ def _speed(seen: Observer, iterations: int) -> dict[str, float | None]:
 
 
 def _failure(seen: Observer) -> dict[str, Any] | None:
-    if not (failure := seen.failure):
+    failure = seen.failure
+    if failure is None:
         return None
     agent = seen.plan.graph.names[failure.agent] if failure.agent >= 0 else None
     return {"agent": agent, "cause": failure.cause, "traceback": failure.traceback or None}

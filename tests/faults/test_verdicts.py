@@ -32,9 +32,9 @@ def test_agents_that_rejoin_at_the_last_moment_have_not_diverged():
         return (x - centre) @ (x - centre) / 2, x - centre
 
     problem = {"kind": far_apart, "parameters": 1, "convex": True}
-    status, verdict = judged(fault("crash", [1, 2, 3, 4], "50ms", "599ms"), problem=problem)
-    assert status == "finished"
-    assert verdict != "converged"
+    crash = fault("crash", [1, 2, 3, 4], "50ms", "599ms")
+    ending = judged(crash, problem=problem, iterations=None, duration="600ms")
+    assert ending == ("finished", "improving")
 
 
 def test_a_run_that_blows_up_has_diverged_whenever_its_last_fault_came():

@@ -1,0 +1,72 @@
+"""What a run is judged on."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from netemu.metrics.trend import Rows
+from netemu.objectives import Problem
+from netemu.vectors import Vector
+
+# A map that changed in half of the run's ten slices, and in one of the last two, keeps changing.
+_SLICES, _BUSY_SLICES, _LAST_SLICES = 10, 5, 2
+
+
+def error_name(rows: Rows) -> str:
+    """The measure of a run's error: its distance, or with no known optimum its gradient's norm."""
+    return "distance" if rows and rows[-1]["distance"] is not None else "grad_norm"
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """A run that is over. Times are those of its rows.
+
+    x, parts: where the agents ended, and the groups that they ended in.
+    optimum_objective: f(x*), where it is known.
+    faults: when a fault began or ended, or an agent died.
+    epochs: when an agent began a new epoch, after its first.
+    stale_maps: some agent has yet to learn who is in its part.
+    target_held: whether the last row meets the user's target, or None if there is none.
+    """
+
+    problem: Problem
+    rows: Rows
+    x: Vector
+    parts: list[list[int]]
+    optimum_objective: float | None
+    faults: Sequence[float]
+    epochs: Sequence[float]
+    stale_maps: bool
+    target_held: bool | None
+
+    @property
+    def error(self) -> str:
+        """The name of the measure that is its error."""
+        return error_name(self.rows)
+
+    @property
+    def measured(self) -> bool:
+        """Whether any agent was left to be measured."""
+        return bool(self.rows) and self.rows[-1][self.error] is not None
+
+    @property
+    def changes(self) -> list[float]:
+        """When the network or an agent's view of it changed, in order."""
+        end = self.rows[-1]["time"]
+        return sorted(time for time in (*self.faults, *self.epochs) if time <= end)
+
+    @property
+    def last_change(self) -> float:
+        """The last of the `changes`, or else the start."""
+        return max(self.changes, default=0.0)
+
+    @property
+    def map_keeps_changing(self) -> bool:
+        """Whether new epochs came all through the run, so that no calm is in sight."""
+        end = self.rows[-1]["time"]
+        busy = {int(_SLICES * time / end) for time in self.epochs if 0 < time < end}
+        return len(busy) >= _BUSY_SLICES and max(busy) >= _SLICES - _LAST_SLICES
+
+    def cold_objective(self) -> float:
+        """f with no work done, and no warm start: the largest of the parts'."""
+        x0 = self.problem.whole.x0[None]
+        return max(float(self.problem.evaluate(x0, part)[0][0]) for part in self.parts)

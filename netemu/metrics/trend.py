@@ -1,0 +1,74 @@
+"""Where a curve is heading.
+
+Samples are unevenly spaced and may be few, so a curve is cut by time, never by counting rows.
+Values are compared by rank and by ratio, so neither their units nor an outlier decide anything.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from statistics import median
+from typing import Any
+
+Rows = Sequence[Mapping[str, Any]]  # of metrics.csv
+
+# The share of pairs in which the later value must be the lower (the Mann-Whitney statistic).
+# Noise gives a half.
+_CLEAR_MAJORITY = 0.85
+_LEAST_FOR_PEAKS = 8  # values, for their largest to say how high a ripple goes
+
+
+@dataclass(frozen=True)
+class Trend:
+    """One measure's values in the last quarter of a stretch of time, and in the one before."""
+
+    before: list[float]
+    last: list[float]
+
+    @classmethod
+    def of(cls, rows: Rows, name: str, *, floor: float = 0.0, span: float = 1 / 4) -> "Trend":
+        """The trend of a measure's height above `floor`. `span` can replace the quarter."""
+        known = [row for row in rows if row[name] is not None]
+        if len(known) < 2:
+            return cls([], [])
+        # An exchange on a link with no delay takes no time, and so a whole run may take none.
+        axis = "time" if known[-1]["time"] > known[0]["time"] else "iteration"
+        start, end = known[0][axis], known[-1][axis]
+        width = span * (end - start)
+        values = [row[name] - floor for row in known]
+        middle = _within(sum(row[axis] <= end - width for row in known), 1, len(known) - 1)
+        first = _within(sum(row[axis] <= end - 2 * width for row in known), 0, middle - 1)
+        return cls(values[first:middle], values[middle:])
+
+    @property
+    def values(self) -> list[float]:
+        """Those of both quarters, in order."""
+        return self.before + self.last
+
+    def falls(self, gain: float) -> bool:
+        """Whether it clearly falls, and by at least this share of its height."""
+        if not self.last:
+            return False
+        lower = sum(late < early for early in self.before for late in self.last)
+        if lower < _CLEAR_MAJORITY * len(self.before) * len(self.last):
+            return False
+        height = median(self.before)
+        return median(self.last) < height - gain * abs(height)
+
+    def peaks_halve(self) -> bool:
+        """Whether its ripples die down, as those of a method with momentum do."""
+        enough = min(len(self.before), len(self.last)) >= _LEAST_FOR_PEAKS
+        return enough and 0 < max(self.last) < max(self.before) / 2
+
+    def variation(self) -> float:
+        """Its range, as a share of its largest value."""
+        largest = max(map(abs, self.values), default=0.0)
+        return (max(self.values) - min(self.values)) / largest if largest else 0.0
+
+
+def rows_since(rows: Rows, time: float) -> Rows:
+    """The rows from this time on."""
+    return [row for row in rows if row["time"] >= time]
+
+
+def _within(index: int, least: int, most: int) -> int:
+    return max(least, min(index, most))

@@ -1,0 +1,101 @@
+"""How a run ended: its status, from what the drivers reported, and its verdict."""
+
+from typing import NamedTuple
+
+from netemu.agent import Pacing
+from netemu.metrics.advice import advise, advise_on_divergence
+from netemu.metrics.evidence import Evidence
+from netemu.metrics.verdict import Verdict, blew_up, judge
+from netemu.recording.events import fault_events
+from netemu.recording.observer import Observer
+from netemu.units import SECOND
+
+
+class Ending(NamedTuple):
+    """`reason` says why a run did not finish, and `advice` what holds back one that did."""
+
+    status: str
+    verdict: Verdict
+    reason: str | None = None
+    advice: str | None = None
+
+
+RUNNING = Ending("running", Verdict.UNKNOWN)
+_STOPPED = "it was stopped before its end"
+
+
+def judge_ending(
+    seen: Observer,
+    *,
+    optimum_objective: float | None,
+    target_held: bool | None,
+    lost_messages: bool,
+) -> Ending:
+    """The ending of a run that is over. The keywords are facts that its summary also gives."""
+    plan, names = seen.plan, seen.plan.graph.names
+    if seen.failure:
+        who = f"agent {names[seen.failure.agent]}" if seen.failure.agent >= 0 else "the engine"
+        return Ending("failed", Verdict.UNKNOWN, f"{who} failed: {seen.failure.cause}")
+    if seen.divergence:
+        who, when = names[seen.divergence.agent], seen.divergence.iterations + 1
+        return _diverged(seen, f"agent {who}'s numbers blew up in iteration {when}")
+    unfinished = seen.cut_short or not seen.curve.complete
+    if unfinished and not seen.interrupted:
+        return Ending("failed", Verdict.UNKNOWN, "the agents ended before the run did")
+    run = _evidence(seen, optimum_objective, target_held)
+    if run is None or (unfinished and not run.rows[-1]["iteration"]):
+        return Ending("interrupted", Verdict.UNKNOWN, _STOPPED)
+    if not unfinished and not plan.method.protocol.averages and blew_up(run):
+        return _diverged(seen, "the objective ended far above where it began")
+    judgement = judge(run)
+    advice = advise(plan, judgement, lost_messages=lost_messages)
+    if unfinished:
+        return Ending("interrupted", judgement.verdict, _STOPPED, advice)
+    return Ending("finished", judgement.verdict, None, advice)
+
+
+def _diverged(seen: Observer, what: str) -> Ending:
+    advice = advise_on_divergence(seen.plan)
+    return Ending("diverged", Verdict.STALLED, f"{what}; {advice}" if advice else what)
+
+
+def _evidence(
+    seen: Observer, optimum_objective: float | None, target_held: bool | None
+) -> Evidence | None:
+    curve = seen.curve
+    if curve.last is None:
+        return None
+    faults = *fault_events(seen.plan, curve.rows[-1]["time"]), *seen.deaths
+    return Evidence(
+        problem=seen.plan.problem,
+        rows=curve.rows,
+        x=curve.last.x,
+        parts=curve.last.parts,
+        optimum_objective=optimum_objective,
+        faults=[event["time"] for event in faults],
+        epochs=_later_epochs(seen),
+        stale_maps=_has_stale_maps(seen, curve.last.parts),
+        target_held=target_held,
+    )
+
+
+def _later_epochs(seen: Observer) -> list[float]:
+    """When agents began an epoch that was not their first. Sync pacing has only one."""
+    timing = seen.plan.timing
+    if timing.pacing is Pacing.SYNC:
+        return []
+    begun, times = set(), []
+    for epoch in sorted(seen.epochs, key=lambda epoch: epoch.time):
+        if epoch.agent in begun:
+            times.append((epoch.time - timing.start) / SECOND)
+        begun.add(epoch.agent)
+    return times
+
+
+def _has_stale_maps(seen: Observer, parts: list[list[int]]) -> bool:
+    """Whether an agent still counts on some that have left its part, and will time them out."""
+    if seen.plan.scenario.agents.timeout == "never":
+        return False
+    in_order = sorted(seen.epochs, key=lambda epoch: epoch.time)
+    sizes = {epoch.agent: epoch.size or 0 for epoch in in_order}
+    return any(sizes.get(agent, 0) > len(part) for part in parts for agent in part)

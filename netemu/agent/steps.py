@@ -7,21 +7,43 @@ from netemu.weights import Map
 
 
 @dataclass(frozen=True)
+class Origin:
+    """What is known of the whole network, from which a step is carried over to another map.
+
+    evenness: the agents' mean curvature as a share of the largest.
+    """
+
+    size: int
+    difficulty: float
+    evenness: float
+
+    def caution(self, found: Map) -> float:
+        """The share of a step that is safe on a map that nobody has tried."""
+        harder = min(1, self.difficulty / difficulty(found))
+        # At worst, the agents that are left are those whose objectives bend most.
+        steeper = min(1, max(found.size / self.size, self.evenness))
+        return harder * steeper
+
+
+@dataclass(frozen=True)
 class Steps:
-    """The step for each map. With no `difficulty`, it is `base` on all of them."""
+    """The step for each map. With no `origin`, it is `base` on all of them.
+
+    foreseen: the steps that were found by trials, by the fingerprint of their map.
+    """
 
     base: float
     decay_after: float | None = None
-    foreseen: Mapping[str, float] = field(default_factory=dict)  # by the map's fingerprint
-    difficulty: float | None = None  # of the map that `base` suits
+    foreseen: Mapping[str, float] = field(default_factory=dict)
+    origin: Origin | None = None
 
     def on(self, found: Map | None) -> float:
-        if found is None or self.difficulty is None:
+        """The step on this map, which is None for an agent that has skipped the flood."""
+        if found is None or self.origin is None:
             return self.base
         if found.fingerprint in self.foreseen:
             return self.foreseen[found.fingerprint]
-        # Nobody has tried this map, so err on the slow side.
-        return min(self.foreseen.values()) * min(1, self.difficulty / difficulty(found))
+        return self.base * self.origin.caution(found)
 
 
 def difficulty(found: Map) -> float:

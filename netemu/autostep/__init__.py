@@ -1,27 +1,76 @@
-"""The step of a run: the one that was given, or the automatic one."""
+"""The step of a run: the one that was given, or the automatic one.
 
-from netemu.agent import Steps
-from netemu.autostep.search import automatic_steps
+The automatic step is found by trials: short runs of the real protocol on the real objectives, with
+their batches, links and pacing. Curvatures only say where to start looking. Nothing here reads a
+clock, so a scenario always gets the same step.
+
+    parts.py      the networks that get a step of their own
+    landscape.py  one such network's problem: its optimum, and the error of a point
+    search.py     the rounds of trials
+    cost.py       what a trial costs, and what may be spent
+    trial.py      running steps, and measuring them
+    bundles.py    how a trial's agents differ from the run's
+    stack.py      many trials as one run
+    judge.py      which steps are stable, and which is best
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import numpy as np
+
+from netemu.agent import Pacing, Steps
+from netemu.agent.steps import Origin, difficulty
+from netemu.autostep.cost import Costs
+from netemu.autostep.landscape import Landscape
+from netemu.autostep.parts import parts_to_try
+from netemu.autostep.search import Search
 from netemu.errors import InputError
 from netemu.objectives import KINDS, Problem
 from netemu.plan.draft import Draft
 
 
 def choose_steps(draft: Draft, problem: Problem) -> Steps:
+    """Raise InputError if a user's code fails on the way, or if no step is stable."""
     table = draft.scenario.protocol
-    automatic = table.step == "auto" and not draft.method.protocol.averages
-    _study(problem, curvatures=automatic)
-    if automatic:
-        return automatic_steps(draft, problem)
-    return Steps(1.0 if isinstance(table.step, str) else table.step, table.decay_after)
+    with _blaming_the_objective(problem), np.errstate(all="ignore"):
+        problem.optimum()
+        if table.step != "auto":
+            return Steps(table.step, table.decay_after)
+        if draft.method.protocol.averages:
+            return Steps(1.0, table.decay_after)
+        return _automatic_steps(draft, problem)
 
 
-def _study(problem: Problem, *, curvatures: bool) -> None:
-    """Solve it now, so that what a user's objective raises on the way is reported as input."""
+def _automatic_steps(draft: Draft, problem: Problem) -> Steps:
+    parts = parts_to_try(draft)
+    budget = Costs(draft, draft.network, problem.objectives).budget()
+    agents = sum(len(part.agents) for part in parts)
+    foreseen: dict[str, float] = {}
+    landscapes = [Landscape(problem, part.agents) for part in parts]
+    for part, landscape in zip(parts, landscapes, strict=True):
+        share = len(part.agents) / agents
+        step = Search(draft, part.network, landscape, share * budget).best_step()
+        # Agents know a map by its shape alone, so one step must do for all parts of that shape.
+        name = part.network.map.fingerprint
+        foreseen[name] = min(step, foreseen.get(name, step))
+
+    whole = draft.network.map
+    base, decay_after = foreseen[whole.fingerprint], draft.scenario.protocol.decay_after
+    map_may_change = draft.network.faults or draft.scenario.clock == "wall"
+    if draft.pacing is Pacing.SYNC or not map_may_change:
+        return Steps(base, decay_after)
+    origin = Origin(whole.size, difficulty(whole), landscapes[0].evenness)
+    return Steps(base, decay_after, foreseen, origin)
+
+
+@contextmanager
+def _blaming_the_objective(problem: Problem) -> Iterator[None]:
+    """Report what a user's objective raises as bad input."""
     try:
-        problem.curvatures() if curvatures else problem.optimum()
+        yield
     except Exception as error:
-        if problem.kind in KINDS:
+        if problem.kind in KINDS or isinstance(error, InputError):
             raise
         cause = f"{type(error).__name__}: {error}"
         raise InputError(f"the objective failed away from its starting point: {cause}") from error

@@ -1,107 +1,167 @@
-"""The automatic step: the best that keeps a margin below the stand-in's limit of stability.
+"""Finding one network's step: a short survey of a wide grid, and then long trials near its best.
 
-It is found for the whole network, and for each part of it that the fault schedule brings about.
-Agents get these steps by the fingerprint of the map, so that their step follows the map.
+A grid is a set of rungs on one ladder of steps, with three rungs to a doubling. Whenever the best
+step is at a grid's edge, or none is stable, the grid moves on and is tried again.
 """
 
 import math
-from bisect import bisect_left
-from collections.abc import Callable, Iterator
-from functools import cache
+from collections.abc import Sequence
+from dataclasses import dataclass
 
-import numpy as np
-
-from netemu.agent import Pacing, Steps
-from netemu.agent.steps import difficulty
-from netemu.autostep.standin import Outcome, StandIn
-from netemu.errors import InputError, ProtocolError
-from netemu.objectives import Problem
+from netemu.autostep.cost import Costs
+from netemu.autostep.judge import Judge, arrival, is_stable
+from netemu.autostep.landscape import Landscape
+from netemu.autostep.trial import Bench, Trial
+from netemu.errors import InputError
 from netemu.plan.draft import Draft
-from netemu.plan.network import Network, active, change_times
+from netemu.plan.network import Network
 
-_RATIO = math.sqrt(2)  # between neighbours on the grid
-_GRID = 64
-_FORGIVEN = 12  # how much steeper than the stand-in an agent's f_i may be at the start
-_MARGIN = 1  # grid points below the largest stable step
-_WALL_MARGIN = 3  # real timing is rougher than the stand-in's
+_RUNGS_A_DOUBLING = 3
+_TOP = 4  # times 1/curvature: twice the limit of gradient descent
+_MOST_FLATTENING = 64  # of the curvature between the start and the optimum, that is allowed for
+_DEEPEST = 200  # rungs below the top, about 20 powers of ten
 
+_MARGIN = 1  # rungs above a step that must be stable too, since the run's luck will differ
+_WALL_MARGIN = 4  # real timing is rougher than a trial's
 
-def automatic_steps(draft: Draft, problem: Problem) -> Steps:
-    curvatures = problem.curvatures()
-    # A step has to be stable at the optimum. A loss that flattens forgives much on the way there.
-    stiff = np.maximum(curvatures.stiff, curvatures.start / _FORGIVEN)
-    if not (np.isfinite(stiff).all() and stiff.max() > 0):
-        raise InputError("the objective has no curvature to choose a step by; give a --step")
-    stiff = np.maximum(stiff, 1e-9 * stiff.max())
-    soft = np.clip(curvatures.soft, 1e-6 * stiff, stiff)
-    noise = _noise_floor(draft, problem, curvatures.noise, float(soft.mean()))
-    foreseen: dict[str, float] = {}
-    for part, network in _networks(draft):
-        stand_in = StandIn(draft, network, stiff[part], soft[part], curvatures.far)
-        step = _best(draft, stand_in, 4 / float(stiff[part].mean()), problem.dimension, noise)
-        name = network.map.fingerprint
-        foreseen[name] = min(step, foreseen.get(name, step))
-    base, decay = next(iter(foreseen.values())), draft.scenario.protocol.decay_after
-    if draft.pacing is Pacing.SYNC or not (draft.network.faults or draft.scenario.clock == "wall"):
-        return Steps(base, decay)
-    return Steps(base, decay, foreseen, difficulty(draft.network.map))
+_SURVEY_SHARE = 0.2  # of the budget
+_FINAL_SHARE = 0.8  # of what is then left. The rest is for a grid that has to move.
+_MEASURING_SHARE = 0.2  # of a round
+_SHORTEST = 8  # iterations of a trial, whatever they cost
+_TELLING = 200  # iterations, which even a shorter run's trials have if they are cheap
+_LONGEST_SURVEY = 300
+_MOST_SAMPLES = 24
+_LEAST_SAMPLES = 4
+_MOST_MOVES = 3  # of a grid that has a stable step
+_CHEAP_STACK = 5  # a fine grid is used if it costs no more than so many single trials
 
 
-def _networks(draft: Draft) -> Iterator[tuple[list[int], Network]]:
-    """The whole network, and then each different one that the schedule leaves in some phase."""
-    whole = draft.network
-    yield list(range(whole.map.size)), Network(whole.map, whole.models)
-    seen = [(list(range(whole.map.size)), whole.models, ())]
-    for time in change_times(whole.faults) if draft.pacing is Pacing.ASYNC else ():
-        faults = active(whole.faults, time)
-        for part in whole.parts(faults):
-            network = whole.frozen(faults, part)
-            if (part, network.models, network.faults) not in seen and _usable(draft, network):
-                seen.append((part, network.models, network.faults))  # type: ignore[arg-type]
-                yield part, network
+@dataclass(frozen=True)
+class _Grids:
+    """Rungs: the survey's count from the top, and the others from the best step so far."""
+
+    survey: Sequence[int]
+    exact: Sequence[int]
+    noisy: Sequence[int]
 
 
-def _usable(draft: Draft, network: Network) -> bool:
-    try:
-        network.map.matrices(draft.method.protocol.matrix)
-    except ProtocolError:
-        return False  # the agents will say so, if the map lasts
-    return True
+# With exact gradients the best step is near the limit of stability. With noise, it is anywhere.
+_FINE = _Grids(range(0, -36, -3), (4, 3, 2, 1, 0, -1, -2, -3, -4, -6, -8), range(6, -10, -2))
+_COARSE = _Grids(range(0, -30, -5), (3, 1, 0, -2, -4), (3, 0, -3, -6))
 
 
-def _noise_floor(draft: Draft, problem: Problem, noise: float, soft: float) -> float:
-    """The squared error that gradient noise leaves, as a share of the first, for a rate of 1."""
-    optimum = problem.optimum()
-    if optimum is None or draft.scenario.protocol.decay_after:
-        return 0.0
-    way = float(np.sum((optimum - problem.objectives[0].x0) ** 2))
-    return noise / (2 * len(problem.objectives) * soft**2 * way) if way else 0.0
+class Search:
+    """The rounds of trials on one network, within a budget of seconds as `Costs` counts them."""
+
+    def __init__(self, draft: Draft, network: Network, landscape: Landscape, budget: float) -> None:
+        self._draft = draft
+        self._landscape = landscape
+        self._left = budget
+        self._bench = Bench(draft, network, landscape)
+        self._costs = Costs(draft, network, landscape.objectives)
+        self._judge = Judge(draft.expected_iterations, draft.scenario.protocol.decay_after)
+        self._evidence: list[Trial] = []
+        flattest = max(landscape.final_curvature, landscape.curvature / _MOST_FLATTENING)
+        self._top = _rung(_TOP / min(flattest, landscape.curvature))
+
+    def best_step(self) -> float:
+        """Raise InputError if no step is stable."""
+        cheap = self._iteration_cost(len(_FINE.exact)) <= _CHEAP_STACK * self._iteration_cost(1)
+        grids = _FINE if cheap else _COARSE
+        longest = min(max(self._draft.expected_iterations, _TELLING), self._costs.enough_iterations)
+
+        survey = [self._top + rung for rung in grids.survey]
+        best = self._settle(survey, _SURVEY_SHARE, min(longest, _LONGEST_SURVEY), margin=0)
+
+        offsets = grids.noisy if self._landscape.stochastic else grids.exact
+        final = [_rung(best.step) + offset for offset in offsets]
+        longest = int(min(longest, max(2 * arrival(best), _TELLING)))
+        margin = _WALL_MARGIN if self._draft.scenario.clock == "wall" else _MARGIN
+        return self._settle(final, _FINAL_SHARE, longest, margin).step
+
+    def _settle(self, rungs: Sequence[int], share: float, longest: int, margin: int) -> Trial:
+        """The best trial of a grid, which grows at its edge for as long as the best is there."""
+        iterations, samples = self._afford(len(rungs), share * self._left, longest)
+        trials = self._try(rungs, iterations, samples)
+        moves = 0
+        while True:
+            candidates = _with_margin(trials, margin)
+            lowest, highest = min(trials), max(trials)
+            if not candidates:
+                self._require_hope(trials)
+                further = [lowest + rung - max(rungs) - _RUNGS_A_DOUBLING for rung in rungs]
+            else:
+                best = self._judge.best(candidates, self._evidence)
+                affordable = self._left > self._cost(_MOST_MOVES, iterations, samples)
+                if moves == _MOST_MOVES or not affordable:
+                    return best
+                if _rung(best.step) == lowest:
+                    further = [lowest - 2, lowest - 4, lowest - 7]
+                elif best is candidates[-1] and _stable_from(trials, _rung(best.step)):
+                    further = [highest + 1, highest + 2, highest + 4]
+                else:
+                    return best
+                moves += 1
+            trials |= self._try(further, iterations, samples)
+
+    def _try(self, rungs: Sequence[int], iterations: int, samples: int) -> dict[int, Trial]:
+        self._left -= self._cost(len(rungs), iterations, samples)
+        trials = self._bench.try_steps([_step(rung) for rung in rungs], iterations, samples)
+        self._evidence += filter(is_stable, trials)
+        return dict(zip(rungs, trials, strict=True))
+
+    def _afford(self, steps: int, seconds: float, longest: int) -> tuple[int, int]:
+        """The iterations and the samples that so many steps can have in that time."""
+        samples = int(_MEASURING_SHARE * seconds / self._sample_cost(steps))
+        samples = min(max(samples, _LEAST_SAMPLES), _MOST_SAMPLES)
+        iterations = int((seconds - self._cost(steps, 0, samples)) / self._iteration_cost(steps))
+        iterations = min(max(iterations, _SHORTEST), longest)
+        return iterations, min(samples, iterations)
+
+    def _cost(self, steps: int, iterations: int, samples: int) -> float:
+        launches = len(self._bench.stacks(steps)) * self._costs.launch
+        running = iterations * self._iteration_cost(steps)
+        return launches + running + samples * self._sample_cost(steps)
+
+    def _iteration_cost(self, steps: int) -> float:
+        return sum(map(self._costs.iteration, self._bench.stacks(steps)))
+
+    def _sample_cost(self, steps: int) -> float:
+        landscape = self._landscape
+        curves = 3 if landscape.stochastic and landscape.optimum is not None else 1
+        return steps * curves * landscape.measure_seconds + self._iteration_cost(steps)
+
+    def _require_hope(self, trials: dict[int, Trial]) -> None:
+        name, smallest = self._draft.method.protocol.name, trials[min(trials)]
+        if smallest.failure:
+            raise InputError(
+                f"{name} failed while steps were being tried ({smallest.failure}); "
+                "give a --step to see it fail in a run"
+            )
+        if min(trials) < self._top - _DEEPEST:
+            raise InputError(
+                f"{name} is unstable on this network at every step down to {smallest.step:.0e}; "
+                "try pull-sum-gt or a better connected graph, or give a --step"
+            )
 
 
-def _best(draft: Draft, stand_in: StandIn, top: float, dimension: int, noise: float) -> float:
-    grid = [float(f"{top / _RATIO**j:.2g}") for j in range(_GRID)]
-    outcome: Callable[[int], Outcome]
-    if draft.method.protocol.separable:
-        outcome = stand_in.together(grid).__getitem__
-    else:
-        outcome = cache(lambda j: stand_in.alone(grid[j], dimension))
-    iterations = draft.expected_iterations
+def _with_margin(trials: dict[int, Trial], margin: int) -> list[Trial]:
+    """The stable trials, smallest step first, above which all is stable for `margin` rungs."""
+    safe = []
+    for rung in sorted(trials):
+        cleared = min((other for other in trials if other >= rung + margin), default=None)
+        if cleared is not None and _stable_from(trials, rung, cleared):
+            safe.append(trials[rung])
+    return safe
 
-    def log_error(j: int) -> float:
-        _, rate, soft = outcome(j)
-        floor = math.log(noise * soft) if noise and soft > 0 else -math.inf
-        return float(np.logaddexp(-2 * rate * iterations, floor))
 
-    margin = _WALL_MARGIN if draft.scenario.clock == "wall" else _MARGIN
-    best = bisect_left(range(_GRID), True, key=lambda j: outcome(j).stable) + margin
-    if best >= _GRID:
-        raise InputError(
-            f"{draft.method.protocol.name} is unstable on this network at every step down to "
-            f"{grid[-1]:.0e}; try pull-sum-gt or a better connected graph, or give a --step"
-        )
-    for j in range(best + 1, _GRID):
-        if log_error(j) < log_error(best):
-            best = j
-        elif j > best + 1:
-            break
-    return grid[best]
+def _stable_from(trials: dict[int, Trial], lowest: int, highest: float = math.inf) -> bool:
+    return all(is_stable(trial) for rung, trial in trials.items() if lowest <= rung <= highest)
+
+
+def _step(rung: int) -> float:
+    return float(f"{2 ** (rung / _RUNGS_A_DOUBLING):.2g}")
+
+
+def _rung(step: float) -> int:
+    return round(_RUNGS_A_DOUBLING * math.log2(step))

@@ -1,102 +1,63 @@
-"""The few numbers about a problem from which the automatic step is chosen."""
+"""How sharply an objective bends, and how noisy its gradient is."""
 
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from netemu.objectives.loss import Hessian
 from netemu.objectives.objective import Objective
 from netemu.vectors import Vector
 
-_SOFT_SHARE = 0.01  # of `stiff`, where neither an optimum nor a Hessian says how flat f is
-_DIFFERENCED_ROWS = 2000
-_NOISE_AGENTS, _NOISE_DRAWS = 64, 16
+_DIFFERENCED_ROWS = 2000  # the most rows on which a Hessian is found by differences
+_LANCZOS_VECTORS = 8  # enough for a largest eigenvalue, and each costs a gradient
+_LANCZOS_TOLERANCE = 0.02  # a curvature only sets a scale
+_NOISE_AGENTS = 64
+_NOISE_DRAWS = 16
 
 
 @dataclass(frozen=True, eq=False)
 class Curvatures:
-    """Each array has one value an agent. Without an optimum, x0 takes its place."""
+    """A problem's scale, as its agents see it."""
 
-    start: Vector  # the largest eigenvalue of f_i's Hessian at x0
-    stiff: Vector  # the same at the optimum
-    soft: Vector  # f_i's curvature along f's flattest direction at the optimum
-    far: float  # the share of f's curvature that is left far from there, at most 1
-    noise: float  # the agents' mean of E‖sampled gradient − gradient‖² at the optimum
+    start: Vector  # for each agent, the largest eigenvalue of f_i's Hessian at x0
+    noise: float  # the agents' mean of E‖sampled gradient − gradient‖², at the optimum or at x0
 
 
 def measure(whole: Objective, agents: Sequence[Objective], optimum: Vector | None) -> Curvatures:
-    x = whole.x0 if optimum is None else optimum
-    probe = np.random.default_rng(0).standard_normal(len(x))
-    start = np.array([_largest(_hessian(f, f.x0), probe) for f in agents])
-    noise = _noise(agents, x)
-    if optimum is None and not whole.loss.exact_hessian:
-        return Curvatures(start, start, _SOFT_SHARE * start, 1.0, noise)
-    central = _hessian(whole, x)
-    flattest = _flattest(central, probe)
-    stiff, soft = np.empty((2, len(agents)))
-    for i, f in enumerate(agents):
-        hessian = _hessian(f, x)
-        stiff[i] = _largest(hessian, probe)
-        soft[i] = flattest @ _times(hessian, flattest)
-    return Curvatures(start, stiff, np.maximum(soft, 0), _far(whole, central, x, probe), noise)
+    """The curvatures of the agents whose mean is `whole`."""
+    start = np.array([largest_curvature(f, f.x0) for f in agents])
+    return Curvatures(start, _noise(agents, whole.x0 if optimum is None else optimum))
 
 
-def _hessian(f: Objective, x: Vector) -> Hessian:
-    return (f if f.loss.exact_hessian else f.thinned(_DIFFERENCED_ROWS)).hessian(x)
+def largest_curvature(f: Objective, x: Vector) -> float:
+    """The largest magnitude among the eigenvalues of f's Hessian at x."""
+    if not f.loss.exact_hessian:
+        f = f.thinned(_DIFFERENCED_ROWS)
+    hessian = f.hessian(x)
+    if callable(hessian) and len(x) <= _LANCZOS_VECTORS:
+        hessian = np.array([hessian(axis) for axis in np.eye(len(x))])
+    if not callable(hessian):
+        return float(np.abs(np.linalg.eigvalsh(hessian)).max())
 
+    from scipy.sparse.linalg import LinearOperator, eigsh  # agents import this module too
 
-def _times(hessian: Hessian, v: Vector) -> Vector:
-    return hessian(v) if callable(hessian) else hessian @ v
-
-
-def _far(f: Objective, hessian: Hessian, x: Vector, probe: Vector) -> float:
-    leap = 1e4 * (1 + np.abs(x).max()) * probe
-    share = 1.0
-    with np.errstate(all="ignore"), suppress(ArithmeticError, ValueError):  # a user's f may refuse
-        near, far = f.evaluate(np.array([x, x + leap]))[1]
-        share = float(np.linalg.norm(far - near) / np.linalg.norm(_times(hessian, leap)))
-    return share if share < 1 else 1.0
-
-
-def _largest(hessian: Hessian, probe: Vector) -> float:
-    matrix = _krylov(hessian, probe, 12)[0] if callable(hessian) else hessian
-    return float(np.abs(np.linalg.eigvalsh(matrix)).max())
-
-
-def _flattest(hessian: Hessian, probe: Vector) -> Vector:
-    """The flattest direction in which f is not constant."""
-    matrix, basis = _krylov(hessian, probe, 40) if callable(hessian) else (hessian, None)
-    values, vectors = np.linalg.eigh(matrix)
-    flattest = vectors[:, np.argmax(values > 1e-12 * values[-1])]
-    direction: Vector = flattest if basis is None else flattest @ basis
-    return direction
-
-
-def _krylov(product: Callable[[Vector], Vector], v: Vector, steps: int) -> tuple[Vector, Vector]:
-    """Lanczos: the Hessian within an orthonormal basis that holds its extreme eigenvectors."""
-    steps = min(steps, len(v))
-    matrix, basis = np.zeros((steps, steps)), np.empty((steps, len(v)))
-    for k in range(steps):
-        basis[k] = v / np.linalg.norm(v)
-        known = basis[: k + 1]
-        v = product(basis[k])
-        matrix[k, : k + 1] = matrix[: k + 1, k] = known @ v
-        v = v - matrix[k, : k + 1] @ known
-        v -= known @ v @ known
-        if np.linalg.norm(v) <= 1e-8 * np.abs(matrix).max():
-            break
-    return matrix[: k + 1, : k + 1], known
+    probe = hessian(np.random.default_rng(0).standard_normal(len(x)))
+    if not probe.any():
+        return 0.0
+    operator = LinearOperator((len(x), len(x)), hessian, dtype=np.float64)
+    values, _ = eigsh(operator, k=1, v0=probe, ncv=_LANCZOS_VECTORS, tol=_LANCZOS_TOLERANCE)
+    return float(abs(values[0]))
 
 
 def _noise(agents: Sequence[Objective], x: Vector) -> float:
     rng = np.random.default_rng(0)
-    variances = []
-    for f in agents[:: -(-len(agents) // _NOISE_AGENTS)]:
-        if not f.stochastic:
-            variances.append(0.0)
-            continue
-        sample, exact = f.sampler(rng), f.evaluate(x[None])[1][0]
-        variances.append(np.mean([np.sum((sample(x) - exact) ** 2) for _ in range(_NOISE_DRAWS)]))
-    return float(np.mean(variances))
+    stride = -(-len(agents) // _NOISE_AGENTS)
+    return float(np.mean([_variance(f, x, rng) for f in agents[::stride]]))
+
+
+def _variance(f: Objective, x: Vector, rng: np.random.Generator) -> float:
+    if not f.stochastic:
+        return 0.0
+    sample = f.sampler(rng)
+    _, (exact,) = f.evaluate(x[None])
+    return float(np.mean([np.sum((sample(x) - exact) ** 2) for _ in range(_NOISE_DRAWS)]))

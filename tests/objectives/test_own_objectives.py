@@ -35,7 +35,7 @@ def test_a_closure_of_the_agent_needs_no_data(build):
     problem = build(kind=quadratic, parameters=4, convex=True)
     assert problem.optimum() == pytest.approx(np.average(X[:4], 0, [1, 2, 3, 4]), abs=1e-12)
     assert np.array_equal(carried(problem.objectives[2])(np.zeros(4)), -3 * X[2])
-    assert problem.curvatures().stiff == pytest.approx([1, 2, 3, 4], rel=1e-5)
+    assert problem.curvatures().start == pytest.approx([1, 2, 3, 4], rel=1e-5)
     assert build(kind=quadratic, parameters=4).optimum() is None
 
 

@@ -58,7 +58,6 @@ def test_units_of_columns_do_not_mislead_the_solver(build):
 def test_separable_data_without_l2_has_no_optimum(build, features):
     problem = build(data=(features, Y), l2=0)
     assert problem.optimum() is None
-    assert (problem.curvatures().soft > 0).all()
 
 
 def test_the_optimum_of_some_agents_is_that_of_their_rows(build):
@@ -80,22 +79,17 @@ def test_curvatures_are_the_hessians_eigenvalues(build, kind):
         p = expit(rows @ x)
         return rows.T * (p * (1 - p)) @ rows / len(rows) + 0.01 * np.eye(6)
 
-    found, best = problem.curvatures(), problem.optimum()
-    _, vectors = np.linalg.eigh(hessian(X, best))
+    found = problem.curvatures()
     assert found.noise == 0
-    for i, rows in enumerate(np.split(X, 4)):
-        start, stiff = (np.linalg.eigvalsh(hessian(rows, x))[-1] for x in (np.zeros(6), best))
-        soft = vectors[:, 0] @ hessian(rows, best) @ vectors[:, 0]
-        measured = found.start[i], found.stiff[i], found.soft[i]
-        assert measured == pytest.approx((start, stiff, soft), rel=1e-3)
+    for start, rows in zip(found.start, np.split(X, 4), strict=True):
+        assert start == pytest.approx(np.linalg.eigvalsh(hessian(rows, np.zeros(6)))[-1], rel=1e-3)
 
 
 def test_curvature_of_wide_data(build):
     found = build(kind="least-squares", data=(WIDE, Y), split="order").curvatures()
     own = WIDE[:50]
     top = np.linalg.eigvalsh((own @ own.T).toarray())[-1] / 50 + 0.01
-    assert found.stiff[0] == pytest.approx(top, rel=1e-3)
-    assert found.soft == pytest.approx(0.01, rel=1e-2)
+    assert found.start[0] == pytest.approx(top, rel=1e-3)
 
 
 def test_noise_is_the_variance_of_a_sampled_gradient(build):

@@ -1,0 +1,99 @@
+"""The bundles of a trial: those of the run itself, but on the virtual clock and with no flood.
+
+Finding the map can take longer than a trial, and says nothing about a step. So a trial's agents say
+hello over perfect links and are then handed the map. From T₀ the links are the real ones.
+"""
+
+from collections.abc import AsyncIterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from netemu.agent import Epoch, Pacing, Setup, Steps
+from netemu.agent.epoch import weights_in
+from netemu.autostep.stack import Stack
+from netemu.driver import Bundle, Sampling
+from netemu.network import LinkModel
+from netemu.plan.draft import Draft
+from netemu.plan.network import Network
+from netemu.scenario.model import Scenario
+from netemu.vectors import Vector
+
+_MOST_LOSS = 0.99
+
+
+@dataclass(frozen=True)
+class _ToldSetup(Setup):
+    """An agent that is told its epoch. No agent of a real run is."""
+
+    epoch: Epoch | None = None
+
+    def iterates(self, node: Any) -> AsyncIterator[Vector]:
+        if self.epoch is not None:
+            node._epoch = self.epoch
+            node._weights = weights_in(self.epoch, self.id, self.protocol.matrix)
+        return super().iterates(node)
+
+
+def trial_bundles(
+    draft: Draft,
+    network: Network,
+    stacks: Sequence[Stack],
+    steps: Steps,
+    sampling: Sampling,
+    iterations: int,
+) -> list[Bundle]:
+    """The draft's protocol on this network for so many iterations, with a stack for each agent."""
+    brief = replace(
+        draft,
+        scenario=_trial_scenario(draft, iterations),
+        network=replace(network, models=dict.fromkeys(network.models, LinkModel())),
+        rehearsal=replace(draft.rehearsal, size=draft.rehearsal.size * len(stacks[0].starts)),
+    )
+    hello = brief.discovery.hello
+    discovery = replace(brief.discovery, depth="row", start=hello, patience=None)
+    epoch = None
+    if draft.discovery.depth != "row":
+        epoch = Epoch(b"", tuple(range(network.map.size)), network.map)
+    models = {model: _sizeless(model, draft) for model in network.distinct_models}
+
+    def adapted(bundle: Bundle) -> Bundle:
+        links = bundle.links
+        if draft.pacing is Pacing.ASYNC:  # under sync pacing links change nothing that is computed
+            links = tuple(
+                replace(link, changes=((0, models[network.models[link.sender, bundle.setup.id]]),))
+                for link in links
+            )
+        setup = replace(_ToldSetup(**vars(bundle.setup)), discovery=discovery, epoch=epoch)
+        return replace(bundle, setup=setup, links=links, timing=replace(bundle.timing, start=hello))
+
+    names = [str(agent) for agent in range(len(stacks))]
+    return [adapted(bundle) for bundle in brief.bundles(names, stacks, steps, sampling)]
+
+
+def _trial_scenario(draft: Draft, iterations: int) -> Scenario:
+    scenario = draft.scenario
+    # No step mends what recovery "none" does, and its damage is best seen at the usual step.
+    recovery = "sums" if scenario.links.recovery == "none" else scenario.links.recovery
+    return scenario.model_copy(
+        update={
+            "iterations": iterations,
+            "duration": None,
+            "clock": "virtual",
+            "trace": False,
+            "stop_at_target": False,
+            "agents": scenario.agents.model_copy(update={"window": draft.timing.window}),
+            "links": scenario.links.model_copy(update={"inject": True, "recovery": recovery}),
+        }
+    )
+
+
+def _sizeless(model: LinkModel, draft: Draft) -> LinkModel:
+    """A link that treats a stack's long messages as `model` treats the real ones."""
+    size = draft.rehearsal.size
+    sending, delivery = model.transmission(size), 1 - model.loss_of(size)
+    load = sending * draft.rehearsal.exchanges / draft.timing.rhythm.period
+    if load > 1:  # its queue is always full
+        delivery /= load
+        sending *= model.queue
+    loss = min(1 - delivery, _MOST_LOSS)
+    return replace(model, latency=model.latency + sending, loss=loss, mtu=None, bandwidth=None)

@@ -1,0 +1,142 @@
+"""Which steps are stable, and which of them is best.
+
+Each step is judged by its own trial: a smaller step is not taken to be stable because a larger one
+is. An error that stays bounded is not enough, since a loss that flattens turns an unstable step
+into a lasting oscillation. The nudge at the optimum must not grow either.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from netemu.autostep.trial import Trial
+from netemu.vectors import Vector
+
+_SPIKE = 1e4  # the most that the error may grow on the way, as a multiple of the first
+_ARRIVED = 1e-11  # the share of the first error below which the rest may be rounding
+_GONE = 0.03  # the share of a nudge below which the rest may be rounding, or quantisation
+_STEADY = 1.1  # from one quarter of a trial to the next: less growth may be the links' chance
+_FADING = 0.7  # and such a fall is no chance
+_AMPLIFIED = 30  # a nudge that has grown so much, and stays, has become an oscillation
+_FORESIGHT = 2  # a trial's last rate of progress is trusted up to this multiple of its length
+_TINY = 1e-300
+
+
+def is_stable(trial: Trial) -> bool:
+    """Whether it came down from the start, and stayed near the optimum."""
+    errors = trial.errors
+    if not np.isfinite(errors).all():
+        return False
+    first = errors[0]
+    if errors.max() - first > _SPIKE * abs(first) or np.median(_last_quarter(errors)) > first:
+        return False
+    if trial.rest_errors is not None:
+        return bool(_noise_floor(trial) < first)
+    return trial.rest_distances is None or _dies_away(trial.rest_distances)
+
+
+def arrival(trial: Trial) -> float:
+    """The iteration from which nothing but rounding was left, or infinity."""
+    if trial.rest_distances is None:
+        return math.inf
+    logs, goal = _log_envelope(trial.errors), math.log(_ARRIVED * trial.errors[0] + _TINY)
+    if logs[-1] > goal:
+        return math.inf
+    after = max(int(np.argmax(logs <= goal)), 1)
+    around = [after, after - 1]
+    return float(np.interp(goal, logs[around], trial.iterations[around]))
+
+
+class _Rank(NamedTuple):
+    """Less is better."""
+
+    arrival: float
+    error: float
+
+
+class Judge:
+    """Ranks stable trials by what their steps would achieve in a run of so many iterations."""
+
+    def __init__(self, iterations: int, decay_after: float | None) -> None:
+        self._iterations = iterations
+        self._decay_after = decay_after
+
+    def best(self, candidates: Sequence[Trial], evidence: Sequence[Trial]) -> Trial:
+        """The best of `candidates`. `evidence` is every stable trial so far, of any length."""
+        return min(candidates, key=lambda trial: self._rank(trial, evidence))
+
+    def _rank(self, trial: Trial, evidence: Sequence[Trial]) -> _Rank:
+        if trial.rest_distances is not None:
+            return _Rank(arrival(trial), self._foreseen(trial, trial.errors))
+        if trial.rest_errors is None or trial.iterations[-1] >= self._iterations:
+            return _Rank(math.inf, float(_last_quarter(trial.errors).mean()))
+        shrinking = self._step_share(self._iterations) / self._step_share(trial.iterations[-1])
+        return _Rank(math.inf, shrinking * _noise_floor(trial) + self._transient(trial, evidence))
+
+    def _transient(self, trial: Trial, evidence: Sequence[Trial]) -> float:
+        """What will be left of the first error at the run's end, apart from the noise.
+
+        Progress depends on the sum of the steps taken, so a larger step's trial shows the future
+        of a smaller one. Beyond the furthest trial, the error is taken to fall as a power law.
+        """
+        way = trial.step * self._elapsed(self._iterations)
+        larger = [other for other in evidence if other.step >= trial.step]
+        leader = min(evidence, key=lambda other: _transients(other)[-1])
+        estimates = [self._foreseen(trial, _transients(trial))]
+        for other in larger:
+            ways = other.step * self._elapsed(other.iterations)
+            logs = _log_envelope(_transients(other))
+            log = np.interp(way, ways, logs)
+            if other is leader and way > ways[-1]:
+                last_halving = logs[-1] - np.interp(ways[-1] / 2, ways, logs)
+                log += last_halving * math.log2(way / ways[-1])
+            estimates.append(math.exp(log))
+        return min(estimates)
+
+    def _foreseen(self, trial: Trial, errors: Vector) -> float:
+        """The error some way past the trial's end, at the rate of its second half."""
+        logs, length = _log_envelope(errors), trial.iterations[-1]
+        rate = (logs[-1] - np.interp(length / 2, trial.iterations, logs)) / (length / 2)
+        further = np.clip(self._iterations, length, _FORESIGHT * length) - length
+        return math.exp(logs[-1] + rate * further)
+
+    def _step_share(self, iteration: float) -> float:
+        return 1 / (1 + iteration / (self._decay_after or math.inf))
+
+    def _elapsed(self, iterations: Vector | float) -> Vector:
+        """The sum of the steps so far, as a multiple of the first."""
+        if self._decay_after is None:
+            return np.asarray(iterations)
+        return np.asarray(self._decay_after * np.log1p(iterations / self._decay_after))
+
+
+def _dies_away(distances: Vector) -> bool:
+    nudge = distances[0]
+    last = _last_quarter(distances)
+    now, before = last.max(), distances[-2 * len(last) : -len(last)].max()
+    if now < _GONE * nudge or now < _FADING * before:
+        return True
+    return bool(now < _STEADY * before and now < _AMPLIFIED * nudge)
+
+
+def _noise_floor(trial: Trial) -> float:
+    assert trial.rest_errors is not None
+    return float(trial.rest_errors[len(trial.rest_errors) // 2 :].mean())
+
+
+def _transients(trial: Trial) -> Vector:
+    assert trial.transients is not None
+    return trial.transients
+
+
+def _last_quarter(values: Vector) -> Vector:
+    return values[-max(len(values) // 4, 1) :]
+
+
+def _log_envelope(errors: Vector) -> Vector:
+    """The worst error from each sample on, so that a swing through the optimum is no arrival."""
+    envelope = np.maximum.accumulate(errors[::-1])[::-1]
+    envelope[-1] = envelope[-2]  # nor is the last sample's luck
+    return np.log(envelope + _TINY)

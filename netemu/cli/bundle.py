@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import typer
 
 from netemu.cli.flags import ScenarioFile, path_option, with_scenario_flags
-from netemu.cli.node import Wait, seconds
+from netemu.cli.node import Wait, wait_seconds
 
 
 @with_scenario_flags()
@@ -21,23 +21,24 @@ def bundle(
     wait: Wait = None,
 ) -> None:
     """Write one bundle an agent, with a compose file or for real hosts."""
+    from netemu.deploy.deployment import Deployment
     from netemu.deploy.folder import write_bundles, write_compose
     from netemu.deploy.hosts import read_hosts
-    from netemu.deploy.parcels import Parcels
-    from netemu.engines.wiring import STARTUP_LIMIT
     from netemu.runfolder.folder import require_free
     from netemu.scenario.load import load_scenario
+    from netemu.transport.endpoints import STARTUP_LIMIT
 
     require_free(out)
-    places, limit = read_hosts(hosts) if hosts else None, seconds(wait) or STARTUP_LIMIT
-    parcels = Parcels(load_scenario(scenario, settings), places, limit)
-    *agents, observer = write_bundles(parcels, out)
-    if not places:
-        write_compose(parcels, out)
+    addresses = read_hosts(hosts) if hosts else None
+    limit = wait_seconds(wait) or STARTUP_LIMIT
+    deployment = Deployment(load_scenario(scenario, settings), addresses, limit)
+    *agents, observer = write_bundles(deployment, out)
+    if not addresses:
+        write_compose(deployment, out)
         typer.echo(f"Wrote {len(agents)} agents' bundles and a compose file. To run them:\n")
         typer.echo(f"  cd {shlex.quote(str(out))} && docker compose up")
         return
     typer.echo(f"Copy each file from {out} to its host, and start all within {limit:g} s:\n")
-    typer.echo(f"  {places.observer.address:<24}  netemu observe {observer.name}")
-    for name, path in zip(parcels.plan.graph.names, agents, strict=True):
-        typer.echo(f"  {places.agents[name].address:<24}  netemu node {path.name}")
+    typer.echo(f"  {addresses.observer.address:<24}  netemu observe {observer.name}")
+    for name, path in zip(deployment.plan.graph.names, agents, strict=True):
+        typer.echo(f"  {addresses.agents[name].address:<24}  netemu node {path.name}")

@@ -29,17 +29,23 @@ def node(
     """Run one agent, on any host."""
     from netemu.deploy.agent import run_agent
 
-    finished, ending = run_agent(bundle, out, seconds(wait))
-    typer.echo(ending if finished else f"netemu: {ending}", err=not finished)
-    raise typer.Exit(0 if finished else 1)
+    ending = run_agent(bundle, out, wait_seconds(wait))
+    if not ending.finished:
+        typer.echo(f"netemu: {ending.message}", err=True)
+        raise typer.Exit(1)
+    typer.echo(ending.message)
 
 
-def seconds(wait: str | None) -> float | None:
+def wait_seconds(wait: str | None) -> float | None:
+    """The value of --wait, or None if it was not given."""
     from netemu.units import SECOND, parse_duration
 
+    if wait is None:
+        return None
     try:
-        if wait is not None and not parse_duration(wait):
-            raise ValueError("it must be longer than nothing")
+        duration = parse_duration(wait)
     except ValueError as error:
         raise InputError(f"--wait: {error}") from None
-    return None if wait is None else parse_duration(wait) / SECOND
+    if not duration:
+        raise InputError("--wait: it must be longer than nothing")
+    return duration / SECOND

@@ -9,7 +9,7 @@ import typer
 
 from netemu.cli import LAUNCHED
 from netemu.cli.flags import AsJson
-from netemu.cli.node import BundleFile, Wait, seconds
+from netemu.cli.node import BundleFile, Wait, wait_seconds
 from netemu.cli.run import RunOut, conclude
 
 
@@ -22,13 +22,13 @@ def observe(
 ) -> None:
     """Start and record a bundled run, from its observer.bundle."""
     from netemu.deploy import observer
-    from netemu.engines.parcel import read_parcel
+    from netemu.engines.bundle_file import read_bundle_file
     from netemu.progress import progress_bar
 
-    parcel = read_parcel("observe", bundle)
-    parcel = replace(parcel, wait=seconds(wait) or parcel.wait)
+    file = read_bundle_file("observe", bundle)
+    file = replace(file, wait=wait_seconds(wait) or file.wait)
     if as_owner_of:
         observer.become_owner_of(as_owner_of)
     with progress_bar(sys.stderr.isatty()) as bar:
-        result = observer.observe(parcel, out, bar, LAUNCHED)
+        result = observer.observe(file, out, bar, LAUNCHED)
     conclude(result, as_json=as_json)

@@ -4,35 +4,51 @@ import os
 import signal
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import uvloop
 
-from netemu.engines.node import serve
-from netemu.engines.parcel import AgentParcel, read_parcel
+from netemu.engines.bundle_file import AgentFile, read_bundle_file
+from netemu.engines.node import NodeResult, serve
 from netemu.errors import InputError
 
 
-def run_agent(path: Path, out: Path | None, wait: float | None) -> tuple[bool, str]:
-    """Return whether it did all of its work, and a line that says how it ended."""
+class AgentExit(NamedTuple):
+    """Whether the agent did all of its work, and a line that says how it ended."""
+
+    finished: bool
+    message: str
+
+
+def run_agent(path: Path, out: Path | None, wait: float | None) -> AgentExit:
+    """Run the bundle file at `path`. `out` and `wait` take the place of its own defaults."""
     # A container's first process ignores any signal that it has no handler for.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    parcel: AgentParcel = read_parcel("node", path)
-    bundle, wiring = parcel.bundle, replace(parcel.wiring, wait=wait or parcel.wiring.wait)
-    if out := out or (Path(f"{path.stem}.npz") if parcel.saves else None):
+    file: AgentFile = read_bundle_file("node", path)
+    bundle = file.bundle
+    endpoints = replace(file.endpoints, wait=wait or file.endpoints.wait)
+    if out is None and file.saves_x:
+        out = Path(f"{path.stem}.npz")
+    if out:
         _require_new(out)
-    if parcel.own_rows:
-        bundle = replace(bundle, setup=replace(bundle.setup, objective=parcel.own_rows()))
-    outcome = uvloop.run(serve(bundle, wiring, alone=True))
-    ended, saved = outcome.ended, ""
-    if out and outcome.x:
-        with out.open("xb") as file:
-            np.savez(file, x=np.frombuffer(outcome.x)[None], nodes=np.array([bundle.name]))
-        saved = f"; its x is in {out}"
-    how = f"{ended.how} after {ended.iterations:,} iterations" if ended else "did not start"
-    why = (ended and ended.cause) or outcome.reason
-    finished = ended is not None and ended.how == "finished"
-    return finished, f"agent {bundle.name} {how}{why and f': {why}'}{saved}"
+    if file.read_objective:
+        bundle = replace(bundle, setup=replace(bundle.setup, objective=file.read_objective()))
+    result = uvloop.run(serve(bundle, endpoints, alone=True))
+    message = f"agent {bundle.name} {_describe(result)}"
+    if out and result.x:
+        with out.open("xb") as saved:
+            np.savez(saved, x=np.frombuffer(result.x)[None], nodes=np.array([bundle.name]))
+        message += f"; its x is in {out}"
+    return AgentExit(result.ended is not None and result.ended.how == "finished", message)
+
+
+def _describe(result: NodeResult) -> str:
+    how, why = "did not start", result.reason
+    if result.ended:
+        how = f"{result.ended.how} after {result.ended.iterations:,} iterations"
+        why = result.ended.cause or why
+    return f"{how}: {why}" if why else how
 
 
 def _require_new(out: Path) -> None:

@@ -7,66 +7,55 @@ party. `python -m netemu.deploy.clone > docker-compose.yml` writes the file agai
 import sys
 from pathlib import Path
 
-from netemu.deploy.folder import observer_service
-from netemu.deploy.parcels import Parcels
-from netemu.engines.docker import services
-from netemu.engines.parcel import write_parcel
-from netemu.engines.wiring import STARTUP_LIMIT
+from netemu.deploy.deployment import Deployment
+from netemu.engines.bundle_file import write_bundle_file
+from netemu.engines.docker import compose_file
 from netemu.plan.topology import build_graph
 from netemu.scenario.load import load_scenario
+from netemu.transport.endpoints import STARTUP_LIMIT
 
-SCENARIO = "scenarios/containers.toml"
-_VOLUMES = Path("/volumes")
-_OWN = Path(services.BUNDLE)
+_SCENARIO = "scenarios/containers.toml"
 _HEADER = f"""\
-# `docker compose up` runs {SCENARIO}, one container an agent, and writes runs/.
+# `docker compose up` runs {_SCENARIO}, one container an agent, and writes runs/.
 # Generated: python -m netemu.deploy.clone > docker-compose.yml
 """
+_PLAN_SERVICE = {
+    "build": {
+        "context": ".",
+        "dockerfile": "nodes/Dockerfile",
+        "args": {"BASE": "${NETEMU_BASE_IMAGE:-python:3.11-slim}"},
+    },
+    "entrypoint": ["python", "-m", "netemu.deploy.clone", f"/{_SCENARIO}"],
+    "user": "0:0",
+    "cap_add": ["CHOWN", "DAC_OVERRIDE"],
+    "network_mode": "none",
+    "volumes": ["./scenarios:/scenarios:ro"],
+}
 
 
-def compose_file(clone: Path) -> str:
-    scenario = load_scenario(clone / SCENARIO, {})
-    agents = services.service_names(build_graph(scenario.topology, scenario.seed).names)
-    parties = ["observer", *agents]
-    base = "${NETEMU_BASE_IMAGE:-python:3.11-slim}"
-    plan = {
-        "build": {"context": ".", "dockerfile": "nodes/Dockerfile", "args": {"BASE": base}},
-        "entrypoint": ["python", "-m", "netemu.deploy.clone", f"/{SCENARIO}"],
-        "user": "0:0",
-        "cap_add": ["CHOWN", "DAC_OVERRIDE"],
-        "network_mode": "none",
-        "volumes": ["./scenarios:/scenarios:ro", *(f"{p}:{_VOLUMES / p}" for p in parties)],
-    }
-    planned = {"depends_on": {"plan": {"condition": "service_completed_successfully"}}}
-    observer = observer_service("/project")
-    everyone = {
-        "plan": plan,
-        "observer": observer | planned | {"volumes": [_own("observer"), ".:/project"]},
-        **{a: {"command": ["node", str(_OWN)], **planned, "volumes": [_own(a)]} for a in agents},
-    }
-    blas = dict.fromkeys(("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE"))
-    volumes: dict[str, object] = {party: {} for party in parties}
+def clone_compose_text(clone: Path) -> str:
+    """What docker-compose.yml should hold, in the clone at this path."""
+    scenario = load_scenario(clone / _SCENARIO, {})
+    names = build_graph(scenario.topology, scenario.seed).names
+    observer = compose_file.recorder(".", "/project")
     image = "${NETEMU_IMAGE:-netemu:clone}"
-    return _HEADER + services.compose_text(everyone, image, blas, volumes=volumes)
+    return _HEADER + compose_file.compose_text(names, image, observer, _PLAN_SERVICE)
 
 
 def fill_volumes(scenario: Path) -> None:
     """The work of the `plan` service. Each `up` replaces the last one's bundles and keys."""
-    for name, role, pickled in Parcels(load_scenario(scenario, {}), None, STARTUP_LIMIT):
-        path = _VOLUMES / name / _OWN.name
-        if not path.parent.is_dir():
-            sys.exit(f"netemu: docker-compose.yml has no {name}; generate it again")
+    for file in Deployment(load_scenario(scenario, {}), None, STARTUP_LIMIT).files():
+        volume = Path(compose_file.VOLUMES, file.party)
+        if not volume.is_dir():
+            sys.exit(f"netemu: docker-compose.yml has no {file.party}; generate it again")
+        path = volume / compose_file.OWN_BUNDLE.name
         path.unlink(missing_ok=True)
-        write_parcel(role, pickled, path)
-        services.hand_over(path)
-
-
-def _own(party: str) -> str:
-    return f"{party}:{_OWN.parent}:ro"
+        write_bundle_file(file.packed, path)
+        compose_file.hand_over(path)
 
 
 if __name__ == "__main__":
     if sys.argv[1:]:
         fill_volumes(Path(sys.argv[1]))
     else:
-        sys.stdout.write(compose_file(Path()))
+        sys.stdout.write(clone_compose_text(Path()))

@@ -8,30 +8,32 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator, Field, ValidationError, field_validator
 
-from netemu.engines.wiring import Address
 from netemu.errors import InputError, suggest
 from netemu.scenario.fields import Table
 from netemu.scenario.load import explain, read_tables
+from netemu.transport.endpoints import Address
 
 _HOST = r"[A-Za-z0-9][A-Za-z0-9_.-]*|\[[0-9A-Fa-f:.]+\]"
 
 
-class Place(Table):
+class HostEntry(Table):
+    """Where a party is called, and the interface that it listens on, if not the usual one."""
+
     address: str
     bind: str | None = Field(None, pattern=rf"^(\*|{_HOST})$")
 
     @field_validator("address")
     @classmethod
     def _host_and_port(cls, address: str) -> str:
-        match = re.fullmatch(rf"({_HOST}):([0-9]{{1,5}})", address)
-        if not match or not 0 < int(match[2]) < 2**16:
+        match = re.fullmatch(rf"({_HOST}):(?P<port>[0-9]{{1,5}})", address)
+        if not match or not 0 < int(match["port"]) < 2**16:
             raise ValueError(f'{address!r} is not a host and a port, as in "node3.example:7000"')
         return address
 
     @property
-    def where(self) -> Address:
+    def resolved(self) -> Address:
         """A host may take its own name for loopback, so a name listens on every interface."""
-        host = self.address.rpartition(":")[0]
+        host, _, _ = self.address.rpartition(":")
         try:
             ipaddress.ip_address(host.strip("[]"))
         except ValueError:
@@ -39,7 +41,9 @@ class Place(Table):
         return Address(self.address, self.bind or host)
 
 
-class AgentPlace(Place):
+class AgentEntry(HostEntry):
+    """`data` is a file on the agent's host, which it reads its rows from."""
+
     data: str | None = Field(None, min_length=1)
 
 
@@ -50,20 +54,24 @@ def _short_form(entry: Any) -> Any:
 class Hosts(Table):
     """`rows` counts the rows on all hosts, where the scenario's data is only a sample of them."""
 
-    observer: Annotated[Place, BeforeValidator(_short_form)]
-    agents: dict[str, Annotated[AgentPlace, BeforeValidator(_short_form)]]
+    observer: Annotated[HostEntry, BeforeValidator(_short_form)]
+    agents: dict[str, Annotated[AgentEntry, BeforeValidator(_short_form)]]
     rows: int | None = Field(None, gt=0)
 
-    def places(self, names: Sequence[str]) -> list[AgentPlace]:
+    def entries(self, names: Sequence[str]) -> list[AgentEntry]:
         """In the order of the graph's agents."""
-        for name in sorted(self.agents.keys() - set(names)):
+        unknown = self.agents.keys() - set(names)
+        if unknown:
+            name = min(unknown)
             raise InputError(f"--hosts: the graph has no agent {name!r}; {suggest(name, names)}")
-        if missing := [name for name in names if name not in self.agents]:
+        missing = [name for name in names if name not in self.agents]
+        if missing:
             raise InputError(f"--hosts: [agents] has no address for {', '.join(missing)}")
         return [self.agents[name] for name in names]
 
 
 def read_hosts(path: Path) -> Hosts:
+    """Raise InputError unless the file is well formed, and gives each party its own address."""
     if not path.is_file():
         raise InputError(f"--hosts: there is no file {path}")
     try:
@@ -71,10 +79,10 @@ def read_hosts(path: Path) -> Hosts:
     except ValidationError as error:
         raise InputError(f"{path}: {explain(error)}") from None
     holders = {hosts.observer.address: "the observer"}
-    for name, place in hosts.agents.items():
-        if place.address in holders:
-            raise InputError(f"{path}: {holders[place.address]} and {name} share {place.address}")
-        if hosts.rows and not place.data:
+    for name, entry in hosts.agents.items():
+        if entry.address in holders:
+            raise InputError(f"{path}: {holders[entry.address]} and {name} share {entry.address}")
+        if hosts.rows and not entry.data:
             raise InputError(f"{path}: with rows, every agent needs its data, and {name} has none")
-        holders[place.address] = name
+        holders[entry.address] = name
     return hosts

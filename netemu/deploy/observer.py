@@ -7,43 +7,49 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from netemu.driver import Bundle
-from netemu.engines.conductor import Conductor
-from netemu.engines.interface import Fleet, Watcher
-from netemu.engines.line import Line
-from netemu.engines.security import Keyring
+from netemu.engines.coordinator import Coordinator
+from netemu.engines.interface import Supervisor, Watcher
 from netemu.plan.plan import Plan
 from netemu.recording.recorder import Progress, Recorder
 from netemu.result import Result
 from netemu.runfolder.folder import RunFolder, require_free
 from netemu.runner import record
+from netemu.transport.zeromq.control_server import ControlServer
+from netemu.transport.zeromq.security import Keyring
 
 
 @dataclass(frozen=True)
-class ObserverParcel:
-    """`files` begin the run folder: scenario.toml, and what it refers to."""
+class ObserverFile:
+    """What the observer's bundle file holds.
+
+    first_files: what the run folder begins with: scenario.toml, and what it refers to.
+    address: what the control socket binds.
+    wait: the seconds for which it waits for the nodes to appear.
+    """
 
     plan: Plan
-    files: dict[str, bytes]
+    first_files: dict[str, bytes]
     address: str
     keys: Keyring
     wait: float
 
 
 def observe(
-    parcel: ObserverParcel, out: Path | None, progress: Progress | None, launched: float
+    file: ObserverFile, out: Path | None, progress: Progress | None, launched: float
 ) -> Result:
-    plan = parcel.plan
+    """Wait for the nodes, start them, and record the run in `out`, or in a new folder in runs/."""
+    plan = file.plan
     if out:
         require_free(out)
-    with closing(Line(parcel.address, plan.bundles, parcel.keys)) as line:
+    with closing(ControlServer(file.address, plan.bundles, file.keys)) as server:
         folder = RunFolder(out, plan.method.protocol.name)
-        for name, content in parcel.files.items():
+        for name, content in file.first_files.items():
             (folder.path / name).write_bytes(content)
 
-        def conduct(bundles: Sequence[Bundle], watcher: Watcher) -> None:
-            Conductor(line, bundles, Fleet(), watcher).run(parcel.wait)
+        def coordinate(bundles: Sequence[Bundle], watcher: Watcher) -> None:
+            Coordinator(server, bundles, Supervisor(), watcher).run(file.wait)
 
-        return record(conduct, Recorder(plan, folder, progress, launched))
+        return record(coordinate, Recorder(plan, folder, progress, launched))
 
 
 def become_owner_of(folder: Path) -> None:

@@ -1,22 +1,25 @@
-"""What an engine offers, and what it tells whoever watches the run."""
+"""What an engine offers, and what it tells the observer."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 if TYPE_CHECKING:
     from netemu.driver import Bundle, Report
 
 
 class Watcher(Protocol):
+    """The observer, as an engine sees it."""
+
     stopping: bool
     """Set when the run must end early: it failed, or the user interrupted it."""
 
     def began(self, pids: Mapping[int, int]) -> None:
         """Every agent is ready. `pids` are those of local processes; told again on a restart."""
 
-    def hear(self, report: Report) -> None: ...
+    def hear(self, report: Report) -> None:
+        """A driver has reported. Each driver's reports come in the order it made them."""
 
     def lost(self, agent: int, cause: str, *, scheduled: bool = False) -> None:
         """An agent's process is gone, and will report nothing more unless it is restarted."""
@@ -34,23 +37,33 @@ class Engine(Protocol):
     def check(self, agents: int, degree: int) -> None:
         """Raise InputError at once if so many agents, with so many links each, cannot run here."""
 
-    def run(self, bundles: Sequence[Bundle], watcher: Watcher) -> None: ...
+    def run(self, bundles: Sequence[Bundle], watcher: Watcher) -> None:
+        """Return when every driver has ended, or soon after `watcher.stopping` is set."""
 
-    def close(self) -> None: ...
+    def close(self) -> None:
+        """End and remove whatever the engine has started."""
 
 
-class Fleet:
-    """The processes that run the nodes. This plain one was launched by somebody else."""
+class Loss(NamedTuple):
+    """An agent whose node is gone. The cause follows "agent N failed: " in a message."""
+
+    agent: int
+    cause: str
+
+
+class Supervisor:
+    """The coordinator's handle on the nodes' processes. This plain one has no hold on them."""
 
     pids: Mapping[int, int] = {}
+    """By agent, for the nodes that are processes of this host."""
 
-    def deaths(self) -> Iterable[tuple[int, str]]:
-        """(agent, cause) for each that has exited."""
+    def exits(self) -> Iterable[Loss]:
+        """The nodes that have exited since the last call, unless by `kill`. It does not block."""
         return ()
 
     def kill(self, agent: int) -> bool:
-        """Crash an agent for real, if that can be done here. If not, its host acts the crash."""
+        """Crash an agent for real, if that can be done here. If not, its driver acts the crash."""
         return False
 
-    def revive(self, agent: int) -> None:
-        """Start again an agent that `kill` has ended."""
+    def spawn(self, agent: int) -> None:
+        """Start a new process for an agent that `kill` has ended."""

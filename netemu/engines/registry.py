@@ -1,12 +1,18 @@
 """The engines by name. Each is imported only when it is asked for."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING
+from pkgutil import resolve_name
 
-if TYPE_CHECKING:
-    from netemu.engines.interface import Engine
+from netemu.engines.interface import Engine
+
+_ENGINES = {
+    "sim": "netemu.engines.sim:SimEngine",
+    "processes": "netemu.engines.launchers.processes:ProcessesEngine",
+    "compose": "netemu.engines.launchers.compose:ComposeEngine",
+    "ray": "netemu.engines.launchers.ray:RayEngine",
+}
 
 
-def make_engine(name: str) -> "Engine":
-    engine: Engine = getattr(import_module(f"netemu.engines.{name}"), name.capitalize())()
+def make_engine(name: str) -> Engine:
+    """Raise InputError if this host lacks what the engine needs."""
+    engine: Engine = resolve_name(_ENGINES[name])()
     return engine

@@ -11,12 +11,17 @@ from netemu.driver import Bundle, Report, make_driver
 from netemu.driver.reports import failure
 from netemu.engines.interface import Watcher
 
+_COLLECT_EVERY = 100_000  # allocations, where Python's default is 700
 
-class Sim:
+
+class SimEngine:
+    """An `Engine` with no processes or sockets, and so only the virtual clock."""
+
     def check(self, agents: int, degree: int) -> None:
         """Any graph within the limits will do."""
 
     def run(self, bundles: Sequence[Bundle], watcher: Watcher) -> None:
+        """Run in the caller's thread."""
         simulate(bundles, watcher.hear, watcher)
 
     def close(self) -> None:
@@ -27,7 +32,7 @@ class Sim:
 def _seldom_collecting() -> Iterator[None]:
     """With thousands of drivers, the garbage collector would spend its time walking them."""
     usual = gc.get_threshold()
-    gc.set_threshold(100_000)
+    gc.set_threshold(_COLLECT_EVERY)
     try:
         yield
     finally:

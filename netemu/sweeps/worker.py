@@ -14,7 +14,7 @@ from multiprocessing.connection import Connection, Pipe
 
 import cloudpickle
 
-from netemu.engines.brood import describe_exit
+from netemu.engines.launchers.fork_client import describe_exit
 from netemu.errors import InputError
 from netemu.runner import execute
 from netemu.sweeps.cells import Cell, Outcome

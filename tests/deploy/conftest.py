@@ -7,8 +7,9 @@ from contextlib import closing, suppress
 import pytest
 
 from netemu import InputError
+from netemu.engines.docker.client import has_image, require_docker
 from netemu.engines.docker.image import node_image
-from netemu.engines.docker.project import Project, has_image, require_docker
+from netemu.engines.docker.project import Project
 from tests.deploy.tools import Shell, output
 from tests.deploy.trio import Trio
 

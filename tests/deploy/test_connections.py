@@ -12,8 +12,8 @@ import zmq
 from zmq.utils.monitor import recv_monitor_message
 
 from netemu.driver.reports import Ended, Sample, encode_report
-from netemu.engines.parcel import read_parcel
-from netemu.engines.security import OBSERVER, Keyring
+from netemu.engines.bundle_file import read_bundle_file
+from netemu.transport.zeromq.security import OBSERVER, Keyring
 from tests.deploy.tools import LOSSY, await_listener, ends
 from tests.deploy.trio import NAMES
 
@@ -84,7 +84,7 @@ def test_a_broken_link_fails_the_run_by_name(trio, damage):
 
 
 @pytest.mark.parametrize("damage", ["reset", pytest.param("silent", marks=pytest.mark.deploy)])
-def test_a_broken_line_to_the_observer_fails_the_run(trio, damage):
+def test_a_broken_connection_to_the_observer_fails_the_run(trio, damage):
     trio.hosts["observer"] = place = {"address": trio.hosts["observer"]}
     assert "its connection to the observer broke" in failure_after(damage, place, trio)
 
@@ -107,8 +107,8 @@ def context():
     context.destroy(0)
 
 
-def wiring_of(trio, name):
-    return read_parcel("node", trio.shell.folder / f"bundles/agent-{name}.bundle").wiring
+def endpoints_of(trio, name):
+    return read_bundle_file("node", trio.shell.folder / f"bundles/agent-{name}.bundle").endpoints
 
 
 def knock(context, kind, address, keys, peer, messages):
@@ -132,7 +132,7 @@ def knock(context, kind, address, keys, peer, messages):
 def test_an_inbox_admits_only_its_in_neighbours(trio, context):
     trio.bundle(clock="virtual", **LOSSY)
     nodes = list(map(trio.node, NAMES))
-    ada, bob = wiring_of(trio, "ada"), wiring_of(trio, "bob")
+    ada, bob = endpoints_of(trio, "ada"), endpoints_of(trio, "bob")
     inbox, cy = bob.listeners[2], 2
     ada_who_knows_cy = Keyring(ada.keys.public, ada.keys.secret, bob.keys.calls, {})
     assert not knock(context, zmq.PUSH, inbox, None, cy, [[b"no key"]] * 100)
@@ -147,17 +147,17 @@ def test_an_inbox_admits_only_its_in_neighbours(trio, context):
 
 def test_the_observer_admits_only_its_agents_and_survives_their_garbage(trio, context):
     trio.bundle(clock="virtual", **LOSSY)
-    observer, ada = trio.observer(), wiring_of(trio, "ada")
+    observer, ada = trio.observer(), endpoints_of(trio, "ada")
     lie = [encode_report(Ended(1, "failed", cause="ada cannot speak for bob"))]
     garbage = [
         [b""],
         [b"\xc1"],
-        [b"ready"],
+        [b"Ready"],
         [b"a", b"b", b"c"],
         [msgpack.packb(7)],
         [msgpack.packb(("Sample", 0))],
-        [b"ready", msgpack.packb((0, [99]))],
-        [b"gap", msgpack.packb((0, "bob"))],
+        [b"Ready", msgpack.packb((0, [99]))],
+        [b"Gap", msgpack.packb((0, "bob"))],
         [encode_report(Sample(0, 0, 0, 0, 0, 0, 0, 0, 0, b"short"))],
         lie,
     ]

@@ -7,19 +7,19 @@ import yaml
 
 from netemu import InputError
 from netemu.deploy.agent import run_agent
-from netemu.deploy.clone import compose_file
+from netemu.deploy.clone import clone_compose_text
 from netemu.deploy.hosts import read_hosts
-from netemu.engines.carry import Carrier
+from netemu.engines.bundle_file import pack, read_bundle_file, unpack
 from netemu.engines.docker.image import node_image
-from netemu.engines.parcel import read_parcel, seal, unseal
+from netemu.engines.pickling import CodePickler
 from netemu.engines.registry import make_engine
 from netemu.prepare import make_plan
 from netemu.scenario.load import load_scenario
 from tests.deploy.tools import ROOT, ends
 
 
-def test_the_top_level_compose_file_is_current():
-    assert (ROOT / "docker-compose.yml").read_text() == compose_file(ROOT)
+def test_the_top_level_clone_compose_text_is_current():
+    assert (ROOT / "docker-compose.yml").read_text() == clone_compose_text(ROOT)
 
 
 def test_without_docker_the_engine_says_so_in_one_line(shell):
@@ -47,8 +47,8 @@ def test_names_stay_text_and_each_agent_mounts_its_own_bundle_with_fresh_keys(sh
         service = document["services"][name]
         assert service["labels"] == {"netemu.agent": label}
         assert [volume["source"] for volume in service["volumes"]] == [f"./{name}.bundle"]
-    first, second = (read_parcel("node", p) for p in shell.folder.glob("*/agent-0.bundle"))
-    assert first.wiring.keys.secret != second.wiring.keys.secret
+    first, second = (read_bundle_file("node", p) for p in shell.folder.glob("*/agent-0.bundle"))
+    assert first.endpoints.keys.secret != second.endpoints.keys.secret
     assert "is not empty" in ends(shell.netemu("bundle", "--out=first"), 2)
 
 
@@ -60,10 +60,10 @@ def test_the_image_gets_the_packages_that_own_code_imports():
 
     settings = {"problem": objective, "parameters": 2, "step": 0.1, "topology": "ring:2"}
     bundle = make_plan(load_scenario(None, settings)).bundles[0]
-    carrier = Carrier(bundle)
-    carrier.dumps(bundle)
-    assert carrier.imports == {"cloudpickle", "numpy", "psutil"}
-    pins = node_image(carrier.imports).files["pyproject.toml"].decode()
+    pickler = CodePickler(bundle)
+    pickler.dumps(bundle)
+    assert pickler.imports == {"cloudpickle", "numpy", "psutil"}
+    pins = node_image(pickler.imports).files["pyproject.toml"].decode()
     assert f"psutil=={psutil.__version__}" in pins
 
 
@@ -83,21 +83,21 @@ def test_the_image_gets_the_packages_that_own_code_imports():
 def test_a_bad_hosts_file_is_refused_with_its_cause(tmp_path, text, complaint):
     (tmp_path / "hosts.toml").write_text(text)
     with pytest.raises(InputError, match=complaint):
-        read_hosts(tmp_path / "hosts.toml").places(["a", "b"])
+        read_hosts(tmp_path / "hosts.toml").entries(["a", "b"])
 
 
 @pytest.mark.parametrize(
-    ("sealed", "complaint"),
+    ("packed", "complaint"),
     [
         (b"\x80\x04N.", "is not a bundle"),
-        (seal("observe", b""), "is started with `netemu observe`"),
+        (pack("observe", b""), "is started with `netemu observe`"),
         (b"netemu-bundle-1 node 3.0\n", "was written by Python 3.0"),
-        (seal("node", b"\x80\x04"), "failed to load"),
+        (pack("node", b"\x80\x04"), "failed to load"),
     ],
 )
-def test_a_file_that_is_not_this_bundle_is_refused(sealed, complaint):
+def test_a_file_that_is_not_this_bundle_is_refused(packed, complaint):
     with pytest.raises(InputError, match=complaint):
-        unseal("node", sealed, "it")
+        unpack("node", packed, "it")
 
 
 def test_a_node_overwrites_no_file(trio, shell):

@@ -71,8 +71,8 @@ def test_kill_9_of_an_agent(command):
     assert command.rows("out") >= 3
 
 
-@pytest.mark.parametrize("victim", ["launcher", "nursery"])
-def test_kill_9_of_the_agents_keeper(command, victim):
+@pytest.mark.parametrize("victim", ["launcher", "fork server"])
+def test_kill_9_of_the_launcher_or_the_fork_server(command, victim):
     run = command.start(*LONG, "--out", "out")
     processes = command.under_way(run, "out")
     assert len(processes) == 6

@@ -109,7 +109,7 @@ def test_the_demo_converges():
     assert summary["verdict"] == "converged"
 
 
-@pytest.mark.parametrize("module", ["netemu.cli.app", "netemu.engines.nursery"])
+@pytest.mark.parametrize("module", ["netemu.cli.app", "netemu.engines.launchers.fork_server"])
 def test_neither_the_help_nor_an_agent_imports_a_heavy_library(module):
     code = f"import sys, {module}; print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", code], text=True).split())

@@ -14,11 +14,12 @@ import zmq
 import zmq.asyncio
 
 from netemu import protocol
-from netemu.driver.reports import Ended, Sample, decode_report
+from netemu.driver.reports import Ended, Sample
 from netemu.engines.node import serve
-from netemu.engines.wiring import READY, START, STOP, Wiring
 from netemu.prepare import make_plan
 from netemu.scenario.load import load_scenario
+from netemu.transport.endpoints import Endpoints
+from netemu.transport.messages import Ready, Start, Stop, decode_message, encode_order
 
 EDGES = [(0, 1), (1, 2), (2, 3), (3, 0), (0, 2), (1, 3)]
 
@@ -48,7 +49,7 @@ async def run_tapped(bundles, muted=()):
             fields = msgpack.unpackb(await outside.recv())
             seen[fields[0], receiver] += 1
             if (fields[0], receiver) in muted:
-                fields[4:] = None, b"", b""  # all that is left is the host's promise
+                fields[4:] = None, b"", b""  # all that is left is the driver's promise
             await inside.send(msgpack.packb(fields))
 
     with tempfile.TemporaryDirectory() as folder:
@@ -61,23 +62,24 @@ async def run_tapped(bundles, muted=()):
             outside.bind(f"{at}tap{i}")
             inside.connect(f"{at}{i}")
             taps.append(asyncio.create_task(tap(i, outside, inside)))
-            wiring = Wiring(
+            endpoints = Endpoints(
                 f"{at}{i}", {j: f"{at}tap{j}" for j in bundle.listeners}, f"{at}observer"
             )
-            nodes.append(asyncio.create_task(serve(bundle, wiring)))
+            nodes.append(asyncio.create_task(serve(bundle, endpoints)))
         routes, ended = [], 0
         while ended < len(bundles):
-            route, first, *_ = await observer.recv_multipart()
-            if first == READY:
+            route, *parts = await observer.recv_multipart()
+            report = decode_message(parts)
+            if isinstance(report, Ready):
                 routes.append(route)
-                await observer.send_multipart((route, START, msgpack.packb((time.time_ns(), 0))))
-            elif isinstance(report := decode_report(first), Sample):
+                await observer.send_multipart((route, encode_order(Start(time.time_ns(), 0))))
+            elif isinstance(report, Sample):
                 x[report.agent] = np.frombuffer(report.x)
             elif isinstance(report, Ended):
                 assert report.how == "finished", report
                 ended += 1
         for route in routes:
-            await observer.send_multipart((route, STOP))
+            await observer.send_multipart((route, encode_order(Stop())))
         await asyncio.gather(*nodes)
         for task in taps:
             task.cancel()

@@ -25,10 +25,12 @@ class Image:
 
     @property
     def tag(self) -> str:
+        """A name that changes whenever the content does."""
         digest = hashlib.sha256(repr((self.base, sorted(self.files.items()))).encode())
         return f"netemu:{digest.hexdigest()[:12]}"
 
     def write_context(self, folder: Path) -> None:
+        """Write the files that `docker build` needs."""
         for name, content in self.files.items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_bytes(content)
@@ -48,8 +50,10 @@ def node_image(imports: Iterable[str] = ()) -> Image:
 
 
 def pinned_requirements(imports: Iterable[str] = ()) -> list[str]:
-    own = [re.split(r"[^\w.-]", line)[0] for line in requires("netemu") or () if ";" not in line]
+    """netemu's libraries and the packages behind `imports`, each at the version installed here."""
+    required = [line for line in requires("netemu") or () if ";" not in line]  # not the extras
+    own = [re.sub(r"[^\w.-].*", "", line) for line in required]
     homes = packages_distributions()
     names = {name.lower() for module in imports for name in homes.get(module, ())}.union(own)
     # No index has a local version, such as torch's "+cpu".
-    return sorted(f"{name}=={version(name).partition('+')[0]}" for name in names)
+    return sorted(f"{name}=={re.sub(r'[+].*', '', version(name))}" for name in names)

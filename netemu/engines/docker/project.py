@@ -2,18 +2,16 @@
 
 import os
 import secrets
-import shutil
 import subprocess
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 
-from netemu.engines.brood import private_folder
+from netemu.engines.docker.client import DockerError, docker, last_line
 from netemu.engines.docker.image import Image
-from netemu.engines.interface import Fleet
-from netemu.errors import InputError
+from netemu.engines.interface import Loss, Supervisor
+from netemu.engines.launchers.resources import private_folder
 
-_INSTEAD = "or use --engine processes"
 _POLL_EVERY = 1.0  # seconds
 # It waits for the end of its input. Its arguments are the project's name and its folder.
 _JANITOR = """
@@ -24,24 +22,7 @@ rm -rf "$2"
 """
 
 
-class DockerError(RuntimeError):
-    """A docker command failed. The message ends with its last words."""
-
-
-def require_docker() -> None:
-    if not shutil.which("docker"):
-        raise InputError(f"the compose engine needs Docker; install it, {_INSTEAD}")
-    if _docker("compose", "version").returncode:
-        raise InputError(f"the compose engine needs Compose v2; install it, {_INSTEAD}")
-    if (answer := _docker("version")).returncode:
-        raise InputError(f"the compose engine cannot reach Docker: {_last_line(answer.stderr)}")
-
-
-def has_image(tag: str) -> bool:
-    return not _docker("image", "inspect", "--", tag).returncode
-
-
-class Project(Fleet):
+class Project(Supervisor):
     def __init__(self) -> None:
         self.name = f"netemu-{secrets.token_hex(4)}"
         self.folder = private_folder()
@@ -68,10 +49,10 @@ class Project(Fleet):
         (file := self.folder / "compose.yaml").write_text(compose_text, encoding="utf-8")
         self._run(["compose", "--project-name", self.name, "--file", str(file), "up", "--detach"])
 
-    def deaths(self) -> Iterator[tuple[int, str]]:
+    def exits(self) -> Iterator[Loss]:
         if time.monotonic() < self._next_poll:
             return
-        listed = _docker(
+        listed = docker(
             *("ps", "--filter=status=exited"),
             f"--filter=label=com.docker.compose.project={self.name}",
             '--format={{.ID}} {{.Label "com.docker.compose.service"}} {{.Status}}',
@@ -80,11 +61,11 @@ class Project(Fleet):
         fresh, self._exited = exited.keys() - self._exited, set(exited)
         self._next_poll = time.monotonic() + _POLL_EVERY
         for container, service, _, status, *_ in map(exited.__getitem__, sorted(fresh)):
-            said = _last_line(_docker("logs", "--tail=1", container).stderr)
+            said = last_line(docker("logs", "--tail=1", container).stderr)
             cause = f"container exited with status {status.strip('()')}{said and f': {said}'}"
             if service not in self._agents:
                 raise DockerError(f"the observer's {cause}")
-            yield self._agents[service], f"its {cause}"
+            yield Loss(self._agents[service], f"its {cause}")
 
     def close(self) -> None:
         os.close(self._lifeline)
@@ -108,21 +89,6 @@ class Project(Fleet):
             time.sleep(0.05)
         if process.returncode and not stopping():
             said = log.read_text(errors="replace")
-            raise DockerError(f"`docker {arguments[0]}` failed: {_last_line(said)}") from (
+            raise DockerError(f"`docker {arguments[0]}` failed: {last_line(said)}") from (
                 DockerError(said)
             )
-
-
-def _docker(*arguments: str) -> subprocess.CompletedProcess[str]:
-    return subprocess.run(
-        ["docker", *arguments],
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        text=True,
-        errors="replace",
-        start_new_session=True,
-    )
-
-
-def _last_line(text: str) -> str:
-    return text.strip().rpartition("\n")[2].strip()

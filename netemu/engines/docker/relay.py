@@ -10,15 +10,16 @@ from contextlib import closing, suppress
 
 
 async def relay(port: int, path: str) -> None:
+    """Join each connection to `port` with a new one to the socket file at `path`."""
     gone = asyncio.Event()
 
     async def join(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
         try:
             far_reader, far_writer = await asyncio.open_unix_connection(path)
         except OSError:
-            return gone.set()
+            gone.set()
+            return
         await asyncio.gather(_copy(reader, far_writer), _copy(far_reader, writer))
-        return None
 
     await asyncio.start_server(join, port=port, backlog=1024)
     await gone.wait()

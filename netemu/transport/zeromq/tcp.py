@@ -9,31 +9,30 @@ import zmq
 from zmq.utils.monitor import recv_monitor_message
 
 from netemu.driver import Bundle
+from netemu.transport.interface import silence_limit
 
 _HEARTBEAT_MS = 1000
-_SILENCE_MS = 10_000
-_SLOWEST_BYTES_A_MS = 500  # a heartbeat may have to queue behind a whole x
 _CONNECT_MS = 2000  # the kernel's own retries soon grow minutes apart
-_LONGEST_RETRY_MS = 500
+_LONGEST_RETRY_MS = 500  # so that a peer which is back is found within a few exchanges
 
 
 def tune(socket: zmq.Socket[bytes], address: str, bundle: Bundle) -> None:
     """ZeroMQ's own thread answers heartbeats, so a long gradient is not taken for a dead link."""
     socket.ipv6 = "[" in address
     socket.heartbeat_ivl = _HEARTBEAT_MS
-    socket.heartbeat_timeout = _SILENCE_MS + bundle.setup.objective.x0.nbytes // _SLOWEST_BYTES_A_MS
+    socket.heartbeat_timeout = round(1000 * silence_limit(bundle))
     socket.connect_timeout = _CONNECT_MS
     socket.reconnect_ivl_max = _LONGEST_RETRY_MS
 
 
-class Connection:
-    """Connects a socket to "tcp://host:port", and calls `changed` as that goes up or down.
+class Dialer:
+    """Connects a socket to "tcp://host:port", and calls `changed` as that goes `up` or down.
 
     ZeroMQ looks names up in the thread that moves every frame, so one dead peer's name would stall
     all other links. It is given only numbers, looked up again while the peer is out of reach.
     """
 
-    def __init__(self, socket: zmq.Socket[bytes], address: str, changed: Callable[[], None]):
+    def __init__(self, socket: zmq.Socket[bytes], address: str, changed: Callable[[bool], None]):
         self.up = False
         self._changed = changed
         self._socket = socket
@@ -41,11 +40,12 @@ class Connection:
             zmq.EVENT_HANDSHAKE_SUCCEEDED | zmq.EVENT_DISCONNECTED
         )
         self._loop = asyncio.get_running_loop()
-        self._loop.add_reader(self._events.fileno(), self._read)
-        self._read()
+        self._loop.add_reader(self._events.fileno(), self._read_events)
+        self._read_events()
         self._calling = self._loop.create_task(self._keep_calling(address))
 
     def close(self) -> None:
+        """Stop calling and watching. The socket stays open."""
         self._calling.cancel()
         self._loop.remove_reader(self._events.fileno())
         self._socket.disable_monitor()  # or an event with no reader would block ZeroMQ's thread
@@ -53,13 +53,18 @@ class Connection:
     async def _keep_calling(self, address: str) -> None:
         called = None
         while True:
-            found = None if self.up else await self._look_up(address)
-            if found and found != called and not self.up:
-                if called:
-                    with suppress(zmq.ZMQError):  # ZeroMQ forgets a peer that has refused it
-                        self._socket.disconnect(called)
-                self._socket.connect(called := found)
+            if not self.up:
+                found = await self._look_up(address)
+                if found and found != called and not self.up:
+                    self._redial(called, found)
+                    called = found
             await asyncio.sleep(_LONGEST_RETRY_MS / 1000)
+
+    def _redial(self, old: str | None, new: str) -> None:
+        if old:
+            with suppress(zmq.ZMQError):  # ZeroMQ forgets a peer that has refused it
+                self._socket.disconnect(old)
+        self._socket.connect(new)
 
     async def _look_up(self, address: str) -> str | None:
         host, _, port = address.removeprefix("tcp://").rpartition(":")
@@ -69,11 +74,12 @@ class Connection:
             found = await self._loop.getaddrinfo(host, port, family=AF_INET, type=SOCK_STREAM)
         except (OSError, UnicodeError):
             return None
-        return f"tcp://{found[0][4][0]}:{port}"
+        *_, (number, *_) = found[0]
+        return f"tcp://{number}:{port}"
 
-    def _read(self) -> None:
+    def _read_events(self) -> None:
         while self._events.poll(0):
             up = recv_monitor_message(self._events)["event"] == zmq.EVENT_HANDSHAKE_SUCCEEDED
             if up != self.up:
                 self.up = up
-                self._changed()
+                self._changed(up)

@@ -10,7 +10,6 @@ import gc
 import importlib
 import json
 import os
-import pickle
 import select
 import shutil
 import signal
@@ -27,6 +26,7 @@ import uvloop
 import netemu.objectives
 import netemu.protocols  # noqa: F401
 from netemu.driver import Clock
+from netemu.engines.bundle_file import read_bundle_file
 from netemu.engines.node import serve
 
 _PR_SET_PDEATHSIG, _PR_SET_NAME = 1, 15
@@ -35,7 +35,7 @@ _REAP_EVERY = 0.05  # seconds
 _libc = ctypes.CDLL(None)
 
 
-class Nursery:
+class ForkServer:
     def __init__(self, line: socket.socket, folder: Path) -> None:
         self._line = line
         self._folder = folder
@@ -115,13 +115,13 @@ def _be_agent(path: Path, parent: int, agents: int) -> NoReturn:
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
         signal.signal(signal.SIGINT, signal.SIG_DFL)
         if os.getppid() == parent:
-            with path.open("rb") as file:
-                bundle, wiring = pickle.load(file)
+            file = read_bundle_file("node", path)
+            bundle = file.bundle
             _libc.prctl(_PR_SET_NAME, f"netemu:{bundle.name}".encode())
             numpy.random.seed([bundle.setup.seed % 2**32, bundle.setup.id])  # or all draw alike
             if bundle.timing.clock is Clock.VIRTUAL:
                 _share_cores(bundle.setup.id, agents)
-            uvloop.run(serve(bundle, wiring, alone=True))
+            uvloop.run(serve(bundle, file.endpoints, alone=True))
             status = 0
     except BaseException as error:
         path.with_suffix(".error").write_text(traceback.format_exception_only(error)[-1].strip())
@@ -131,5 +131,5 @@ def _be_agent(path: Path, parent: int, agents: int) -> NoReturn:
 
 def main() -> None:
     signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
-    Nursery(socket.socket(fileno=int(sys.argv[1])), Path(sys.argv[2])).run()
+    ForkServer(socket.socket(fileno=int(sys.argv[1])), Path(sys.argv[2])).run()
     os._exit(0)

@@ -1,0 +1,101 @@
+"""From a scenario to every party's bundle file, for containers or for real hosts."""
+
+import tempfile
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from threadpoolctl import threadpool_limits
+
+from netemu.deploy.hosts import Hosts
+from netemu.deploy.observer import ObserverFile
+from netemu.deploy.rows import without_rows
+from netemu.engines.bundle_file import AgentFile, pack, tcp_agent_files
+from netemu.engines.docker import compose_file
+from netemu.engines.pickling import CodePickler
+from netemu.plan.plan import Plan
+from netemu.plan.topology import build_graph
+from netemu.prepare import make_plan
+from netemu.recording.resolved import write_scenario
+from netemu.scenario.model import Scenario
+from netemu.transport.zeromq.security import OBSERVER, make_keyrings
+
+
+class PackedFile(NamedTuple):
+    """The bytes of a bundle file, and whose it is: "observer", or as in "agent-ada"."""
+
+    party: str
+    packed: bytes
+
+
+class Deployment:
+    """A planned run with fresh keys: on these `hosts`, or with None in containers.
+
+    Each party will wait `wait` seconds for the others. Bad input raises InputError.
+    """
+
+    def __init__(self, scenario: Scenario, hosts: Hosts | None, wait: float) -> None:
+        graph = build_graph(scenario.topology, scenario.seed)
+        if hosts:
+            settings = {"engine": "processes"}  # it is planned as they are
+            if "clock" not in scenario.model_fields_set:
+                settings["clock"] = "wall"
+            self._addresses = [entry.resolved for entry in hosts.entries(graph.names)]
+            self._observer = hosts.observer.resolved
+        else:
+            settings = {"engine": "compose"}
+            self._addresses = compose_file.addresses(graph.names)
+            self._observer = compose_file.OBSERVER_ADDRESS
+        with threadpool_limits(1):
+            self.plan = make_plan(scenario.model_copy(update=settings), graph)
+        self.pickler = CodePickler(self.plan.bundles[0])
+        self._hosts = hosts
+        self._wait = wait
+        self._keys = make_keyrings(self.plan.bundles)
+
+    def files(self) -> Iterator[PackedFile]:
+        """The agents' in order, and then the observer's."""
+        plan = self.plan
+        parties = compose_file.service_names(plan.graph.names)
+        files = tcp_agent_files(
+            plan.bundles, self._addresses, self._observer, self._keys, self._wait
+        )
+        for party, file in zip(parties, files, strict=True):
+            yield PackedFile(party, pack("node", self.pickler.dumps(self._for_its_host(file))))
+        observer = ObserverFile(
+            self._observed_plan(),
+            _first_files(plan),
+            self._observer.bound,
+            self._keys[OBSERVER],
+            self._wait,
+        )
+        packed = pack("observe", self.pickler.dumps(observer))
+        yield PackedFile(compose_file.OBSERVER_SERVICE, packed)
+
+    def _for_its_host(self, file: AgentFile) -> AgentFile:
+        if not self._hosts:
+            return file
+        file = replace(file, saves_x=True)
+        path = self._hosts.agents[file.bundle.name].data
+        if path:
+            return without_rows(file, self.plan, path, self._hosts.rows)
+        return file
+
+    def _observed_plan(self) -> Plan:
+        """On real hosts the engine is called "hosts", and f is unknown if the rows are."""
+        plan = self.plan
+        if not self._hosts:
+            return plan
+        problem = plan.problem
+        if self._hosts.rows:
+            description = f"{problem.kind} on the hosts' own {self._hosts.rows:,} rows"
+            problem = replace(problem, description=description, convex=False, known=False)
+        scenario = plan.scenario.model_copy(update={"engine": "hosts"})
+        return replace(plan, scenario=scenario, problem=problem)
+
+
+def _first_files(plan: Plan) -> dict[str, bytes]:
+    with tempfile.TemporaryDirectory() as folder:
+        write_scenario(plan, Path(folder, "scenario.toml"))
+        return {path.name: path.read_bytes() for path in Path(folder).iterdir()}

@@ -1,0 +1,5 @@
+"""The launcher's side of a run on real sockets. It starts and stops nodes, and steers nothing."""
+
+from netemu.engines.coordinator.coordinator import Coordinator
+
+__all__ = ["Coordinator"]

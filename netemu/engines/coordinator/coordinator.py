@@ -1,0 +1,180 @@
+"""The coordinator: wait for all nodes, say start, pass their reports on, and say stop.
+
+Under async pacing on the wall clock a run survives crashes: nodes may vanish and return, and a
+broken connection is only loss. Any other run needs every frame and every report, and fails
+without one.
+"""
+
+import time
+from collections.abc import Iterable, Sequence
+
+from netemu.driver import Bundle, Clock, Report
+from netemu.driver.reports import Ended
+from netemu.engines.coordinator.crashes import CrashSchedule
+from netemu.engines.coordinator.membership import Membership
+from netemu.engines.interface import Loss, Supervisor, Watcher
+from netemu.transport.messages import Gap, Ready, Start, Stop
+from netemu.transport.zeromq.control_server import ControlServer
+from netemu.units import SECOND
+
+_NAP = 0.02  # seconds; reports cost less in batches, and the cores are the agents'
+_GOODBYE = 1.5  # seconds for agents to send their last counts
+_OVERTIME = 10 * SECOND  # after the stop, on the wall clock
+
+
+class Coordinator:
+    """One run of the nodes that call `server`, whose processes are the `supervisor`'s."""
+
+    def __init__(
+        self,
+        server: ControlServer,
+        bundles: Sequence[Bundle],
+        supervisor: Supervisor,
+        watcher: Watcher,
+    ) -> None:
+        self._server = server
+        self._bundles = bundles
+        self._supervisor = supervisor
+        self._watcher = watcher
+        self._timing = bundles[0].timing
+        self._members = Membership(server, [bundle.name for bundle in bundles])
+        self._crashes = CrashSchedule(bundles)
+        self._running = set(range(len(bundles)))  # whose last report is still to come
+        self._ended: set[int] = set()
+        self._killed: set[int] = set()  # by the schedule, and not yet restarted
+        self._started = False
+        self._began_by_calendar = 0
+        self._began_by_steady_clock = 0
+        self._over_at = self._timing.stop  # or when the first agent has finished
+        self._stop = Stop()
+        self._announced_pids: dict[int, int] = {}
+
+    def run(self, startup_limit: float) -> None:
+        """Return when the run is over. The nodes have `startup_limit` seconds to appear."""
+        try:
+            self._gather(startup_limit)
+            if not self._watcher.stopping:
+                self._start_all()
+                self._follow()
+        finally:
+            self._dismiss()
+
+    def _gather(self, limit: float) -> None:
+        deadline = time.monotonic() + limit
+        while not self._members.complete and not self._watcher.stopping:
+            if time.monotonic() > deadline:
+                self._lose(self._members.obstacle(limit))
+            self._listen(given_up=())
+
+    def _start_all(self) -> None:
+        self._announce()
+        self._started = True
+        self._began_by_calendar = time.time_ns()
+        self._began_by_steady_clock = time.monotonic_ns()
+        for agent in range(len(self._bundles)):
+            self._start(agent)
+
+    def _follow(self) -> None:
+        while self._expects_reports() and not self._watcher.stopping:
+            self._listen(self._members.given_up())
+            self._keep_time()
+            if self._running and self._timing.clock is Clock.VIRTUAL and self._server.drained:
+                time.sleep(_NAP)
+            # The supervisor may learn a process's id only after that process has spoken.
+            if self._announced_pids != self._supervisor.pids:
+                self._announce()
+
+    def _dismiss(self) -> None:
+        for agent in range(len(self._bundles)):
+            self._members.send(agent, self._stop)
+        deadline = time.monotonic() + _GOODBYE
+        while self._started and self._running and time.monotonic() < deadline:
+            self._read()
+
+    def _expects_reports(self) -> bool:
+        return bool(self._running) or self._crashes.restarts_any(self._killed, by=self._over_at)
+
+    def _announce(self) -> None:
+        self._announced_pids = dict(self._supervisor.pids)
+        self._watcher.began(self._announced_pids)
+
+    def _listen(self, given_up: Iterable[Loss]) -> None:
+        self._read()
+        self._members.probe()
+        for loss in (*self._supervisor.exits(), *given_up):
+            self._read()  # its last words may say more than its exit status
+            if loss.agent in self._running:
+                self._lose(loss)
+            elif self._server.remote and not self._timing.survives_crashes:
+                # It had ended, but its last frames may have gone with it.
+                for listener in self._running.intersection(self._bundles[loss.agent].listeners):
+                    self._members.suspect_link(loss.agent, listener)
+
+    def _read(self) -> None:
+        for route, message in self._server.receive():
+            if isinstance(message, Ready):
+                self._welcome(message, route)
+            elif isinstance(message, Gap):
+                self._members.suspect_link(message.sender, message.agent)
+            elif self._started:
+                self._hear(message)
+
+    def _hear(self, report: Report) -> None:
+        if isinstance(report, Ended):
+            self._running.discard(report.agent)
+            self._ended.add(report.agent)
+            self._over_at = min(self._over_at, self._now())
+        self._watcher.hear(report)
+
+    def _welcome(self, ready: Ready, route: bytes) -> None:
+        agent = ready.agent
+        is_new = self._members.admit(ready, route)
+        if not self._started:
+            return
+        if not self._timing.survives_crashes:
+            if is_new:
+                self._members.suspect(agent)
+            for listener in ready.unreached:
+                self._members.suspect_link(agent, listener)
+        elif is_new and agent not in self._ended:
+            if agent not in self._running:
+                self._watcher.returned(agent)
+            self._running.add(agent)
+            self._start(agent)
+
+    def _start(self, agent: int) -> None:
+        self._members.clear(agent)
+        self._members.send(agent, Start(self._began_by_calendar, self._now()))
+
+    def _now(self) -> int:
+        return time.monotonic_ns() - self._began_by_steady_clock
+
+    def _keep_time(self) -> None:
+        now = self._now()
+        self._watcher.tick(now)
+        for change in self._crashes.take_until(min(now, self._over_at)):
+            if change.crashed:
+                self._crash(change.agent)
+            else:
+                self._restart(change.agent)
+        if self._timing.survives_crashes and now > self._over_at + _OVERTIME:
+            for agent in sorted(self._running):
+                self._lose(Loss(agent, "it had not reported long after the end of the run"))
+
+    def _crash(self, agent: int) -> None:
+        if agent in self._running and self._supervisor.kill(agent):
+            self._killed.add(agent)
+            self._running.discard(agent)
+            self._watcher.lost(agent, "SIGKILL", scheduled=True)
+
+    def _restart(self, agent: int) -> None:
+        if agent in self._killed:
+            self._killed.discard(agent)
+            self._running.add(agent)
+            self._supervisor.spawn(agent)
+
+    def _lose(self, loss: Loss) -> None:
+        self._running.discard(loss.agent)
+        self._watcher.lost(loss.agent, loss.cause)
+        if self._watcher.stopping and not self._stop.reason:
+            self._stop = Stop(f"agent {self._bundles[loss.agent].name} failed: {loss.cause}")

@@ -1,0 +1,55 @@
+"""What a node needs of the network: a transport for its frames, and a control connection.
+
+The two are separate so that either can be replaced alone. Both live on the running asyncio loop.
+"""
+
+import asyncio
+from typing import Protocol
+
+from netemu.driver import Bundle
+from netemu.network import Frame
+from netemu.transport.messages import NodeMessage, Order
+
+RECEIVE_WAIT_MS = 250  # the longest that `Transport.receive` holds up the loop, and so a stop
+_SILENCE = 10.0  # seconds; many retransmissions, even on a loaded host
+_SLOWEST_BYTES_A_SECOND = 500_000
+
+
+def silence_limit(bundle: Bundle) -> float:
+    """The seconds after which a silent peer counts as gone. A whole x may be on its way."""
+    return _SILENCE + bundle.setup.objective.x0.nbytes / _SLOWEST_BYTES_A_SECOND
+
+
+class Transport(Protocol):
+    """Carries frames from one node to its listeners, and from its senders to its inbox.
+
+    A run that does not survive crashes needs every frame, in order. In any other, frames may be
+    dropped. What comes in is raw bytes, which the driver checks.
+    """
+
+    def start(self) -> None:
+        """Get ready to send. Every inbox of the run is listening by now."""
+
+    def send(self, frame: Frame) -> None:
+        """Send the frame to every listener, without blocking."""
+
+    def fileno(self) -> int:
+        """Becomes readable when a frame comes. It may be edge-triggered: empty the inbox."""
+
+    def has_frame(self) -> bool:
+        """Whether `receive` has something to return at once."""
+
+    def receive(self, wait: bool) -> bytes | None:
+        """The first part of the next frame, or None. With `wait`, block a moment for one."""
+
+    def next_part(self) -> bytes | None:
+        """The long body of the frame just received, if it has one."""
+
+
+class Control(Protocol):
+    """A node's connection to the coordinator. If that is lost for good, a Stop is queued."""
+
+    orders: asyncio.Queue[Order]
+
+    def send(self, message: NodeMessage) -> None:
+        """Tell the coordinator, without blocking."""

@@ -1,0 +1,81 @@
+"""A node's end of the control connection: a DEALER socket that calls the coordinator."""
+
+import asyncio
+
+import zmq
+
+from netemu.driver import Bundle
+from netemu.transport.endpoints import Endpoints
+from netemu.transport.messages import (
+    NodeMessage,
+    Order,
+    Probe,
+    Ready,
+    Stop,
+    decode_order,
+    encode_message,
+)
+from netemu.transport.zeromq.security import OBSERVER
+from netemu.transport.zeromq.sockets import EVENTS, POLLIN, NodeSockets
+
+_LINGER_MS = 500  # for what is unsent when the socket is closed
+# The seconds for which a node goes on without the observer.
+_PATIENCE_IF_RUN_GOES_ON = 30.0  # the network may heal
+_PATIENCE_IF_RUN_FAILS = 5.0  # long enough to come back and be told why
+
+
+class ControlClient:
+    """A `Control`. It says Ready whenever it connects, and whenever a link changes."""
+
+    def __init__(self, bundle: Bundle, endpoints: Endpoints, sockets: NodeSockets) -> None:
+        self.orders: asyncio.Queue[Order] = asyncio.Queue()
+        self._bundle = bundle
+        self._address = endpoints.observer
+        self._connected = endpoints.keys is None  # an ipc connection is taken to stand
+        self._unreached: list[int] = []
+        self._giving_up: asyncio.TimerHandle | None = None
+        self._socket = sockets.open(zmq.DEALER)
+        self._socket.linger = _LINGER_MS
+        sockets.call(self._socket, OBSERVER, self._address, self._connection_changed)
+        sockets.watch(self._socket, self._read_orders)
+        if not self._connected:
+            self._give_up_after(endpoints.wait, f"did not appear within {endpoints.wait:g} s")
+
+    def send(self, message: NodeMessage) -> None:
+        """While the connection is down, messages wait for the next one."""
+        *first_parts, last_part = encode_message(message)
+        for part in first_parts:
+            self._socket.send(part, zmq.SNDMORE)
+        self._socket.send(last_part, copy=False)
+        self._read_orders()  # sending may have used up the descriptor's edge
+
+    def set_unreached(self, listeners: list[int]) -> None:
+        """The inbox is bound, and these are the listeners that the transport cannot reach."""
+        self._unreached = listeners
+        if self._connected:
+            self._say_ready()
+
+    def _say_ready(self) -> None:
+        self.send(Ready(self._bundle.setup.id, self._unreached))
+
+    def _connection_changed(self, up: bool) -> None:
+        self._connected = up
+        if self._giving_up:
+            self._giving_up.cancel()
+        if up:
+            self._say_ready()
+        elif self._bundle.timing.survives_crashes:
+            self._give_up_after(_PATIENCE_IF_RUN_GOES_ON, "is gone")
+        else:
+            self._give_up_after(_PATIENCE_IF_RUN_FAILS, "is gone")
+
+    def _give_up_after(self, seconds: float, complaint: str) -> None:
+        stop = Stop(f"the observer at {self._address.removeprefix('tcp://')} {complaint}")
+        loop = asyncio.get_running_loop()
+        self._giving_up = loop.call_later(seconds, self.orders.put_nowait, stop)
+
+    def _read_orders(self) -> None:
+        while self._socket.get(EVENTS) & POLLIN:  # type: ignore[operator]
+            order = decode_order(self._socket.recv())
+            if not isinstance(order, Probe):
+                self.orders.put_nowait(order)

@@ -65,6 +65,10 @@ class Model:
             frozen = _frozen_layers(module)
             module.eval()
             outputs = module(rows).numel() // len(rows)  # this also gives lazy layers their size
+            if not trainable(module):
+                raise ValueError(
+                    "the module has no parameter with requires_grad, so nothing to train"
+                )
             module.train()
             for layer in frozen:
                 layer.training = False
@@ -94,7 +98,7 @@ class Model:
         module.eval()
         load(module, x)
         if self.stateful and (rows.shape[0] > 1 or self.trains_on_one_row):
-            layers = [module.get_submodule(name) for name in self.stateful]
+            layers = [layer for name, layer in module.named_modules() if name in self.stateful]
             with isolated(0), torch.no_grad():
                 _recalibrate(module, layers, as_tensor(rows))
         return module
@@ -155,14 +159,20 @@ def _layers_that_differ(module: Module, trained: Module) -> tuple[str, ...]:
 def _accepts(module: Module, rows: Tensor) -> bool:
     try:
         module(rows)
-    except (ValueError, RuntimeError, IndexError):
+    except Exception:  # TorchScript wraps batch norm's ValueError in a class of its own
         return False
     return True
 
 
+def _is_adjustable_norm(layer: Module) -> bool:
+    """A batch or instance norm whose momentum can be set, as it cannot in TorchScript."""
+    scripted = isinstance(layer, torch.jit.ScriptModule)
+    return not scripted and getattr(layer, "track_running_stats", False)
+
+
 def _recalibrate(module: Module, layers: list[Module], rows: Tensor) -> None:
     """Only `layers` are in training mode meanwhile, so dropout is off, as it is when measuring."""
-    norms = [layer for layer in layers if getattr(layer, "track_running_stats", False)]
+    norms = [layer for layer in layers if _is_adjustable_norm(layer)]
     momenta = [norm.momentum for norm in norms]
     for layer in layers:
         layer.training = True

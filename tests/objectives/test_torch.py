@@ -226,3 +226,20 @@ def test_without_a_folder_the_module_needs_what_came_from_python():
         netemu.trained_module(result, np.zeros(3), **given)
     with pytest.raises(InputError, match="trained no PyTorch module"):
         netemu.trained_module(result, problem="mlp", data=TRAIN)
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_a_scripted_module_trains_and_is_measured_like_its_source(build):
+    module = normed()
+    plain, scripted = (
+        build(1, kind=kind, data=(X[:30], LABELS[:30]))
+        for kind in (module, torch.jit.script(module))
+    )
+    assert sampled(scripted) == pytest.approx(sampled(plain), abs=1e-6)
+    x = 3 * plain.whole.x0[None]
+    assert scripted.evaluate(x)[0] == pytest.approx(plain.evaluate(x)[0], rel=0.01)
+
+
+def test_a_module_with_nothing_to_train_is_refused(build):
+    with pytest.raises(InputError, match="nothing to train"):
+        build(kind=nn.Linear(5, 3).requires_grad_(False), data=(X, LABELS))

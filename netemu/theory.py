@@ -98,6 +98,7 @@ def gossips(graph: object) -> int:
 
 
 def _gap(m: Metrics) -> float:
+    """1 − β, which must not be 0."""
     if math.isinf(m.q_a):
         raise InputError("β is 1 on this graph, so no number will do; give self-loops some mix")
     return 1 - m.beta
@@ -119,6 +120,7 @@ def _vectors(m: Metrics, z: ArrayLike) -> Vector:
 
 
 def _powers(m: Metrics) -> Iterator[Vector]:
+    """I, A, A² and so on, dense."""
     power = np.eye(m.nodes)
     while True:
         yield power

@@ -2,6 +2,9 @@
 
 A `Map` is a strongly connected graph on the nodes 0..n-1. Its edges are sorted by receiver and
 then by sender, and every node has its self-loop, so a row of any matrix is one slice.
+
+Every agent's process imports this module, and so does the smallest run. That is why its graph
+searches and its linear algebra use NumPy alone, though SciPy has some of them.
 """
 
 from collections.abc import Callable
@@ -10,6 +13,7 @@ from hashlib import blake2b
 from typing import Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from netemu.errors import ProtocolError
 from netemu.vectors import Indices, Vector
@@ -17,7 +21,15 @@ from netemu.vectors import Indices, Vector
 Matrix = Literal["A", "W", "psd-W", "push-pull"]
 
 _BLOCK = 32  # powers of A taken at a time
-_SETTLED = 1e-15
+_BLOCKS_KEPT = 64  # for agents of one process that lag behind the first
+_WORD = 64  # bits
+# Tolerances, from the rounding of one float to that of a long computation.
+_SETTLED = 1e-15  # the relative change below which a further power of A changes nothing
+_BALANCED = 1e-14  # Sinkhorn's iteration gets rows no closer than this to summing to 1
+_STOCHASTIC = 1e-13  # a sum of weights that is this close to 1 is 1 but for rounding
+_EIGENVALUE_ROUNDING = 1e-12
+_ROUGHLY = 1e-9  # a W that is further than this from symmetric or stochastic is not so at all
+# Sinkhorn's iteration is slow on thin graphs. Counts bound it, so that all agents stop alike.
 _SINKHORN_SWEEPS = 200_000
 _SINKHORN_WORK = 1_000_000_000  # sweeps times edges
 
@@ -31,7 +43,7 @@ class Map:
         self.mix = mix
         self.size = int(receivers[-1]) + 1
         self._starts = np.searchsorted(receivers, np.arange(self.size + 1))
-        self._loops = senders == receivers
+        self._loops: NDArray[np.bool_] = senders == receivers
         self._column_blocks: dict[int, Vector] = {}
         self._gaps: dict[Matrix, float] = {}
 
@@ -53,16 +65,19 @@ class Map:
 
     @cached_property
     def two_way(self) -> bool:
+        """Whether every edge has its reverse."""
         forwards = self.receivers * self.size + self.senders
         return np.array_equal(forwards, np.sort(self.senders * self.size + self.receivers))
 
     @cached_property
     def weighted(self) -> bool:
+        """Whether any raw weight differs from 1."""
         return bool((self.mix != 1).any())
 
     @cached_property
     def doubly_stochastic(self) -> bool:
-        return bool(np.abs(self._column_sums(self.a) - 1).max() < 1e-13)
+        """Whether A's columns sum to 1, as its rows do."""
+        return bool(np.abs(self._column_sums(self.a) - 1).max() < _STOCHASTIC)
 
     @cached_property
     def hears_itself(self) -> bool:
@@ -75,18 +90,22 @@ class Map:
         if self.mix[self._loops].any():
             return False
         senders, receivers = self.senders[self.mix > 0], self.receivers[self.mix > 0]
+        # The period is the gcd of how far each edge strays from a breadth-first search's levels.
         hops = np.full(self.size, -1)
         hops[0] = 0
-        while len(new := np.flatnonzero((hops[senders] >= 0) & (hops[receivers] < 0))):
-            hops[receivers[new]] = hops[senders[new]] + 1
+        while True:
+            frontier = (hops[senders] >= 0) & (hops[receivers] < 0)
+            if not frontier.any():
+                break
+            hops[receivers[frontier]] = hops[senders[frontier]] + 1
         return int(np.gcd.reduce(hops[senders] + 1 - hops[receivers])) > 1
 
     @cached_property
     def diameter(self) -> int:
         """The most hops between two nodes, found by flooding one bit a node."""
-        known = np.zeros((self.size, -(-self.size // 64)), np.uint64)
+        known = np.zeros((self.size, -(-self.size // _WORD)), np.uint64)
         nodes = np.arange(self.size, dtype=np.uint64)
-        known[nodes, nodes // 64] = 1 << nodes % 64
+        known[nodes, nodes // _WORD] = 1 << nodes % _WORD
         hops = 0
         while not (known == known[0]).all() and hops < self.size:
             known = np.bitwise_or.reduceat(known[self.senders], self._starts[:-1])
@@ -100,7 +119,7 @@ class Map:
 
     @cached_property
     def w(self) -> Vector:
-        """A doubly stochastic W on the same edges."""
+        """A doubly stochastic W on the same edges: A, Metropolis-Hastings' or Sinkhorn's."""
         if self.doubly_stochastic:
             return self.a
         if self.two_way and not self.weighted:
@@ -114,9 +133,11 @@ class Map:
     def psd_w(self) -> Vector:
         """A symmetric W, or (I + W)/2 where W is not positive semi-definite."""
         w = self.dense(self.w)
-        if np.abs(w - w.T).max() > 1e-9:
+        if np.abs(w - w.T).max() > _ROUGHLY:
             raise ProtocolError("it needs a symmetric W, which takes a two-way graph")
-        return self.w if np.linalg.eigvalsh(w)[0] > -1e-12 else (self.w + self._loops) / 2
+        if np.linalg.eigvalsh(w).min() > -_EIGENVALUE_ROUNDING:
+            return self.w
+        return (self.w + self._loops) / 2
 
     @cached_property
     def push(self) -> Vector:
@@ -127,10 +148,17 @@ class Map:
         """The weights of `average` and of `conserve` for a protocol that mixes with `matrix`."""
         if matrix == "push-pull":
             return self.a, self.push
-        values = self.a if matrix == "A" else self.w if matrix == "W" else self.psd_w
+        if matrix == "A":
+            values = self.a
+        elif matrix == "W":
+            values = self.w
+        else:
+            values = self.psd_w
         rows = self._row_sums(values)
+        if np.abs(rows - 1).max() < _STOCHASTIC:
+            return values, values
         # On a large, thin graph Sinkhorn's iteration may have balanced only the columns.
-        return values if np.abs(rows - 1).max() < 1e-13 else values / rows[self.receivers], values
+        return values / rows[self.receivers], values
 
     def gap(self, matrix: Matrix) -> float:
         """θ of a doubly stochastic matrix, and 1 − |λ₂| of A."""
@@ -170,6 +198,7 @@ class Map:
         return np.bincount(self.senders, values, self.size).astype(np.float64, copy=False)
 
     def _block(self, row: Vector) -> Vector:
+        """The row times A, A² and so on, for one block of powers."""
         block = np.empty((_BLOCK, self.size))
         for k in range(_BLOCK):
             row = block[k] = self.times_a(row)
@@ -179,7 +208,7 @@ class Map:
         # Every node needs the same column sums, so agents that share a process share the work.
         if k not in self._column_blocks:
             self._column_blocks[k] = self._block(row)
-            self._column_blocks.pop(k - 64 * _BLOCK, None)
+            self._column_blocks.pop(k - _BLOCKS_KEPT * _BLOCK, None)
         return self._column_blocks[k]
 
     def balanced(self, sweeps: int) -> Vector:
@@ -189,20 +218,23 @@ class Map:
             # Ending on a column step makes `conserve` exact, however well the rows have settled.
             w = w / self._column_sums(w)[self.senders]
             rows = self._row_sums(w)
-            if np.abs(rows - 1).max() < 1e-14:
+            if np.abs(rows - 1).max() < _BALANCED:
                 return w
             w = w / rows[self.receivers]
         return w / self._column_sums(w)[self.senders]
 
     def _sinkhorn(self) -> Vector:
         w = self.balanced(min(_SINKHORN_SWEEPS, _SINKHORN_WORK // len(self.mix)))
-        if not self.hears_itself and np.abs(self._row_sums(w) - 1).max() > 1e-9:
+        if not self.hears_itself and np.abs(self._row_sums(w) - 1).max() > _ROUGHLY:
             raise ProtocolError("it needs a doubly stochastic W, and these edges carry none")
         return w
 
 
 class Powers:
-    """One node's entry of startᵀA^k, computed as far as it is asked for, or until it settles."""
+    """One node's entry of startᵀA^k, computed as far as it is asked for, or until it settles.
+
+    `block(k, row)` gives the rows for the powers from k on, from the row before them.
+    """
 
     def __init__(self, start: Vector, node: int, block: Callable[[int, Vector], Vector]) -> None:
         self._row = start
@@ -212,6 +244,7 @@ class Powers:
         self._settled = False
 
     def at(self, k: int) -> float:
+        """The entry for the power k."""
         values = self._values
         while k >= len(values):
             if self._settled:

@@ -7,12 +7,13 @@ from decimal import Decimal, InvalidOperation
 import numpy as np
 
 from netemu.errors import InputError
+from netemu.network.model import LINK_SETTINGS
 from netemu.topology.graph import Graph, check_size, make_map, some
 from netemu.topology.listing import EdgeValue, Entry, Listing
-from netemu.topology.quantities import equals, is_number, parse_value, quantity_of
+from netemu.topology.quantities import Heading, equals, is_number, parse_value, quantity_of
 
-_Values = dict[str, float]
-_Edges = dict[tuple[str, str], _Values]
+_Values = dict[str, float]  # by quantity
+_Edges = dict[tuple[str, str], _Values]  # by the names of the sender and the receiver
 
 
 def assemble(
@@ -22,6 +23,7 @@ def assemble(
     min_delivery: float | None,
     two_way: bool,
 ) -> Graph:
+    """The listing's graph, which may not be connected. The settings are those of [topology]."""
     meaning = edge_value or _plain_meaning(name, listing)
     if meaning != "ignore" and len(listing.bare) > 1:
         raise InputError(_ambiguous(name, listing))
@@ -43,10 +45,12 @@ def assemble(
 
 def _plain_meaning(name: str, listing: Listing) -> EdgeValue:
     """Bare numbers need no setting only where they just mark the edges."""
-    cells = ((e, e.values.get(column, 1)) for e in listing.entries for column in listing.bare)
-    if all(equals(cell, 1) or (e.sender == e.receiver and equals(cell, 0)) for e, cell in cells):
-        return "ignore"
-    raise InputError(_ambiguous(name, listing))
+    for entry in listing.entries:
+        for column in listing.bare:
+            cell = entry.values.get(column, 1)
+            if not equals(cell, 1) and not (entry.is_loop and equals(cell, 0)):
+                raise InputError(_ambiguous(name, listing))
+    return "ignore"
 
 
 def _ambiguous(name: str, listing: Listing) -> str:
@@ -65,29 +69,32 @@ def _ambiguous(name: str, listing: Listing) -> str:
 def _distinct_edges(
     name: str, listing: Listing, meaning: EdgeValue, ignoring: bool, left_out: Counter[str]
 ) -> _Edges:
-    bare = {} if meaning == "ignore" else dict.fromkeys(listing.bare, (meaning, ""))
+    """Each edge's values. What is dropped is counted in `left_out`, by reason."""
+    bare = {} if meaning == "ignore" else dict.fromkeys(listing.bare, Heading(meaning))
     edges: _Edges = {}
     for entry in listing.entries:
         edge = entry.sender, entry.receiver
         if listing.matrix and meaning == "mix":
-            edge = entry.receiver, entry.sender
+            edge = entry.receiver, entry.sender  # the matrix is A, in which a row receives
         values = _values(name, entry, bare, ignoring)
-        if edge[0] == edge[1] and not values:
+        if entry.is_loop and not values:
             continue
-        if bare and meaning == "delivery" and "delivery" not in values and edge[0] != edge[1]:
+        if bare and meaning == "delivery" and "delivery" not in values and not entry.is_loop:
             left_out["edge(s) with no delivery given"] += 1
         elif edges.setdefault(edge, values) != values:
             left_out["parallel edge(s) with other values than the first"] += 1
     return edges
 
 
-def _values(
-    name: str, entry: Entry, bare: Mapping[str, tuple[str, str]], ignoring: bool
-) -> _Values:
+def _values(name: str, entry: Entry, bare: Mapping[str, Heading], ignoring: bool) -> _Values:
+    """An entry's cells in netemu's units. `bare` says what the unnamed columns hold."""
     values: _Values = {}
     for column, cell in entry.values.items():
-        quantity, unit = bare.get(column) or quantity_of(column) or ("", "")
-        if not quantity or (entry.sender == entry.receiver and quantity != "mix"):
+        heading = bare.get(column) or quantity_of(column)
+        if heading is None:
+            continue
+        quantity, unit = heading
+        if entry.is_loop and quantity != "mix":
             continue
         if ignoring and quantity == "bandwidth" and not unit and is_number(cell):
             continue
@@ -107,7 +114,9 @@ def _values(
 def _is_kept(
     edge: tuple[str, str], values: _Values, min_delivery: float | None, left_out: Counter[str]
 ) -> bool:
-    if edge[0] == edge[1]:
+    """Whether the edge delivers enough to be a link. If not, it is counted in `left_out`."""
+    sender, receiver = edge
+    if sender == receiver:
         return True
     if values.get("loss") == 1 or values.get("mix") == 0:
         left_out["link(s) that carry nothing"] += 1
@@ -119,6 +128,7 @@ def _is_kept(
 
 
 def _numbered(name: str, listing: Listing, edges: _Edges, notes: tuple[str, ...]) -> Graph:
+    """The graph, with its nodes numbered in the order of their names."""
     ends = (node for entry in listing.entries for node in (entry.sender, entry.receiver))
     names = sorted({*listing.nodes, *ends}, key=_in_order)
     if not names:
@@ -127,11 +137,11 @@ def _numbered(name: str, listing: Listing, edges: _Edges, notes: tuple[str, ...]
     index = {node: i for i, node in enumerate(names)}
     pairs = [(index[sender], index[receiver]) for sender, receiver in edges]
     mix = [values.get("mix", 1.0) for values in edges.values()]
-    links = {
-        pair: link
-        for pair, values in zip(pairs, edges.values(), strict=True)
-        if (link := {key: v for key, v in values.items() if key not in ("mix", "delivery")})
-    }
+    links = {}
+    for pair, values in zip(pairs, edges.values(), strict=True):
+        settings = {key: value for key, value in values.items() if key in LINK_SETTINGS}
+        if settings:
+            links[pair] = settings
     positions = None
     if all(node in listing.positions for node in names):
         positions = np.array([listing.positions[node] for node in names])
@@ -141,6 +151,7 @@ def _numbered(name: str, listing: Listing, edges: _Edges, notes: tuple[str, ...]
 
 
 def _in_order(name: str) -> tuple[bool, Decimal, str]:
+    """A key that sorts numbers by value, and before all other names."""
     try:
         if is_number(name):
             return False, Decimal(name), name

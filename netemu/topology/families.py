@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Callable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from netemu.topology.parts import strong_parts
 from netemu.vectors import Vector
 from netemu.weights import Map
 
-FAMILIES = {
+FAMILIES = {  # how each is written, and what it is
     "paper-ring1": "20 nodes in a one-way ring, with the shortcut 0→10",
     "paper-ring2": "that ring with 2→10 and 10→15",
     "paper-ring3": "that ring with 2→10, 10→15 and 15→2",
@@ -31,6 +32,7 @@ FAMILIES = {
     "skewed:N": "the extreme case of skewness, with κ = 2^(N−1)",
 }
 
+# What follows a family's name: a size, and for some an option. Each pattern has these two groups.
 _SIZE = r"(\d{1,18})"
 _OPTION = r"(?::((?:\d+\.?\d*|\.\d+)(?:e-?\d+)?))?"
 _ARGUMENTS = {
@@ -42,10 +44,18 @@ _ARGUMENTS = {
 }
 _KINDS = {usage.partition(":")[0] for usage in FAMILIES}
 _MOST_SKEWED = 1000  # 2^(N−1) has to fit a float
+# A random graph is drawn again until it is connected, but a hopeless one is given up in seconds.
 _DRAWS = 100
 _DRAWN_EDGES = 2_000_000  # in all draws together
+_EDGES_A_NODE = 10  # what a node costs to draw and to search, counted in edges
+_BOW = 1.6  # of a torus's rows and columns, so that links that wrap round do not hide behind others
 
-_Placed = tuple[Map, Vector | None]
+
+class _Placed(NamedTuple):
+    """A family's edges, and where its nodes are if it has a geometry."""
+
+    edges: Map
+    positions: Vector | None = None
 
 
 def is_family(text: str) -> bool:
@@ -54,6 +64,7 @@ def is_family(text: str) -> bool:
 
 
 def build_family(text: str, seed: int) -> Graph:
+    """The graph with a name such as "cycle:20". Random families follow the seed."""
     name = _spelt(text)
     if name in shapes.PAPER_RINGS:
         edges, positions = shapes.paper_ring(name), None
@@ -63,11 +74,13 @@ def build_family(text: str, seed: int) -> Graph:
 
 
 def _spelt(text: str) -> str:
+    """The name as `FAMILIES` spells it: "Ring3" is "paper-ring3"."""
     name = text.lower().replace(" ", "")
     return f"paper-{name}" if f"paper-{name}" in shapes.PAPER_RINGS else name
 
 
 def _sized(name: str, seed: int) -> _Placed:
+    """A family that takes a size."""
     kind, _, arguments = name.partition(":")
     match = re.fullmatch(_ARGUMENTS.get(kind, _SIZE + "()"), arguments)
     if kind in shapes.PAPER_RINGS:
@@ -84,15 +97,16 @@ def _sized(name: str, seed: int) -> _Placed:
     if kind == "geometric":
         return _geometric(name, n, option, seed)
     if option:
-        return _cycle_with_extras(name, n, int(option), seed), None
+        return _Placed(_cycle_with_extras(name, n, int(option), seed))
     if kind == "complete":
         check_size(name, n, n * (n - 1))
     if kind == "skewed" and n > _MOST_SKEWED:
         raise InputError(f"{name} has a κ too large for a float; use at most skewed:{_MOST_SKEWED}")
-    return getattr(shapes, kind)(n), None
+    return _Placed(getattr(shapes, kind)(n))
 
 
 def _lattice(name: str, n: int, option: str | None, wrap: bool) -> _Placed:
+    """R by C nodes, or the squarest shape that has n."""
     if option:
         rows, columns = n, int(option)
     else:
@@ -103,9 +117,9 @@ def _lattice(name: str, n: int, option: str | None, wrap: bool) -> _Placed:
     check_size(name, rows * columns)
     row, column = np.divmod(np.arange(rows * columns, dtype=np.float64), columns)
     x, y = column - column.mean(), row.mean() - row
-    if wrap:  # bowed, so that the links that wrap round do not hide behind the others
-        x, y = x + 1.6 * (y / rows) ** 2, y + 1.6 * (x / columns) ** 2
-    return shapes.lattice(rows, columns, wrap), np.column_stack([x, y])
+    if wrap:
+        x, y = x + _BOW * (y / rows) ** 2, y + _BOW * (x / columns) ** 2
+    return _Placed(shapes.lattice(rows, columns, wrap), np.column_stack([x, y]))
 
 
 def _cycle_with_extras(name: str, n: int, extras: int, seed: int) -> Map:
@@ -117,20 +131,22 @@ def _cycle_with_extras(name: str, n: int, extras: int, seed: int) -> Map:
 
 
 def _random(name: str, n: int, option: str | None, seed: int) -> _Placed:
+    # The default is twice the threshold at which an Erdős-Rényi graph becomes connected.
     probability = float(option) if option else 2 * math.log(n) / n
     if probability > 1:
         raise InputError(f"{name} needs a probability from 0 to 1, as in random:{n}:0.2")
     check_size(name, n, probability * n * (n - 1))
     rng = _stream(seed)
-    return _until_connected(lambda: (draws.erdos_renyi(n, probability, rng), None))
+    return _until_connected(lambda: _Placed(draws.erdos_renyi(n, probability, rng)))
 
 
 def _geometric(name: str, n: int, option: str | None, seed: int) -> _Placed:
+    # A range of 2 spans the square. The default is past the threshold of connection, πR² = ln n/n.
     radius = min(float(option), 2) if option else math.sqrt(1.5 * math.log(n) / (math.pi * n))
     typical = radius * (1 + draws.LONGEST_RANGE) / 2
     check_size(name, n, min(math.pi * typical**2, 1) * n * (n - 1))
     rng = _stream(seed)
-    return _until_connected(lambda: draws.geometric(n, radius, rng))
+    return _until_connected(lambda: _Placed(*draws.geometric(n, radius, rng)))
 
 
 def _until_connected(draw: Callable[[], _Placed]) -> _Placed:
@@ -138,11 +154,11 @@ def _until_connected(draw: Callable[[], _Placed]) -> _Placed:
     drawn = 0
     for _ in range(_DRAWS):
         edges, positions = draw()
-        drawn += len(edges.mix) + 10 * edges.size
+        drawn += len(edges.mix) + _EDGES_A_NODE * edges.size
         parts = strong_parts(edges.size, edges.senders, edges.receivers)
         if len(parts) == 1 or drawn > _DRAWN_EDGES:
             break
-    return edges, positions
+    return _Placed(edges, positions)
 
 
 def is_drawn(name: str) -> bool:

@@ -55,9 +55,11 @@ class Graph:
 
 def make_map(size: int, senders: ArrayLike, receivers: ArrayLike, mix: ArrayLike = 1.0) -> Map:
     """A map from edges in any order. The first of parallel edges counts; self-loops are added."""
+    # Sorting by this key orders edges by receiver and then by sender, as a map needs them.
     keys = np.asarray(receivers, np.int64) * size + np.asarray(senders, np.int64)
     weights = np.append(np.broadcast_to(mix, keys.shape), np.ones(size))
-    keys, first = np.unique(np.append(keys, np.arange(size) * (size + 1)), return_index=True)
+    loops = np.arange(size) * (size + 1)
+    keys, first = np.unique(np.append(keys, loops), return_index=True)
     return Map(keys % size, keys // size, weights[first])
 
 

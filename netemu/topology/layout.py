@@ -5,7 +5,13 @@ import numpy as np
 from netemu.topology.graph import Graph
 from netemu.vectors import Vector
 
-_MOST_FOR_STRESS = 400
+_MOST_FOR_STRESS = 400  # nodes; Kamada and Kawai's layout holds a distance for every pair
+_MOSTLY_FULL = 0.6  # of all pairs; with so many edges, distances tell nodes apart no more
+# In a picture of few nodes each is a large disc, and in one of many only a dot.
+_MOST_DISCS = 40
+_TOUCHING = 0.16  # the distance below which two discs and their names overlap
+_MOST_TOUCHING = 0.25  # of the discs
+_FEWEST_DISTINCT = 0.9  # of the dots
 
 
 def layout(graph: Graph) -> Vector:
@@ -17,11 +23,11 @@ def layout(graph: Graph) -> Vector:
 
 def _crowded(points: Vector) -> bool:
     """Whether many nodes would hide others, as cities' neighbours do on a map of the world."""
-    if len(points) > 40:
-        return len(np.unique(points, axis=0)) < 0.9 * len(points)
+    if len(points) > _MOST_DISCS:
+        return len(np.unique(points, axis=0)) < _FEWEST_DISTINCT * len(points)
     scaled = _scaled(points)
     gaps = np.linalg.norm(scaled[:, None] - scaled, axis=2) + np.eye(len(points))
-    return bool((gaps.min(axis=1) < 0.16).mean() > 0.25)
+    return bool((gaps.min(axis=1) < _TOUCHING).mean() > _MOST_TOUCHING)
 
 
 def _is_round(graph: Graph) -> bool:
@@ -29,15 +35,17 @@ def _is_round(graph: Graph) -> bool:
     edges, n = graph.map, graph.map.size
     steps = (edges.receivers - edges.senders) % n
     ring = (steps == 1).sum() == n or (steps == n - 1).sum() == n
-    return bool(ring or len(steps) > 0.6 * n * n or n > _MOST_FOR_STRESS)
+    return bool(ring or len(steps) > _MOSTLY_FULL * n * n or n > _MOST_FOR_STRESS)
 
 
 def _circle(n: int) -> Vector:
+    """Clockwise from the top, but two nodes lie side by side."""
     angles = 2 * np.pi * np.arange(n) / n - (np.pi / 2 if n == 2 else 0)
     return _scaled(np.column_stack([np.sin(angles), np.cos(angles)]))
 
 
 def _by_distances(graph: Graph) -> Vector:
+    """Kamada and Kawai's layout, in which distances follow the hops between nodes."""
     import networkx
 
     links = networkx.Graph(graph.edges)
@@ -48,5 +56,6 @@ def _by_distances(graph: Graph) -> Vector:
 
 
 def _scaled(points: Vector) -> Vector:
+    """Centred, with the longer side from -1 to 1."""
     low, high = points.min(axis=0), points.max(axis=0)
     return np.asarray((2 * points - low - high) / (float((high - low).max()) or 1))

@@ -15,7 +15,13 @@ class Entry(NamedTuple):
     line: int | None = None
 
     @property
+    def is_loop(self) -> bool:
+        """Whether the edge leads from a node to itself."""
+        return self.sender == self.receiver
+
+    @property
     def place(self) -> str:
+        """Where the entry is, for an error message."""
         edge = f"edge {self.sender!r} → {self.receiver!r}"
         return f"line {self.line}, {edge}" if self.line else edge
 

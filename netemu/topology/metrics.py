@@ -17,10 +17,18 @@ from netemu.topology.spectrum import (
 from netemu.vectors import Indices, Vector
 from netemu.weights import Map
 
-_POWER_WORK = 3e9
+# These bounds keep each metric to seconds, and to some hundreds of megabytes.
+_POWER_WORK = 3e9  # multiplications in the powers of A
+_POWER_OVERHEAD = 30_000  # what the calls of one power cost, counted in multiplications
 _POWER_ENTRIES = 2e7
-_SEARCH_WORK = 4e8
+_SEARCH_WORK = 4e8  # edges visited for the diameter
+_SEARCHES_AT_ONCE = 256  # each holds a distance to every node
 _ACCURACY = 1e-9  # of θ_A, relative
+_BALANCED = 1e-9  # how far a row of W may be from summing to 1
+_ROUNDING = 1e-15  # of one entry of A
+_NO_GAP = 1e-14  # a β this close to 1 cannot be told from it
+_REVERSIBLE = 1e-12  # how far the flows both ways over an edge may differ, relative
+_SMALLEST = 1e-305  # just above the subnormal floats, which lose digits
 
 
 class Chain:
@@ -31,21 +39,27 @@ class Chain:
 
     @cached_property
     def perron(self) -> Vector:
+        """The stationary distribution π."""
         return stationary(self.matrix)
 
     @cached_property
     def kappa(self) -> float:
+        """max π / min π."""
         return float(self.perron.max() / self.perron.min())
 
     @cached_property
     def beta(self) -> float:
+        """The second singular value of Π^½ A Π^-½."""
         root = np.sqrt(self.perron)
         scaled = sparse.diags_array(root) @ self.matrix @ sparse.diags_array(1 / root)
         return second_singular_value(scaled.tocsr(), root)
 
     @property
     def q(self) -> float:
-        return (1 + math.log(self.kappa)) / (1 - self.beta) if self.beta < 1 - 1e-14 else math.inf
+        """(1 + ln κ)/(1 − β)."""
+        if self.beta >= 1 - _NO_GAP:
+            return math.inf
+        return (1 + math.log(self.kappa)) / (1 - self.beta)
 
 
 class Metrics:
@@ -88,14 +102,17 @@ class Metrics:
 
     @property
     def kappa_b(self) -> float:
+        """κ of B, which is A with its columns normalised."""
         return self._b.kappa
 
     @property
     def beta_b(self) -> float:
+        """β of B."""
         return self._b.beta
 
     @property
     def q_b(self) -> float:
+        """(1 + ln κ)/(1 − β) of B."""
         return self._b.q
 
     @cached_property
@@ -119,11 +136,14 @@ class Metrics:
         hops = self._farthest(np.arange(1))
         if self._circulant:
             return hops
-        if (2 * hops + 1) * entries * (n / 64 + 1) <= min(_SEARCH_WORK * 3, 4 * n * entries):
+        # The map floods 64 nodes' bits in one word, for about twice `hops` rounds. That suits a
+        # shallow graph, even at a few times the count of steps, since each step is cheaper.
+        flood_work = (2 * hops + 1) * entries * (n / 64 + 1)
+        if flood_work <= min(_SEARCH_WORK * 3, 4 * n * entries):
             return self.map.diameter
         if n * entries > _SEARCH_WORK:
             raise TooCostly(f"a search from every node takes too long; it is at least {hops:,}")
-        return max(map(self._farthest, np.array_split(np.arange(n), n // 256 + 1)))
+        return max(map(self._farthest, np.array_split(np.arange(n), n // _SEARCHES_AT_ONCE + 1)))
 
     @property
     def two_way_pairs(self) -> int:
@@ -134,10 +154,12 @@ class Metrics:
 
     @property
     def in_degree(self) -> dict[str, float]:
+        """The "min", "mean" and "max" of how many others a node hears."""
         return _spread(np.bincount(self.map.receivers) - 1)
 
     @property
     def out_degree(self) -> dict[str, float]:
+        """The "min", "mean" and "max" of how many others hear a node."""
         return _spread(np.bincount(self.map.senders) - 1)
 
     def _sparse(self, values: Vector) -> Sparse:
@@ -145,19 +167,21 @@ class Metrics:
         return sparse.csr_array((values, where), shape=(self.nodes, self.nodes))
 
     def _farthest(self, nodes: Indices) -> int:
+        """The most hops between one of these nodes and any other."""
         return int(csgraph.dijkstra(self.a, indices=nodes, unweighted=True).max())
 
     @cached_property
     def _circulant(self) -> bool:
         """Whether turning the nodes round by one leaves A as it is, so that all are alike."""
         turned = np.roll(np.arange(self.nodes), 1)
-        return bool(abs(self.a[turned][:, turned] - self.a).max() < 1e-15)
+        return bool(abs(self.a[turned][:, turned] - self.a).max() < _ROUNDING)
 
     def _w(self) -> Vector:
+        """The map's W, with a bound on the work of balancing it."""
         if self.map.two_way and not self.map.weighted:
             return self.map.w
         w = self.map.balanced(steps_allowed(4 * len(self.map.mix)) * 2)
-        if np.abs(self._sparse(w).sum(axis=1) - 1).max() > 1e-9:
+        if np.abs(self._sparse(w).sum(axis=1) - 1).max() > _BALANCED:
             raise TooCostly("Sinkhorn's iteration found no doubly stochastic W on these edges")
         return w
 
@@ -169,27 +193,28 @@ class Metrics:
         """
         a, pi, n = self.a, self.perron, self.nodes
         flow = sparse.diags_array(pi) @ a
-        reversible = (abs(flow - flow.T) - 1e-12 * flow).max() <= 0
-        swing = max(1 - 2 * a.diagonal().min(), 0) if reversible else 1.0
+        reversible = (abs(flow - flow.T) - _REVERSIBLE * flow).max() <= 0
+        swing = max(1 - 2 * a.diagonal().min(), 0) if reversible else 1.0  # bounds |λ_min|
         least = float(pi.min())
-        if swing < 1e-15:
+        if swing < _ROUNDING:
             return least
         nodes = np.arange(1 if self._circulant else n)
         if n * len(nodes) > _POWER_ENTRIES:
             raise TooCostly("the powers of A are too large to hold")
         columns, work, k = np.eye(n, len(nodes)), 0.0, 0
         while len(nodes):
-            work += (a.nnz + n) * len(nodes) + 30_000
+            work += (a.nnz + n) * len(nodes) + _POWER_OVERHEAD
             if work > _POWER_WORK:
                 raise TooCostly(
                     f"the powers of A settle too slowly; it is at least {1 / least:.4g}"
                 )
             columns, k = a @ columns, k + 1
             least = min(least, float(columns[nodes, np.arange(len(nodes))].min()))
-            if least < 1e-305:
+            if least < _SMALLEST:
                 raise TooCostly("it is past the range of floating point")
             floors = np.maximum(columns.min(axis=0), pi[nodes] - swing**k)
-            if not (unsettled := floors < least * (1 - _ACCURACY)).all():
+            unsettled = floors < least * (1 - _ACCURACY)
+            if not unsettled.all():
                 nodes, columns = nodes[unsettled], columns.compress(unsettled, axis=1)
         return least
 

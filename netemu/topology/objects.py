@@ -12,9 +12,9 @@ from netemu.topology.graph import check_size
 from netemu.topology.listing import Entry, Listing
 from netemu.topology.quantities import is_blank, parse_value, quantity_of
 
-_BARE = ("weight", "value")
+_BARE = ("weight", "value")  # attributes that do not say what their numbers mean
 _COORDINATES = (("x", "y"), ("Longitude", "Latitude"), ("lon", "lat"))
-MATRIX = "the matrix"
+MATRIX = "the matrix"  # the name of a matrix's one column of values
 
 
 def from_networkx(name: str, graph: Any, labelled: bool = False) -> Listing:
@@ -32,10 +32,12 @@ def from_networkx(name: str, graph: Any, labelled: bool = False) -> Listing:
                 values[key] = cell
         entries.append(Entry(names[sender], names[receiver], values))
     listing = Listing(entries, list(names.values()), list(bare.values()), not graph.is_directed())
-    listing.positions = {
-        names[node]: point for node, data in graph.nodes(data=True) if (point := _position(data))
-    }
-    _add_host_bandwidths(name, listing, {names[n]: data for n, data in graph.nodes(data=True)})
+    attributes = {names[node]: data for node, data in graph.nodes(data=True)}
+    for node, data in attributes.items():
+        point = _position(data)
+        if point:
+            listing.positions[node] = point
+    _add_host_bandwidths(name, listing, attributes)
     return listing
 
 
@@ -70,12 +72,13 @@ def from_array(name: str, array: Any, zeros: bool) -> Listing:
 
 def matrix_listing(names: list[str], entries: list[Entry]) -> Listing:
     """A matrix's diagonal is zero where it is not given."""
-    diagonal = {entry.sender for entry in entries if entry.sender == entry.receiver}
+    diagonal = {entry.sender for entry in entries if entry.is_loop}
     zeros = [Entry(node, node, {MATRIX: 0}) for node in names if node not in diagonal]
     return Listing(entries + zeros, names, [MATRIX], matrix=True)
 
 
 def _names(name: str, graph: Any, labelled: bool) -> dict[object, str]:
+    """A distinct text for each node."""
     for key in ("label", "name") if labelled else ():
         labels = {node: str(data.get(key, "")) for node, data in graph.nodes(data=True)}
         if all(labels.values()) and len(set(labels.values())) == len(labels):
@@ -88,6 +91,7 @@ def _names(name: str, graph: Any, labelled: bool) -> dict[object, str]:
 
 
 def _position(data: Mapping[str, Any]) -> tuple[float, float] | None:
+    """A node's place, from the first pair of its attributes that gives one."""
     pairs = [data.get("pos"), *([data.get(x), data.get(y)] for x, y in _COORDINATES)]
     for pair in pairs:
         try:
@@ -106,11 +110,11 @@ def _add_host_bandwidths(name: str, listing: Listing, hosts: Mapping[str, Any]) 
         return
     if listing.two_way:
         listing.entries += [Entry(e.receiver, e.sender, dict(e.values)) for e in listing.entries]
-    for sender, receiver, values, _ in listing.entries:
-        rate = min(up.get(sender, math.inf), down.get(receiver, math.inf))
-        given = {quantity[0] for column in values if (quantity := quantity_of(column))}
+    for entry in listing.entries:
+        rate = min(up.get(entry.sender, math.inf), down.get(entry.receiver, math.inf))
+        given = {heading.quantity for heading in map(quantity_of, entry.values) if heading}
         if rate < math.inf and "bandwidth" not in given:
-            values["bandwidth"] = f"{rate!r}bit/s"
+            entry.values["bandwidth"] = f"{rate!r}bit/s"
 
 
 def _host_rates(name: str, hosts: Mapping[str, Any], key: str) -> dict[str, float]:

@@ -1,10 +1,9 @@
-"""Strongly connected parts."""
-
-from collections.abc import Iterable
+"""The strongly connected parts of a graph that is given as arrays of edges."""
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from netemu.components import strong_components
 from netemu.vectors import Indices
 
 _WORTH_SCIPY = 500_000  # edges; below this, importing SciPy takes longer than the search
@@ -13,40 +12,16 @@ _WORTH_SCIPY = 500_000  # edges; below this, importing SciPy takes longer than t
 def strong_parts(size: int, senders: ArrayLike, receivers: ArrayLike) -> list[list[int]]:
     """The strongly connected parts, each sorted: the largest first, then by their first node."""
     tails, heads = np.asarray(senders, np.int64), np.asarray(receivers, np.int64)
-    search = _with_scipy if len(tails) > _WORTH_SCIPY else _kosaraju
+    search = _with_scipy if len(tails) > _WORTH_SCIPY else _in_python
     parts = [sorted(part) for part in search(size, tails, heads)]
     return sorted(parts, key=lambda part: (-len(part), part[0]))
 
 
-def _kosaraju(size: int, senders: Indices, receivers: Indices) -> list[list[int]]:
-    forwards: list[list[int]] = [[] for _ in range(size)]
-    backwards: list[list[int]] = [[] for _ in range(size)]
+def _in_python(size: int, senders: Indices, receivers: Indices) -> list[list[int]]:
+    listeners: dict[int, list[int]] = {node: [] for node in range(size)}
     for sender, receiver in zip(senders.tolist(), receivers.tolist(), strict=True):
-        forwards[sender].append(receiver)
-        backwards[receiver].append(sender)
-    finished = [node for tree in _depth_first(forwards, range(size)) for node in tree]
-    return _depth_first(backwards, reversed(finished))
-
-
-def _depth_first(neighbours: list[list[int]], roots: Iterable[int]) -> list[list[int]]:
-    """The trees of a depth-first search, each in the order in which its nodes finish."""
-    seen = [False] * len(neighbours)
-    trees = []
-    for root in roots:
-        if seen[root]:
-            continue
-        seen[root] = True
-        tree, path = [], [(root, iter(neighbours[root]))]
-        while path:
-            for node in path[-1][1]:
-                if not seen[node]:
-                    seen[node] = True
-                    path.append((node, iter(neighbours[node])))
-                    break
-            else:
-                tree.append(path.pop()[0])
-        trees.append(tree)
-    return trees
+        listeners[sender].append(receiver)
+    return strong_components(listeners)
 
 
 def _with_scipy(size: int, senders: Indices, receivers: Indices) -> list[list[int]]:

@@ -17,10 +17,13 @@ from netemu.vectors import Vector
 Edge = tuple[int, int]
 ByLink = Mapping[Edge, float]
 
+# Past these counts, more ink would only hide the graph.
 _MOST_EDGES = 5000
 _MOST_ARROWS = 1200
 MOST_LINK_LABELS = 45
 _MOST_NAMES = 100
+_LONGEST_NAME = 20  # characters
+# Lengths are in the units of the layout, whose square has the side 2.
 _SHORT_LINK = 0.45
 _INK, _NODE, _PLAIN = "#1f2933", "#d6e4f5", "#66717e"
 _SCALE = LinearSegmentedColormap.from_list("links", ["#2b6cb0", "#d9a521", "#b91c1c"])
@@ -35,9 +38,7 @@ def draw(graph: Graph, axes: Axes, loss: ByLink | None = None, delay: ByLink | N
     loss = _given(graph, "loss") if loss is None else loss
     delay = _given(graph, "latency") if delay is None else delay
     points, edges = layout(graph), _sample(graph, axes)
-    radius = float(
-        np.clip(0.36 / np.sqrt(len(points)), 0.003, 0.07 if _fit_inside(graph.names) else 0.035)
-    )
+    radius = _radius(graph.names)
     if edges:
         _draw_links(axes, points, radius, edges, loss, delay)
     _draw_nodes(axes, graph.names, points, radius)
@@ -47,11 +48,18 @@ def draw(graph: Graph, axes: Axes, loss: ByLink | None = None, delay: ByLink | N
 
 
 def picture(graph: Graph) -> Figure:
+    """A figure of the graph alone, under its name."""
     figure = Figure(figsize=(8, 7), dpi=130, layout="constrained")
     axes = figure.add_subplot()
     draw(graph, axes)
     axes.set_title(graph.name, parse_math=False)
     return figure
+
+
+def _radius(names: tuple[str, ...]) -> float:
+    """Of a node's disc. All discs together keep one area, and are larger if names go inside."""
+    largest = 0.07 if _fit_inside(names) else 0.035
+    return float(np.clip(0.36 / np.sqrt(len(names)), 0.003, largest))
 
 
 def _fit_inside(names: tuple[str, ...]) -> bool:
@@ -63,6 +71,7 @@ def _given(graph: Graph, quantity: str) -> ByLink:
 
 
 def _sample(graph: Graph, axes: Axes) -> list[Edge]:
+    """The links to draw: all, or a fixed sample with a caption that says so."""
     senders, receivers = graph.map.senders, graph.map.receivers
     links = np.flatnonzero(senders != receivers)
     if len(links) > _MOST_EDGES:
@@ -75,6 +84,7 @@ def _sample(graph: Graph, axes: Axes) -> list[Edge]:
 def _draw_links(
     axes: Axes, points: Vector, radius: float, edges: list[Edge], loss: ByLink, delay: ByLink
 ) -> None:
+    """Lines from rim to rim, with arrowheads and labels where there are few enough."""
     starts, ends = points[np.array(edges).T]
     lengths = np.maximum(np.linalg.norm(ends - starts, axis=1, keepdims=True), 1e-9)
     along = (ends - starts) / lengths
@@ -86,6 +96,7 @@ def _draw_links(
     clear = along * np.minimum(radius, lengths / 2.5)
     starts, ends = starts + clear + aside, ends - clear + aside
     colours = _colours(axes, edges, loss, delay)
+    # The more links there are, the fainter and thinner each is.
     colours[:, 3] = np.clip(18 / np.sqrt(len(edges)), 0.35, 1)
     width = float(np.clip(11 / np.sqrt(len(edges)), 0.35, 1.4))
     lines = list(np.stack([starts, ends], axis=1))
@@ -106,6 +117,7 @@ def _draw_links(
 
 
 def _colours(axes: Axes, edges: list[Edge], loss: ByLink, delay: ByLink) -> Vector:
+    """An RGBA row for each link, by loss if any is lost and else by delay, with a colour bar."""
     colours = to_rgba_array([_PLAIN] * len(edges))
     for given, unit, title in ((loss, 0.01, "loss (%)"), (delay, MILLISECOND, "delay (ms)")):
         values = np.array([given.get(edge, np.nan) for edge in edges]) / unit
@@ -124,10 +136,11 @@ def _label_links(
     box = {"facecolor": "white", "edgecolor": "none", "alpha": 0.8, "pad": 0.4}
     for (x, y), edge in zip(places, edges, strict=True):
         words = [f"{100 * loss[edge]:.3g}%"] if loss.get(edge, 0) > 0 else []
-        if (time := delay.get(edge, 0)) > 0:
-            words += [
-                f"{time / SECOND:.3g} s" if time >= SECOND else f"{time / MILLISECOND:.3g} ms"
-            ]
+        time = delay.get(edge, 0)
+        if time >= SECOND:
+            words.append(f"{time / SECOND:.3g} s")
+        elif time > 0:
+            words.append(f"{time / MILLISECOND:.3g} ms")
         if words:
             axes.text(x, y, "\n".join(words), size=6.5, ha="center", va="center", bbox=box)
 
@@ -143,11 +156,10 @@ def _draw_nodes(axes: Axes, names: tuple[str, ...], points: Vector, radius: floa
     size = float(np.clip(58 / np.sqrt(len(names)), 5, 9 if inside else 8))
     box = None if inside else {"facecolor": "white", "edgecolor": "none", "alpha": 0.7, "pad": 0.5}
     for name, (x, y) in zip(names, points, strict=True):
-        text = "".join(c if c.isprintable() else " " for c in name)
         axes.text(
             x,
             y if inside else y + np.copysign(radius + 0.04, y),
-            text if len(text) <= 20 else text[:19] + "…",
+            _shown(name),
             size=size,
             color=_INK,
             ha="center",
@@ -156,3 +168,10 @@ def _draw_nodes(axes: Axes, names: tuple[str, ...], points: Vector, radius: floa
             zorder=4,
             parse_math=False,
         )
+
+
+def _shown(name: str) -> str:
+    text = "".join(character if character.isprintable() else " " for character in name)
+    if len(text) > _LONGEST_NAME:
+        return text[: _LONGEST_NAME - 1] + "…"
+    return text

@@ -1,57 +1,106 @@
-"""What a column or attribute is called, and the value that a cell of it stands for."""
+"""What a column or attribute is called, and the value that a cell of it stands for.
+
+A quantity is something that a graph's file may say of a link. `QUANTITIES` has each one's
+spellings, units and default unit, which are freer than a scenario's.
+"""
 
 import math
 import re
+from collections.abc import Callable
 from functools import lru_cache
+from typing import NamedTuple
 
 from netemu.units import parse_duration, parse_rate, parse_share
 
-_NAMES = {
-    "latency": "latency|delay",
-    "jitter": "jitter",
-    "loss": "(?:packet_?)?loss(?:_?(?:rate|ratio|probability|prob))?",
-    "delivery": "(?:packet_?)?delivery(?:_?(?:rate|ratio|probability|prob))?|pdr|prr",
-    "bandwidth": "bandwidth|bw",
-    "mix": "mix",
+
+class Quantity(NamedTuple):
+    """`names` and `units` are patterns for a heading. `read` takes a number and a unit, or ""."""
+
+    names: str
+    units: str
+    read: Callable[[float, str], float]
+
+
+class Heading(NamedTuple):
+    """What a column holds: a key of `QUANTITIES`, and its unit, which is empty if none is named."""
+
+    quantity: str
+    unit: str = ""
+
+
+def _time(number: float, unit: str) -> float:
+    return parse_duration(f"{number!r}{unit or 'ms'}")
+
+
+def _share(number: float, unit: str) -> float:
+    return parse_share(f"{number!r}{unit}")
+
+
+def _rate(number: float, unit: str) -> float:
+    if not unit:
+        raise ValueError(
+            f'{number:.15g} has no unit; write "{number:.15g}Mbit/s", call the column '
+            "bandwidth_mbps, or set topology.edge_value=ignore"
+        )
+    return parse_rate(f"{number!r}{unit}")
+
+
+def _weight(number: float, unit: str) -> float:
+    if unit not in ("", "%"):
+        raise ValueError(f"{number:.15g}{unit} is not a plain number")
+    return number / 100 if unit else number
+
+
+_TIME_UNITS = "[mµμun]?s|sec"
+_SHARE_UNITS = "%|pct|percent"
+_OF_A_SHARE = "(?:_?(?:rate|ratio|probability|prob))?"
+
+QUANTITIES = {
+    "latency": Quantity("latency|delay", _TIME_UNITS, _time),
+    "jitter": Quantity("jitter", _TIME_UNITS, _time),
+    "loss": Quantity(f"(?:packet_?)?loss{_OF_A_SHARE}", _SHARE_UNITS, _share),
+    "delivery": Quantity(f"(?:packet_?)?delivery{_OF_A_SHARE}|pdr|prr", _SHARE_UNITS, _share),
+    "bandwidth": Quantity("bandwidth|bw", "(?:[kmg]i?)?(?:bit(?:/s)?|bps|b/s)", _rate),
+    "mix": Quantity("mix", "", _weight),
 }
-_TIME_UNIT = "[mµμun]?s|sec"
-_SHARE_UNIT = "%|pct|percent"
-_UNITS = {
-    "latency": _TIME_UNIT,
-    "jitter": _TIME_UNIT,
-    "loss": _SHARE_UNIT,
-    "delivery": _SHARE_UNIT,
-    "bandwidth": "(?:[kmg]i?)?(?:bit(?:/s)?|bps|b/s)",
-    "mix": "",
-}
+
 _BLANKS = {"", "-", "–", "—", "na", "n/a", "#n/a", "nan", "none", "null", "<na>"}
-_NUMBER = re.compile(r"([-+]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+]?\d+)?)(?:/([1-9]\d*))?")
-_LEADING_NUMBER = re.compile(rf"({_NUMBER.pattern})\s*(?P<unit>%|[A-Za-zµμ/]*)")
-_THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")
+# With a decimal point or a decimal comma, and perhaps as a fraction such as 2/3.
+_NUMBER = re.compile(
+    r"(?P<digits>[-+]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+]?\d+)?)(?:/(?P<divisor>[1-9]\d*))?"
+)
+_NUMBER_AND_UNIT = re.compile(rf"{_NUMBER.pattern}\s*(?P<unit>%|[A-Za-zµμ/]*)")
+_THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")  # or a decimal comma: there is no telling
 
 
 @lru_cache(maxsize=1024)
-def quantity_of(column: str) -> tuple[str, str] | None:
-    """The quantity and the unit, which may be empty, in a name such as "Latency (ms)"."""
+def quantity_of(column: str) -> Heading | None:
+    """What a name such as "Latency (ms)" says that its column holds, if anything."""
     words = re.sub(r"[\s_()\[\]-]+", "_", column).strip("_")
-    for quantity, names in _NAMES.items():
-        if match := re.fullmatch(rf"(?:{names})_?({_UNITS[quantity]})?", words, re.IGNORECASE):
-            unit = (match[1] or "").replace("BPS", "bps")
-            return quantity, "%" if unit and quantity in ("loss", "delivery") else unit
+    for key, quantity in QUANTITIES.items():
+        pattern = rf"(?:{quantity.names})_?(?P<unit>{quantity.units})?"
+        match = re.fullmatch(pattern, words, re.IGNORECASE)
+        if match:
+            unit = (match["unit"] or "").replace("BPS", "bps")
+            if unit and quantity.units == _SHARE_UNITS:
+                unit = "%"
+            return Heading(key, unit)
     return None
 
 
 def is_blank(cell: object) -> bool:
+    """Whether the cell is empty, or holds one of the usual marks for a missing value."""
     return str(cell).lower() in _BLANKS
 
 
 def is_number(cell: object) -> bool:
+    """Whether this is a number with no unit."""
     return _NUMBER.fullmatch(str(cell)) is not None
 
 
 def is_quantity(cell: object) -> bool:
     """Whether this is a number, with a unit or without."""
-    return _LEADING_NUMBER.fullmatch(str(cell)) is not None
+    return _NUMBER_AND_UNIT.fullmatch(str(cell)) is not None
 
 
 @lru_cache(maxsize=4096)
@@ -70,33 +119,20 @@ def equals(cell: object, number: float) -> bool:
 def parse_value(quantity: str, cell: object, unit: str = "") -> float:
     """A cell in netemu's units. Its own unit beats its column's, and times default to ms."""
     number, own_unit = _split(cell)
-    unit = own_unit or unit
-    if quantity in ("latency", "jitter"):
-        return parse_duration(f"{number!r}{unit or 'ms'}")
-    if quantity in ("loss", "delivery"):
-        return parse_share(f"{number!r}{unit}")
-    if quantity == "bandwidth":
-        if not unit:
-            raise ValueError(
-                f'{cell} has no unit; write "{cell}Mbit/s", call the column bandwidth_mbps, '
-                "or set topology.edge_value=ignore"
-            )
-        return parse_rate(f"{number!r}{unit}")
-    if unit not in ("", "%"):
-        raise ValueError(f"{cell} is not a plain number")
-    return number / 100 if unit else number
+    return QUANTITIES[quantity].read(number, own_unit or unit)
 
 
 def _split(cell: object) -> tuple[float, str]:
+    """A cell's number and its own unit."""
     if hasattr(cell, "total_seconds"):
         cell = f"{cell.total_seconds()}s"
-    match = _LEADING_NUMBER.fullmatch(str(cell).strip())
+    match = _NUMBER_AND_UNIT.fullmatch(str(cell).strip())
     if not match:
         raise ValueError(f"{str(cell)!r} is not a number; write one like 1234.5")
-    if _THOUSANDS.fullmatch(match[2]):
-        whole, part = match[2].split(",")
+    if _THOUSANDS.fullmatch(match["digits"]):
+        whole, part = match["digits"].split(",")
         raise ValueError(f"{cell} could be {whole}{part} or {whole}.{part}; write one of those")
-    number = float(match[2].replace(",", ".")) / float(match[3] or 1)
+    number = float(match["digits"].replace(",", ".")) / float(match["divisor"] or 1)
     if number < 0 or not math.isfinite(number):
         raise ValueError(f"{cell} is {'negative' if number < 0 else 'too large'}")
     return number, match["unit"]

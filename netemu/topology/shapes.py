@@ -14,17 +14,20 @@ PAPER_RINGS = {
 
 
 def paper_ring(name: str) -> Map:
+    """A one-way ring of 20 nodes, with the shortcuts that `PAPER_RINGS` lists."""
     edges = np.array([(i, (i + 1) % 20) for i in range(20)] + PAPER_RINGS[name])
     return make_map(20, edges[:, 0], edges[:, 1])
 
 
 def ring(n: int) -> Map:
+    """Node i sends to i + 1."""
     return _circulant(n, [1])
 
 
 def cycle(n: int) -> Map:
-    # With two nodes, both quarters go to the one neighbour.
+    """A two-way ring with the weights ½, ¼, ¼."""
     edges = _circulant(n, [1, -1])
+    # With two nodes, both quarters go to the one neighbour.
     own = (edges.senders == edges.receivers) & (n > 2)
     return Map(edges.senders, edges.receivers, np.where(own, 2.0, 1.0))
 
@@ -35,20 +38,24 @@ def exponential_offsets(n: int) -> list[int]:
 
 
 def exponential(n: int) -> Map:
+    """Node i sends to i + 1, i + 2, i + 4 and so on."""
     return _circulant(n, exponential_offsets(n))
 
 
 def complete(n: int) -> Map:
+    """Everyone hears everyone."""
     nodes = np.arange(n)
     return Map(np.tile(nodes, n), np.repeat(nodes, n), np.ones(n * n))
 
 
 def star(n: int) -> Map:
+    """Node 0 has a two-way link with every other node."""
     hub, leaves = np.zeros(n - 1, np.int64), np.arange(1, n)
     return make_map(n, np.append(hub, leaves), np.append(leaves, hub))
 
 
 def lattice(rows: int, columns: int, wrap: bool) -> Map:
+    """Two-way links between nodes side by side: a grid, or with `wrap` a torus."""
     nodes = np.arange(rows * columns).reshape(rows, columns)
     if wrap:
         here = np.append(nodes, nodes)
@@ -67,5 +74,6 @@ def skewed(n: int) -> Map:
 
 
 def _circulant(n: int, offsets: list[int]) -> Map:
+    """Node i sends to i + offset, modulo n, for each offset."""
     senders = np.tile(np.arange(n), len(offsets))
     return make_map(n, senders, (senders + np.repeat(offsets, n)) % n)

@@ -45,6 +45,7 @@ def load_graph(
 
 
 def _listing(source: Any, zeros: bool) -> tuple[str, Listing]:
+    """A name for messages, and the edges of a file or an object. See `read_listing` for `zeros`."""
     from netemu.topology import files, objects
 
     if isinstance(source, str | os.PathLike):
@@ -52,6 +53,7 @@ def _listing(source: Any, zeros: bool) -> tuple[str, Listing]:
         if not os.path.exists(path):  # noqa: PTH110 (Path.exists raises on a name that is too long)
             raise InputError(_not_found(path))
         return path.name, files.read_listing(path, zeros)
+    # Objects are told by their methods, so that NetworkX and pandas need not be imported.
     if hasattr(source, "is_directed"):
         name = str(source.name or "the graph")
         return name, objects.from_networkx(name, source)
@@ -74,6 +76,7 @@ def _not_found(path: Path) -> str:
 
 
 def _both_ways(graph: Graph) -> Graph:
+    """The graph with the reverse of each edge that has none, with the same values."""
     old = graph.map
     senders, receivers = np.hstack([[old.senders, old.receivers], [old.receivers, old.senders]])
     new = make_map(old.size, senders, receivers, np.tile(old.mix, 2))
@@ -84,6 +87,7 @@ def _both_ways(graph: Graph) -> Graph:
 
 
 def _connected(graph: Graph, largest_part: bool, advice: str) -> Graph:
+    """The graph, or its largest part if that is allowed. Otherwise the error ends in `advice`."""
     edges = graph.map
     largest, *rest = strong_parts(edges.size, edges.senders, edges.receivers)
     if rest:

@@ -13,14 +13,23 @@ from scipy.sparse import csgraph, linalg
 from netemu.vectors import Vector
 from netemu.weights import perron_vector
 
-Sparse = Any
+Sparse = Any  # a SciPy sparse array
 
-_DENSE = 1000  # nodes
+_DENSE = 1000  # nodes; dense methods take n³ steps, which is too slow past this
+# These bounds keep each method to seconds, and to some hundreds of megabytes.
 _PRODUCT_WORK = 1e9  # multiplications in the sparse products of one method
-_FACTOR_WORK = 2e10
+_PRODUCT_OVERHEAD = 10_000  # what the call of one product costs, counted in multiplications
+_FACTOR_WORK = 2e10  # multiplications in one factorisation
 _FACTOR_ENTRIES = 3e7
-_KRYLOV = 30
-_SHIFT = 1e-11
+_MOST_POWERS = 3000  # a chain that needs more is thin, and so cheap to factorise
+_FEWEST_RESTARTS = 5  # of ARPACK
+_MOST_RESTARTS = 100
+_INVERTED_RESTARTS = 10  # inversion parts the eigenvalues so well that more would not help
+_KRYLOV = 30  # vectors that ARPACK keeps between restarts
+_SHIFT = 1e-11  # keeps a singular matrix invertible, and is below any gap that can be resolved
+_ROUNDING = 1e-13  # the relative error that one product may leave in a fixed vector
+_ACCURACY = 1e-10  # relative, of a vector that was solved or iterated for
+_SMALLEST = 2.0**-1020  # just above the subnormal floats, which lose digits
 
 
 class TooCostly(Exception):
@@ -29,7 +38,7 @@ class TooCostly(Exception):
 
 def steps_allowed(entries: int) -> int:
     """How many products with a sparse matrix of so many entries one method may take."""
-    return int(_PRODUCT_WORK / (entries + 10_000))
+    return int(_PRODUCT_WORK / (entries + _PRODUCT_OVERHEAD))
 
 
 def stationary(a: Sparse) -> Vector:
@@ -42,7 +51,7 @@ def stationary(a: Sparse) -> Vector:
             return guess / float(guess.sum())
     with np.errstate(all="ignore"):
         pi = perron_vector(a.toarray()) if n <= _DENSE else _large_stationary(transposed)
-    if not pi.min() > 2.0**-1020:
+    if not pi.min() > _SMALLEST:
         raise TooCostly("the Perron vector is too skewed for floating point")
     return pi
 
@@ -59,38 +68,42 @@ def second_singular_value(s: Sparse, top: Vector) -> float:
 
 
 def _is_fixed(image: Vector, vector: Vector) -> bool:
-    return bool((np.abs(image - vector) <= 1e-13 * vector).all())
+    return bool((np.abs(image - vector) <= _ROUNDING * vector).all())
 
 
 def _large_stationary(transposed: Sparse) -> Vector:
+    """By power iteration, or by solving the balance equations where that is too slow."""
     n = transposed.shape[0]
     pi: Vector = np.full(n, 1 / n)
-    for _ in range(min(steps_allowed(transposed.nnz), 3000)):
+    for _ in range(min(steps_allowed(transposed.nnz), _MOST_POWERS)):
         image = transposed @ pi
         if _is_fixed(image, pi):
             return pi
-        pi = (3 * image + pi) / 4
+        pi = (3 * image + pi) / 4  # a lazy step, which also settles on a periodic chain
+    # The balance equations fix π only up to scale, so its first entry is set to 1.
     balance = (sparse.eye_array(n) - transposed).tocsc()
     pi = np.append(1.0, _factorised(balance[1:, 1:]).solve(-balance[1:, [0]].toarray().ravel()))
-    if not (np.abs(transposed @ pi - pi) <= 1e-10 * pi).all():
+    if not (np.abs(transposed @ pi - pi) <= _ACCURACY * pi).all():
         raise TooCostly("the Perron vector is too skewed to solve for at this size")
     return pi / float(pi.sum())
 
 
 def _by_lanczos(s: Sparse, top: Vector) -> float:
+    """By SciPy's Lanczos iteration on SᵀS, with `top` deflated."""
     transposed = s.T.tocsr()
 
     def rest(v: Vector) -> Vector:
         return np.asarray(s @ v - top * (top @ v))
 
     restarts = steps_allowed(2 * s.nnz + _KRYLOV * len(top)) // _KRYLOV
+    restarts = min(max(restarts, _FEWEST_RESTARTS), _MOST_RESTARTS)
     # Adding I keeps the operator from vanishing, as it would on a complete graph.
-    v = _leading(lambda v: transposed @ rest(v) + v, len(top), min(max(restarts, 5), 100))
+    v = _leading(lambda v: transposed @ rest(v) + v, len(top), restarts)
     return min(float(np.linalg.norm(rest(v))), 1.0)
 
 
 def _by_inversion(s: Sparse, top: Vector) -> float:
-    """Lanczos is slow where the gap is tiny, and such graphs are thin enough to factorise."""
+    """Shift and invert. Lanczos is slow where the gap is tiny, but such graphs factorise well."""
     n = len(top)
     identity = (1 + _SHIFT) * sparse.eye_array(n)
     # Its eigenvalues are 1 ± σ, shifted, and `known` belongs to the least of them.
@@ -101,16 +114,17 @@ def _by_inversion(s: Sparse, top: Vector) -> float:
         return np.asarray(v - known * (known @ v))
 
     try:
-        v = _leading(lambda v: deflated(factors.solve(deflated(v))), 2 * n, 10)
+        v = _leading(lambda v: deflated(factors.solve(deflated(v))), 2 * n, _INVERTED_RESTARTS)
     except linalg.ArpackError:
         raise TooCostly("the singular values lie too close together at this size") from None
     return min(float(np.linalg.norm(s @ v[n:]) / np.linalg.norm(v[n:])), 1.0)
 
 
 def _leading(product: Any, n: int, restarts: int) -> Vector:
+    """The leading eigenvector of a symmetric operator, from a fixed start."""
     operator = linalg.LinearOperator((n, n), matvec=product, dtype=np.float64)
     start = np.random.default_rng(0).standard_normal(n)
-    _, vectors = linalg.eigsh(operator, 1, v0=start, ncv=_KRYLOV, maxiter=restarts, tol=1e-10)
+    _, vectors = linalg.eigsh(operator, 1, v0=start, ncv=_KRYLOV, maxiter=restarts, tol=_ACCURACY)
     return np.asarray(vectors[:, 0])
 
 

@@ -15,10 +15,13 @@ from netemu.weights import spectral_gap
 Partners = NDArray[np.int32]
 Varying = Literal["matching", "one-peer"]
 
+# The cycle of matchings is long enough to pass for random, and short enough to draw and to hold.
 _MOST_MATCHINGS = 4096
+_MOST_ENTRIES = 50_000_000  # rounds times agents, which is 200 MB
 _PAIRS_TRIED = 2_000_000  # in one batch of matchings
-_MOST_ENTRIES = 50_000_000
-_DENSE = 500
+_SMALLEST_BATCH = 16
+_LARGEST_BATCH = 1024
+_DENSE = 500  # agents; up to here, dense eigenvalues take less time than importing SciPy
 
 
 def partners(graph: Graph, kind: Varying, rounds: int, seed: int) -> Partners:
@@ -53,6 +56,7 @@ def varying_gap(partners: Partners) -> float:
 
 
 def _one_peer(graph: Graph) -> Partners:
+    """The one-peer exponential graph: round k uses the kth offset alone."""
     n = graph.map.size
     expected = exponential(n)
     if not np.array_equal(
@@ -67,6 +71,7 @@ def _one_peer(graph: Graph) -> Partners:
 
 
 def _matchings(graph: Graph, rounds: int, seed: int) -> Partners:
+    """Random maximal matchings, drawn a batch at a time until together they join all agents."""
     edges = graph.map
     if not edges.two_way:
         raise InputError(
@@ -76,7 +81,7 @@ def _matchings(graph: Graph, rounds: int, seed: int) -> Partners:
     n = edges.size
     pairs = np.column_stack([edges.senders, edges.receivers])[edges.senders < edges.receivers]
     rng = np.random.default_rng([seed, *b"matching"])
-    batch = min(max(_PAIRS_TRIED // (len(pairs) + 1), 16), 1024)
+    batch = min(max(_PAIRS_TRIED // (len(pairs) + 1), _SMALLEST_BATCH), _LARGEST_BATCH)
     drawn: list[list[int]] = []
     while len(drawn) < min(_MOST_MATCHINGS, _MOST_ENTRIES // n):
         drawn += [_greedy_matching(n, pairs[rng.permutation(len(pairs))]) for _ in range(batch)]
@@ -91,6 +96,7 @@ def _matchings(graph: Graph, rounds: int, seed: int) -> Partners:
 
 
 def _greedy_matching(n: int, pairs: Indices) -> list[int]:
+    """Each node's partner, or itself. NetworkX's greedy matching cannot be given this order."""
     partner = list(range(n))
     for i, j in zip(*pairs.T.tolist(), strict=True):
         if partner[i] == i and partner[j] == j:

@@ -50,12 +50,14 @@ def node_link_text(graph: Graph) -> str:
 
 
 def _written(quantity: str, value: float) -> object:
+    """A link's setting, with the unit that makes it read back exactly."""
     if quantity == "loss":
         return value
     return f"{value!r}bit/s" if quantity == "bandwidth" else format_duration(int(value))
 
 
 def _parsed(name: str, form: str, parse: Callable[[Any, str], Any], text: str) -> Listing:
+    """The listing that `parse` finds in the text. It is handed NetworkX, which loads slowly."""
     import networkx
 
     try:

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 
 from netemu.errors import InputError
-from netemu.topology.files.rows import Row
+from netemu.topology.files.rows import TextRow
 from netemu.topology.listing import Entry, Listing
 from netemu.topology.quantities import is_blank, is_number, is_quantity, quantity_of
 
@@ -15,7 +15,7 @@ _RECEIVER = re.compile(
 )
 _NOT_VALUES = {"", "id", "key", "index", "label", "name", "unnamed0"}
 _FLOAT = re.compile(r"\d+\.\d+|\d(?:\.\d+)?[eE]\+\d\d")
-_PREAMBLE = 20  # lines that may come before a header
+PREAMBLE = 20  # lines that may come before a header
 
 
 def end_columns(header: list[str]) -> tuple[int, int] | None:
@@ -26,7 +26,8 @@ def end_columns(header: list[str]) -> tuple[int, int] | None:
     return (senders[0], receivers[0]) if senders and receivers else None
 
 
-def read_edge_table(name: str, rows: list[Row], comments: list[Row]) -> Listing:
+def read_edge_table(name: str, rows: list[TextRow], comments: list[TextRow]) -> Listing:
+    """The edges in these rows. The last `comments` above them may hold their header."""
     count = None
     if rows and len(rows[0].cells) == 1 and re.fullmatch(r"[0-9]{1,18}", rows[0].cells[0]):
         count, rows = int(rows[0].cells[0]), rows[1:]
@@ -53,9 +54,9 @@ def _word(cell: str) -> str:
     return re.sub(r"[\W_]", "", cell.lower())
 
 
-def _header(rows: list[Row], comments: list[Row]) -> tuple[list[str], list[Row]]:
+def _header(rows: list[TextRow], comments: list[TextRow]) -> tuple[list[str], list[TextRow]]:
     """The columns' names, which may be missing or in a comment, and the rows of edges."""
-    for i, row in enumerate(rows[:_PREAMBLE]):
+    for i, row in enumerate(rows[:PREAMBLE]):
         titled = not any(len(r.cells) > 1 and is_number(r.cells[0]) for r in rows[:i])
         if end_columns(row.cells) and titled:
             return row.cells, rows[i + 1 :]
@@ -65,7 +66,7 @@ def _header(rows: list[Row], comments: list[Row]) -> tuple[list[str], list[Row]]
             return row.cells, rows
     # Words above numbers are a header, whatever they say.
     start = next((i for i, row in enumerate(rows) if any(map(is_number, row.cells[:2]))), 0)
-    if 0 < start <= _PREAMBLE and all(is_number(c) for row in rows[start:] for c in row.cells[:2]):
+    if 0 < start <= PREAMBLE and all(is_number(c) for row in rows[start:] for c in row.cells[:2]):
         return rows[start - 1].cells if len(rows[start - 1].cells) > 1 else [], rows[start:]
     if len(rows) > 1 and any(
         not is_quantity(above) and not is_blank(above) and is_quantity(below)
@@ -76,7 +77,7 @@ def _header(rows: list[Row], comments: list[Row]) -> tuple[list[str], list[Row]]
 
 
 def _columns(
-    name: str, header: list[str], body: list[Row], ends: tuple[int, int]
+    name: str, header: list[str], body: list[TextRow], ends: tuple[int, int]
 ) -> dict[int, str]:
     """The columns that hold values, by their place. Columns of text are remarks."""
     columns = {}
@@ -99,7 +100,8 @@ def _columns(
     return columns
 
 
-def _entry(name: str, row: Row, ends: tuple[int, int], columns: dict[int, str]) -> Entry:
+def _entry(name: str, row: TextRow, ends: tuple[int, int], columns: dict[int, str]) -> Entry:
+    """One row's edge. `ends` are the places of its sender and its receiver."""
     cells = row.cells
     if len(cells) <= max(ends) or not (cells[ends[0]] and cells[ends[1]]):
         raise InputError(
@@ -124,7 +126,7 @@ def _whole_names(entries: list[Entry]) -> list[Entry]:
     return [e._replace(sender=whole[e.sender], receiver=whole[e.receiver]) for e in entries]
 
 
-def _all_undirected(name: str, header: list[str], body: list[Row]) -> bool:
+def _all_undirected(name: str, header: list[str], body: list[TextRow]) -> bool:
     """Gephi's tables have a column Type, of Directed or Undirected."""
     words = [_word(cell) for cell in header]
     if "type" not in words:

@@ -6,8 +6,8 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from netemu.errors import InputError
-from netemu.topology.files.edge_table import end_columns
-from netemu.topology.files.rows import Row
+from netemu.topology.files.edge_table import PREAMBLE, end_columns
+from netemu.topology.files.rows import TextRow
 from netemu.topology.graph import check_size, some
 from netemu.topology.listing import Entry, Listing
 from netemu.topology.objects import MATRIX, matrix_listing
@@ -15,6 +15,7 @@ from netemu.topology.quantities import equals, is_blank, is_number, is_quantity,
 
 _NO_LINK = {"inf", "infinity", "∞"}
 _WHOLE = re.compile(r"\d+(?:[.,]0+(?:[eE]\+00)?)?")
+_FIRST_HEADERS = 5  # rows that are tried as the names along the top, since titles may come first
 
 
 class _Grid(NamedTuple):
@@ -22,17 +23,21 @@ class _Grid(NamedTuple):
 
     names: list[str]
     columns: list[str]
-    rows: list[Row]
+    rows: list[TextRow]
 
 
-def read_matrix(name: str, rows: list[Row], zeros: bool) -> Listing | None:
+def read_matrix(name: str, rows: list[TextRow], zeros: bool) -> Listing | None:
     """The listing, or None if the rows are not a matrix."""
     # A title, a count of the nodes or a footnote is alone on its line.
     wide = [i for i, row in enumerate(rows) if len(row.cells) + row.blanks > 1]
-    if not wide or any(end_columns(r.cells) for r in rows[:20]) or _heads_values(rows[wide[0]]):
+    if (
+        not wide
+        or any(end_columns(r.cells) for r in rows[:PREAMBLE])
+        or _heads_values(rows[wide[0]])
+    ):
         return None
     grid = None
-    for start in wide[:5]:
+    for start in wide[:_FIRST_HEADERS]:
         grid = _labelled(name, rows[start], rows[start + 1 :])
         if grid or (rows[start].cells[1:] and _are_values([rows[start]], 1)):
             break
@@ -40,11 +45,12 @@ def read_matrix(name: str, rows: list[Row], zeros: bool) -> Listing | None:
     return _listing(name, grid, zeros) if grid else None
 
 
-def _heads_values(row: Row) -> bool:
+def _heads_values(row: TextRow) -> bool:
+    """Whether the third cell names a quantity, as in the header of an edge table."""
     return len(row.cells) > 2 and quantity_of(row.cells[2]) is not None
 
 
-def _labelled(name: str, header: Row, below: list[Row]) -> _Grid | None:
+def _labelled(name: str, header: TextRow, below: list[TextRow]) -> _Grid | None:
     """Names along the top, with or without a corner cell, and the same ones down the side."""
     body = [row for row in below if len(row.cells) + row.blanks > 1]
     header, *body = _without_remarks(header, body)
@@ -66,7 +72,7 @@ def _labelled(name: str, header: Row, below: list[Row]) -> _Grid | None:
     return None
 
 
-def _without_remarks(header: Row, body: list[Row]) -> list[Row]:
+def _without_remarks(header: TextRow, body: list[TextRow]) -> list[TextRow]:
     """Move the column of names to the left, and drop any other column of words."""
     width = len(header.cells)
     if width < 4 or not body or any(len(r.cells) + r.blanks != width for r in body):
@@ -78,13 +84,13 @@ def _without_remarks(header: Row, body: list[Row]) -> list[Row]:
         if names <= set(header.cells):
             kept = [i for i, cell in enumerate(header.cells) if cell in names or i not in words]
             return [
-                Row(row.line, [cells[i] for i in (side, *kept)])
+                TextRow(row.line, [cells[i] for i in (side, *kept)])
                 for row, cells in zip([header, *body], table, strict=True)
             ]
     return [header, *body]
 
 
-def _unlabelled(name: str, rows: list[Row], wide: list[int]) -> _Grid | None:
+def _unlabelled(name: str, rows: list[TextRow], wide: list[int]) -> _Grid | None:
     """No names, or names along one side only."""
     width = max(len(row.cells) for row in rows)
     first = next((i for i in wide if len(rows[i].cells) > 1), wide[0])
@@ -109,7 +115,7 @@ def _unlabelled(name: str, rows: list[Row], wide: list[int]) -> _Grid | None:
     return None
 
 
-def _is_no_edge_list(name: str, rows: list[Row]) -> bool:
+def _is_no_edge_list(name: str, rows: list[TextRow]) -> bool:
     """A square of two or three rows of numbers might be edges too."""
     if len(rows) > 3:
         return True
@@ -134,7 +140,8 @@ def _is_value(cell: str) -> bool:
     return is_quantity(cell) or is_blank(cell) or cell.lower() in _NO_LINK
 
 
-def _are_values(rows: list[Row], first: int) -> bool:
+def _are_values(rows: list[TextRow], first: int) -> bool:
+    """Whether a matrix could hold all these rows' cells, from the place `first` on."""
     return all(_is_value(cell) for row in rows for cell in set(row.cells[first:]))
 
 
@@ -156,7 +163,7 @@ def _listing(name: str, grid: _Grid, zeros: bool) -> Listing:
     return matrix_listing(grid.names, entries)
 
 
-def _check_row(name: str, row: Row, width: int) -> None:
+def _check_row(name: str, row: TextRow, width: int) -> None:
     if not len(row.cells) <= width <= len(row.cells) + row.blanks:
         raise InputError(
             f"{name}, line {row.line}: the matrix has {width} columns, but this row has "

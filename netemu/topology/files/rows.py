@@ -11,21 +11,25 @@ _COMMENT = re.compile(r'"?(?:#(?!N/A|[A-Z/0]+[!?])|%|//)')  # #DIV/0! is a sprea
 _TRAILING_COMMENT = re.compile(r"\s+#(?:\s.*)?$")
 _SPACED_WITH_DECIMAL_COMMAS = re.compile(r"[^,\s]+\s+[^,\s]+(?:\s+\d+(?:,\d+)?%?)+")
 _ARROW = re.compile(r"\s*(?:->|→)\s*")
+_SAMPLED_LINES = 200  # enough to tell the separator, whatever title stands above the table
 
 
-class Row(NamedTuple):
-    """`cells` ends at the last that holds something; `blanks` counts the empty ones after it."""
+class TextRow(NamedTuple):
+    """One line of a file, split into cells.
+
+    `cells` ends at the last that holds something; `blanks` counts the empty ones after it.
+    """
 
     line: int
     cells: list[str]
     blanks: int = 0
 
-    def after(self, count: int) -> "Row":
+    def after(self, count: int) -> "TextRow":
         """The row without its first cells."""
-        return Row(self.line, self.cells[count:], self.blanks)
+        return TextRow(self.line, self.cells[count:], self.blanks)
 
 
-def split_rows(name: str, text: str) -> tuple[list[Row], list[Row]]:
+def split_rows(name: str, text: str) -> tuple[list[TextRow], list[TextRow]]:
     """The rows that hold something, and the comments above the first of them."""
     if text.count("\n") > limits.EDGES + limits.AGENTS:
         raise InputError(
@@ -39,7 +43,7 @@ def split_rows(name: str, text: str) -> tuple[list[Row], list[Row]]:
                 comments.append((number, line.lstrip("#%/ \t")))
         elif line.strip() and not line.startswith("sep="):
             lines.append((number, _TRAILING_COMMENT.sub("", line) if "#" in line else line))
-    separator = _separator([line for _, line in lines[:200]])
+    separator = _separator([line for _, line in lines[:_SAMPLED_LINES]])
     rows = [_row(name, number, line, separator) for number, line in lines]
     headings = [_row(name, n, line, _separator([line])) for n, line in comments]
     return _without_margin([row for row in rows if row.cells]), headings
@@ -56,7 +60,7 @@ def _separator(lines: list[str]) -> str:
     return " "
 
 
-def _row(name: str, number: int, line: str, separator: str) -> Row:
+def _row(name: str, number: int, line: str, separator: str) -> TextRow:
     if separator == " " or (separator == "\t" and "\t" not in line):
         line, separator = " ".join(_ARROW.sub(" ", line).split()), " "
     try:
@@ -66,10 +70,10 @@ def _row(name: str, number: int, line: str, separator: str) -> Row:
     cells = [cell.strip() for cell in fields]
     while cells and not cells[-1]:
         cells.pop()
-    return Row(number, cells, len(fields) - len(cells))
+    return TextRow(number, cells, len(fields) - len(cells))
 
 
-def _without_margin(rows: list[Row]) -> list[Row]:
+def _without_margin(rows: list[TextRow]) -> list[TextRow]:
     """Drop the empty columns to the left of a spreadsheet's table."""
     margin = min((next(i for i, c in enumerate(row.cells) if c) for row in rows), default=0)
     return [row.after(margin) for row in rows] if margin else rows

@@ -140,9 +140,9 @@ def ass_dsgt(a, x, grad, step, coins, **_):
 
 
 def dgd(a, x, grad, step, **_):
-    k = 0
+    w, k = w_of(a), 0
     while True:
-        x, k = a @ (x - step(k) * grad(x)), k + 1
+        x, k = w @ (x - step(k) * grad(x)), k + 1
         yield x
 
 

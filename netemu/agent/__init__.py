@@ -2,6 +2,7 @@
 
 from netemu.agent.agent import Agent
 from netemu.agent.epoch import Epoch
+from netemu.agent.neighbours import LinkTerms
 from netemu.agent.node import Node
 from netemu.agent.payload import Payload, check_payload, is_bounded
 from netemu.agent.protocol import Protocol, protocol
@@ -12,6 +13,7 @@ __all__ = [
     "Agent",
     "Discovery",
     "Epoch",
+    "LinkTerms",
     "Node",
     "Pacing",
     "Payload",

@@ -59,6 +59,7 @@ def map_of(rows: Mapping[int, MixingRow]) -> Map:
 
 
 def weights_in(epoch: Epoch, me: int, matrix: Matrix) -> Weights:
+    """The agent's rows of the matrices that its protocol mixes with, from the epoch's map."""
     assert epoch.map and epoch.members
     edges = epoch.map.row(epoch.members.index(me))
     average, conserve = epoch.map.matrices(matrix)
@@ -77,6 +78,11 @@ def local_weights(me: int, row: MixingRow, sizes: list[int] | None) -> Weights:
 
 
 def _last_part(rows: Mapping[int, MixingRow]) -> set[int]:
+    """The strongly connected part that all others are upstream of.
+
+    It is the first step of Kosaraju's algorithm. SciPy has the whole of it, but importing SciPy
+    would double an agent's memory and start-up.
+    """
     hears = {agent: row.senders for agent, row in rows.items()}
     heard_by = defaultdict(list)
     for agent, senders in hears.items():
@@ -92,9 +98,11 @@ def _last_part(rows: Mapping[int, MixingRow]) -> set[int]:
 
 
 def _reach(start: int, onward: Mapping[int, Iterable[int]], seen: set[int]) -> set[int]:
+    """Add to `seen` all that can be reached from `start`, depth first."""
     stack = [start]
     while stack:
-        if (agent := stack.pop()) not in seen:
+        agent = stack.pop()
+        if agent not in seen:
             seen.add(agent)
             stack += onward[agent]
     return seen

@@ -11,22 +11,30 @@ from collections.abc import Iterable
 from netemu.agent.payload import MixingRow, pack_records, pack_row, unpack_records, unpack_row
 from netemu.errors import BadFrame
 
-_REPEATS = 2  # of a new row, where frames can be lost
+_REPEATS = 2  # of a new row, where frames can be lost; the whole map makes up for longer bursts
 _WHOLE_MAP_EVERY = 32  # frames; nothing else rescues a restarted or cut-off agent
-_WHOLE_MAP_EVERY_IDLE = 4
+_WHOLE_MAP_EVERY_IDLE = 4  # an agent with no epoch has nothing better to send
 _KEY_BYTES = 6  # beside each record, about
 
 
 class Flood:
-    def __init__(self, me: int, *, lossy: bool, forward: bool, page: int | None = None) -> None:
-        self.talkative = lossy  # whether `outgoing` may have anything
+    """The records that one agent holds, each a row with its version, and which are due to be sent.
+
+    repeats: frames can be lost, so new rows are repeated, and so is the whole map, for ever.
+    forwards: it passes on the rows of others, and not only its own.
+    page: the most bytes of the map to repeat in one frame.
+    """
+
+    def __init__(self, me: int, *, repeats: bool, forwards: bool, page: int | None = None) -> None:
+        self.talkative = repeats  # whether `outgoing` may have anything
         self._me = me
-        self._lossy = lossy
-        self._forward = forward
+        self._repeats = repeats
+        self._forwards = forwards
         self._records: dict[int, bytes] = {}
-        self._upstream = {me}
-        self._missing = {me}
-        self._unsent: list[set[int]] = [set() for _ in range(1 + _REPEATS * lossy)]
+        self._upstream = {me}  # the agents that can reach this one, as far as is known
+        self._missing = {me}  # those of them whose row has not come
+        # The agents whose rows go into the next frame, and into each of the repeats after it.
+        self._due: list[set[int]] = [set() for _ in range(1 + _REPEATS * repeats)]
         self._page = page
         self._pages: list[bytes] = []
         self._frames = self._pages_sent = 0
@@ -41,6 +49,7 @@ class Flood:
         return tuple((agent, self._records[agent]) for agent in sorted(self._upstream))
 
     def publish(self, version: int, row: MixingRow) -> None:
+        """Replace this agent's own row."""
         self._store({self._me: pack_row(version, row)})
 
     def absorb(self, rows: bytes) -> bool:
@@ -57,28 +66,34 @@ class Flood:
         return bool(news)
 
     def outgoing(self, *, idle: bool) -> bytes:
-        """The rows for the next frame."""
+        """The rows for the next frame: a page of the whole map, the new rows, or nothing."""
         self._frames += 1
-        self.talkative = self._lossy
-        due = self._unsent[0]
-        if self._frames % _WHOLE_MAP_EVERY and not (due or idle or self._page):
-            return b""
-        if due:
-            self._unsent = [*self._unsent[1:], set()]
-        every = _WHOLE_MAP_EVERY_IDLE if idle else _WHOLE_MAP_EVERY
-        if self._page and not due:
-            every = max(every // max(len(self._paginate()), 1), 1)
-        if self._lossy and self._frames % every == 0 and self._me in self._records:
-            pages = self._paginate()
-            self._pages_sent += 1
-            return pages[self._pages_sent % len(pages)]
-        return self._pack(due) if due else b""
+        self.talkative = self._repeats
+        new = self._due[0]
+        if new:
+            self._due = [*self._due[1:], set()]
+        if self._repeats and self._page_is_due(idle=idle, has_news=bool(new)):
+            return self._next_page()
+        return self._pack(new) if new else b""
 
-    def _paginate(self) -> list[bytes]:
+    def _page_is_due(self, *, idle: bool, has_news: bool) -> bool:
+        every = _WHOLE_MAP_EVERY_IDLE if idle else _WHOLE_MAP_EVERY
+        if self._page and not has_news:
+            # Pages come more often, so that the whole map still takes no longer.
+            every = max(every // max(len(self._paginated()), 1), 1)
+        return self._frames % every == 0 and self._me in self._records
+
+    def _next_page(self) -> bytes:
+        pages = self._paginated()
+        self._pages_sent += 1
+        return pages[self._pages_sent % len(pages)]
+
+    def _paginated(self) -> list[bytes]:
+        """The packed pages, which are kept until a record changes."""
         if not self._pages and self._me in self._records:
             pages: list[list[int]] = [[]]
             used = 0
-            for agent in sorted(self._records) if self._forward else [self._me]:
+            for agent in sorted(self._records) if self._forwards else [self._me]:
                 size = len(self._records[agent]) + _KEY_BYTES
                 if self._page and used and used + size > self._page:
                     pages.append([])
@@ -96,13 +111,15 @@ class Flood:
         self._records.update(news)
         self._pages = []
         self.talkative = True
-        for unsent in self._unsent:
-            unsent.update(news if self._forward else news.keys() & {self._me})
-        if replaces:
+        to_send = news.keys() if self._forwards else news.keys() & {self._me}
+        for due in self._due:
+            due.update(to_send)
+        if replaces:  # a changed row may have cut some agents off, so search afresh
             self._upstream, self._missing = {self._me}, {self._me}
-        self._explore()
+        self._search_upstream()
 
-    def _explore(self) -> None:
+    def _search_upstream(self) -> None:
+        """Breadth first, from the missing rows that have now come."""
         while found := [agent for agent in self._missing if agent in self._records]:
             self._missing.difference_update(found)
             named = set[int]().union(*[unpack_row(self._records[a]).senders for a in found])

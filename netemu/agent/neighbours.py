@@ -1,44 +1,82 @@
-"""An agent's row: the senders that it has counted in its inbox."""
+"""An agent's row: the senders that it has counted in its inbox, and not yet given up on.
+
+This is a failure detector with one timeout a link. The timeout starts at what the link's declared
+loss and delay can explain, and grows with the silences that the link has shown.
+"""
+
+from dataclasses import dataclass
 
 from netemu.agent.payload import MixingRow
+from netemu.units import NEVER
+
+# Where losses are independent, the chance that a silence is k times the longest of the m before it
+# is about m^-k. So with 4, a live sender is given up on early in a run, or never.
+_SILENCES_IN_A_TIMEOUT = 4
+
+
+@dataclass(frozen=True, slots=True)
+class LinkTerms:
+    """What comes with each message about the link that carried it.
+
+    mix: the raw weight of the link.
+    timeout: the silence after which its sender leaves the row.
+    adaptive: the timeout may grow.
+    """
+
+    mix: float
+    timeout: int = NEVER
+    adaptive: bool = True
+
+
+@dataclass(slots=True)
+class _Sender:
+    mix: float
+    timeout: int
+    silence: int = 0
+    in_row: bool = False
 
 
 class Neighbours:
-    def __init__(self, me: int, self_mix: float, patience: int | None) -> None:
-        self.heard: dict[int, float] = {}  # since the last count, with each link's weight
+    def __init__(self, me: int, self_mix: float) -> None:
+        self.heard: dict[int, LinkTerms] = {}  # since the last count
         self._me = me
-        self._mix = {me: self_mix}
-        self._silence: dict[int, int] = {}
-        self._patience = patience
-        self._doubled: dict[int, int] = {}
+        self._self_mix = self_mix
+        self._senders: dict[int, _Sender] = {}  # all that were ever heard
 
     @property
     def row(self) -> MixingRow:
-        senders = tuple(sorted(self._mix))
-        return MixingRow(senders, tuple(self._mix[sender] for sender in senders))
+        mix = {name: sender.mix for name, sender in self._senders.items() if sender.in_row}
+        mix[self._me] = self._self_mix
+        senders = tuple(sorted(mix))
+        return MixingRow(senders, tuple(mix[sender] for sender in senders))
 
     @property
-    def longest_patience(self) -> int:
-        return max(self._doubled.values(), default=self._patience or 0)
+    def timeouts(self) -> list[int]:
+        """Those of the links that have one."""
+        return [sender.timeout for sender in self._senders.values() if sender.timeout != NEVER]
 
     def count(self, listened: int) -> bool:
         """Take in who spoke during the last `listened` of time. Return whether the row changed."""
-        changed = not self.heard.keys() <= self._mix.keys()
-        if changed:
-            self._mix.update(self.heard)
-        if self._patience is not None:
-            for sender in self._mix.keys() - self.heard.keys() - {self._me}:
-                changed |= self._give_up_on(sender, listened, self._patience)
-            self._silence.update(dict.fromkeys(self.heard, 0))
+        changed = False
+        for name, sender in self._senders.items():
+            if sender.in_row and name not in self.heard:
+                sender.silence += listened
+                sender.in_row = sender.silence <= sender.timeout
+                changed |= not sender.in_row
+        for name, terms in self.heard.items():
+            changed |= self._hear(name, terms)
         self.heard.clear()
         return changed
 
-    def _give_up_on(self, sender: int, listened: int, usual: int) -> bool:
-        self._silence[sender] += listened
-        patience = self._doubled.get(sender, usual)
-        if self._silence[sender] <= patience:
-            return False
-        # If it is heard again it may only be slow, and must not flap in and out of the row.
-        self._doubled[sender] = 2 * patience
-        del self._mix[sender]
-        return True
+    def _hear(self, name: int, terms: LinkTerms) -> bool:
+        """Return whether the sender has joined the row."""
+        if name not in self._senders:
+            self._senders[name] = _Sender(terms.mix, terms.timeout)
+        sender = self._senders[name]
+        if sender.silence and terms.adaptive:
+            # An outage counts only up to the timeout, or one long cut would hide any later crash.
+            shown = min(sender.silence, sender.timeout)
+            sender.timeout = min(max(sender.timeout, _SILENCES_IN_A_TIMEOUT * shown), NEVER)
+        joined = not sender.in_row
+        sender.silence, sender.in_row = 0, True
+        return joined

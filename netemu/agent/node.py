@@ -4,20 +4,27 @@ from collections.abc import Awaitable, Callable, Generator
 from dataclasses import dataclass
 from functools import cached_property
 from types import coroutine
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from netemu.agent.channel import Channel, RawChannel, make_channel
+from netemu.agent.channel import Channel, Shapes
 from netemu.agent.epoch import Epoch, Weights
 from netemu.agent.payload import NUMBERS, OBJECT, Payload, make_tag
+from netemu.agent.raw_channel import RawChannel
 from netemu.agent.setup import Pacing, Setup
 from netemu.errors import ProtocolError
 from netemu.vectors import Vector
 from netemu.weights import Map, Powers
 
+LONGEST_CYCLE = 1000  # iterations without an exchange, in which an agent hears nobody
+_LONGEST_ITERATION = 10_000  # exchanges; a protocol with more has forgotten to yield
 _MOST_CHANNELS = 10_000
+_PRECISION_REVIEW = 64  # iterations, over which a mass's sum grows by far more than rounding
+_AT_REST = 2.0**-30  # of x: above the rounding of sums of up to ten million offers
+_SHARED_STREAM, _SAMPLING_STREAM, _OWN_STREAM = 1, 2, 3
+_AVERAGE, _CONSERVE = 0, 1  # places in what `Channel.mix` returns
 
 
 @dataclass(slots=True)
@@ -34,15 +41,31 @@ class Work:
     exchanges_at_yield: int = 0
     gradients_at_yield: int = 0
 
+    @classmethod
+    def begin(cls, setup: Setup, born: int) -> Self:
+        """An agent that is born again draws from streams of its own."""
+        sampling = np.random.default_rng([setup.seed, _SAMPLING_STREAM, setup.id, born])
+        own = np.random.default_rng([setup.seed, _OWN_STREAM, setup.id, born])
+        x0 = setup.objective.x0 if setup.x0 is None else setup.x0
+        return cls(x0, setup.objective.sampler(sampling), own)
+
 
 class Node:
-    """The n-th exchange of an iteration meets the neighbours' n-th, unless it names a `channel`."""
+    """One agent, as its protocol sees it: its gradient, its step, and exchanges with its senders.
+
+    The n-th exchange of an iteration meets the neighbours' n-th, unless it names a `channel`.
+
+    Attributes:
+        id: The agent's position, from 0.
+        x0: Where to start. After a change of the map, that is the agent's current x.
+        rng: The agent's own NumPy generator.
+    """
 
     def __init__(self, setup: Setup, work: Work, epoch: Epoch, weights: Weights) -> None:
         self.id = setup.id
         self.x0 = (setup.objective.x0 if setup.protocol.averages else work.x).copy()
         self.rng = work.rng
-        self.channels: dict[bytes, Channel | RawChannel] = {}
+        self.channels: dict[bytes, Channel | RawChannel] = {}  # by tag, for the agent to fill
         self._setup = setup
         self._work = work
         self._epoch = epoch
@@ -50,39 +73,44 @@ class Node:
         self._step = setup.steps.on(epoch.map)
         self._decay_after = setup.steps.decay_after
         self._earlier_iterations = work.iterations
+        self._async = setup.pacing is Pacing.ASYNC
         self._by_key: dict[object, Any] = {}
-        self._position = 0
+        self._position = 0  # of the next unnamed exchange in this iteration
         self._conserved = 0  # a bit for each position of this iteration that conserved
         self._usually_conserved = 0
+        self._last_exchanged = work.iterations
+        self._most_exchanges = work.exchanges + _LONGEST_ITERATION
+        self._reviewed_x = work.x
 
     def gradient(self, x: Vector) -> Vector:
-        """A stochastic gradient of this agent's own f_i."""
+        """A stochastic gradient of this agent's own f_i. It takes `agents.compute` of time."""
         work = self._work
         work.gradients += 1
         return work.gradient(x)
 
     def step(self, k: int) -> float:
+        """The step for the protocol's iteration k, with any decay."""
         if self._decay_after is None:
             return self._step
         return self._step / (1 + (self._earlier_iterations + k) / self._decay_after)
 
     @cached_property
     def shared_rng(self) -> np.random.Generator:
-        """Draws the same at every agent."""
-        return np.random.default_rng([self._setup.seed, 1])
+        """A NumPy generator that draws the same at every agent."""
+        return np.random.default_rng([self._setup.seed, _SHARED_STREAM])
 
     def average(self, v: ArrayLike, *, channel: str | None = None) -> Awaitable[Vector]:
         """A·v, normalised over the senders whose message came. Right for parameters."""
-        return self._exchange(np.asarray(v), None, channel, 0)
+        return self._exchange(np.asarray(v), None, channel, _AVERAGE)
 
     def conserve(self, v: ArrayLike, *, channel: str | None = None) -> Awaitable[Vector]:
         """A·v, in which what is lost arrives later. Right for trackers and push-sum weights."""
-        return self._exchange(None, np.asarray(v), channel, 1)
+        return self._exchange(None, np.asarray(v), channel, _CONSERVE)
 
     def exchange(
         self, *, average: ArrayLike, conserve: ArrayLike, channel: str | None = None
     ) -> Awaitable[tuple[Vector, Vector]]:
-        """Both kinds in one message."""
+        """`average` and `conserve` in one message. It returns the pair."""
         return self._exchange(np.asarray(average), np.asarray(conserve), channel, None)
 
     @coroutine
@@ -90,17 +118,28 @@ class Node:
         self, payload: object, *, channel: str | None = None
     ) -> Generator[Payload, None, dict[int, Any]]:
         """Send numbers, text, arrays, or tuples and dicts of them. Return {sender: payload}."""
-        key = self._position if channel is None else str(channel)
-        self._position += channel is None
-        raw: RawChannel = self._by_key.get(key) or self._open(key)
+        if channel is None:
+            key: int | str = self._position
+            self._position += 1
+        else:
+            key = str(channel)
+        raw: RawChannel = self._by_key.get(key) or self._open_raw(key)
         yield raw.offer(payload)
-        self._work.exchanges += 1
+        self._count_exchange()
         return raw.take()
 
-    @cached_property
+    @property
     def row(self) -> dict[int, float]:
-        """The weight of each sender, this agent included."""
-        return dict(zip(self._weights.senders, self._weights.average.tolist(), strict=True))
+        """The weight of each sender, this agent included.
+
+        Where W varies, it is the row of this iteration's latest exchange, or else of its first.
+        """
+        varying, work = self._setup.varying, self._work
+        if varying is None:
+            return self._fixed_row
+        partner = varying.partner(max(work.exchanges - 1, work.exchanges_at_yield))
+        senders = sorted({self.id, partner})
+        return dict.fromkeys(senders, 1 / len(senders))
 
     @property
     def size(self) -> int:
@@ -110,7 +149,9 @@ class Node:
     @property
     def spectral_gap(self) -> float:
         """Of the matrix that the protocol mixes with: θ of W, or 1 − |λ₂| of A."""
-        return self._setup.spectral_gap or self._map.gap(self._setup.protocol.matrix)
+        if self._setup.varying:
+            return self._setup.varying.spectral_gap
+        return self._map.gap(self._setup.protocol.matrix)
 
     def column_sum(self, k: int) -> float:
         """This agent's entry of C_k, the column sums of A^k."""
@@ -121,15 +162,42 @@ class Node:
         return self._diagonals.at(k)
 
     def end_iteration(self) -> None:
-        """Called by the agent at each yield."""
+        """Not for protocols: the agent calls it at each yield."""
+        work = self._work
+        work.iterations += 1
+        if self._async:
+            self._check_iteration()
+        work.exchanges_at_yield = work.exchanges
+        work.gradients_at_yield = work.gradients
+        self._most_exchanges = work.exchanges + _LONGEST_ITERATION
+        self._position = self._conserved = 0
+
+    def _check_iteration(self) -> None:
+        """What running sums and timeouts need of a protocol."""
+        work = self._work
+        if work.exchanges != work.exchanges_at_yield:
+            self._last_exchanged = work.iterations
+        elif work.iterations > self._last_exchanged + LONGEST_CYCLE:
+            raise ProtocolError(f"it made no exchange in {LONGEST_CYCLE} iterations")
         if self._conserved and self._conserved != self._usually_conserved:
-            if self._usually_conserved and self._setup.pacing is Pacing.ASYNC:
+            if self._usually_conserved:
                 raise ProtocolError(
                     "its iterations differ in their conserve calls, so running sums would get "
                     "mixed up; name each one, as in conserve(y, channel='y')"
                 )
             self._usually_conserved = self._conserved
-        self._position = self._conserved = 0
+        if not work.iterations % _PRECISION_REVIEW:
+            self._review_precision()
+
+    def _review_precision(self) -> None:
+        x, before = self._work.x, self._reviewed_x
+        self._reviewed_x = x
+        if x.shape != before.shape:
+            return  # the next sample reports it
+        at_rest = bool(np.linalg.norm(x - before) <= _AT_REST * np.linalg.norm(x))
+        for channel in self.channels.values():
+            if isinstance(channel, Channel):
+                channel.review_precision(at_rest=at_rest)
 
     @coroutine
     def _exchange(
@@ -144,31 +212,48 @@ class Node:
             if conserve is not None:
                 self._conserved |= 1 << self._position
             self._position += 1
-        channel: Channel = self._by_key.get(key) or self._open(key)
+        channel: Channel = self._by_key.get(key) or self._open_numbers(key)
         yield channel.offer(average, conserve)
-        self._work.exchanges += 1
+        self._count_exchange()
         return channel.mix() if part is None else channel.mix()[part]
 
-    def _open(self, key: Any) -> Any:
+    def _count_exchange(self) -> None:
+        work = self._work
+        work.exchanges += 1
+        if work.exchanges > self._most_exchanges:
+            raise ProtocolError(f"it made {_LONGEST_ITERATION:,} exchanges; does it ever yield x?")
+
+    def _open_numbers(self, key: tuple[Any, ...]) -> Any:
+        tag = make_tag(NUMBERS, self._epoch.name, key)
+        _, *shapes = key
+        channel = Channel(tag, self.id, self._weights, Shapes(*shapes), self._setup.sums)
+        return self._register(key, tag, channel)
+
+    def _open_raw(self, key: int | str) -> Any:
+        tag = make_tag(OBJECT, self._epoch.name, key)
+        return self._register(key, tag, RawChannel(tag, self.id, self._weights))
+
+    def _register(self, key: object, tag: bytes, channel: Channel | RawChannel) -> Any:
         if len(self._by_key) >= _MOST_CHANNELS:
             raise ProtocolError(f"it opened {_MOST_CHANNELS} channels; does it ever yield x?")
-        numbers = isinstance(key, tuple)
-        tag = make_tag(NUMBERS if numbers else OBJECT, self._epoch.name, key)
-        self._by_key[key] = self.channels[tag] = (
-            make_channel(tag, self.id, self._weights, key[1:], self._setup.renormalise)
-            if numbers
-            else RawChannel(tag, self.id, self._weights)
-        )
-        return self.channels[tag]
+        self._by_key[key] = self.channels[tag] = channel
+        return channel
+
+    @cached_property
+    def _fixed_row(self) -> dict[int, float]:
+        return dict(zip(self._weights.senders, self._weights.average.tolist(), strict=True))
 
     @property
     def _map(self) -> Map:
+        if self._setup.varying:
+            raise ProtocolError("it reads the map, and under topology.varying there is none")
         if self._epoch.map is None:
             raise ProtocolError("it is declared local=True, but reads the map")
         return self._epoch.map
 
     @property
     def _place(self) -> int:
+        """This agent's number on the map, which leaves out the agents that are gone."""
         return (self._epoch.members or ()).index(self.id)
 
     @cached_property

@@ -22,7 +22,7 @@ NUMBERS, OBJECT = b"n", b"o"
 _ARRAY = 1  # msgpack extension code
 _VERSION_BYTES = 8
 _FEW_BYTES = 2048  # below which NumPy's call costs more than it saves
-_MODEST = bytes(top for top in range(256) if top & 0x7F < 0x54)
+_MODEST = bytes(top for top in range(256) if top & 0x7F < 0x54)  # top bytes of sizes below 2e96
 _NUMERIC = re.compile(r"[<>|][biufc][0-9]+")
 
 
@@ -46,6 +46,7 @@ class MixingRow(NamedTuple):
 
 
 def make_tag(kind: bytes, epoch: bytes, channel: object) -> bytes:
+    """Eight bytes that name one channel of one epoch. `kind` is NUMBERS or OBJECT."""
     return kind + blake2b(epoch + repr(channel).encode(), digest_size=7).digest()
 
 
@@ -86,6 +87,7 @@ def unpack_row(record: bytes) -> MixingRow:
 
 
 def pack_records(records: dict[int, bytes]) -> bytes:
+    """The `rows` of a payload, from each agent's record."""
     return bytes(msgpack.packb(records))
 
 
@@ -101,6 +103,7 @@ def unpack_records(rows: bytes) -> dict[int, bytes]:
 
 
 def pack_object(value: object) -> bytes:
+    """The body of a broadcast: msgpack, with NumPy arrays as an extension type."""
     return bytes(msgpack.packb(value, default=_pack_array))
 
 

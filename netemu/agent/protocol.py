@@ -3,7 +3,8 @@
 import inspect
 from collections.abc import AsyncIterator, Callable
 from dataclasses import dataclass
-from typing import Any, get_args, overload
+from functools import partial
+from typing import Any, TypedDict, Unpack, get_args, overload
 
 from netemu.vectors import Vector
 from netemu.weights import Matrix
@@ -15,12 +16,7 @@ Rule = Callable[..., AsyncIterator[Vector]]
 class Protocol:
     """An async generator `rule(node, **options)` that yields x once an iteration.
 
-    tolerates_loss: it stays right when messages are lost or late. If not, it gets sync pacing.
-    matrix: what it mixes with: "A", "W", "psd-W", or "push-pull" (A, and column weights).
-    averages: it averages the agents' own vectors, and takes no gradient and no step.
-    local: it reads nothing from the map, so a run without faults can skip the flood.
-    separable: it treats each coordinate alone, so many steps can be tried in one run.
-    varying: it allows `topology.varying`, a new W each iteration.
+    The other fields are the keywords of `protocol`, which explains them.
     """
 
     rule: Rule
@@ -39,16 +35,48 @@ class Protocol:
 
     @property
     def name(self) -> str:
+        """The function's name, with hyphens for underscores."""
         return getattr(self.rule, "__name__", "protocol").replace("_", "-")
 
     def __call__(self, *args: Any, **options: Any) -> AsyncIterator[Vector]:
         return self.rule(*args, **options)
 
 
+class Traits(TypedDict, total=False):
+    """The keywords of `protocol`."""
+
+    tolerates_loss: bool
+    matrix: Matrix
+    averages: bool
+    local: bool
+    separable: bool
+    varying: bool
+
+
 @overload
-def protocol(rule: Rule, /) -> Protocol: ...
+def protocol(rule: Rule, /, **traits: Unpack[Traits]) -> Protocol: ...
 @overload
-def protocol(**traits: Any) -> Callable[[Rule], Protocol]: ...
-def protocol(rule: Rule | None = None, /, **traits: Any) -> Protocol | Callable[[Rule], Protocol]:
-    """Make a `Protocol` of the decorated function; the keywords are its fields."""
-    return Protocol(rule, **traits) if rule else lambda rule: Protocol(rule, **traits)
+def protocol(**traits: Unpack[Traits]) -> Callable[[Rule], Protocol]: ...
+def protocol(
+    rule: Rule | None = None, /, **traits: Unpack[Traits]
+) -> Protocol | Callable[[Rule], Protocol]:
+    """Declare what a protocol needs. It decorates an async generator that takes a `Node`.
+
+        @netemu.protocol(tolerates_loss=True, matrix="W")
+        async def descent(node):
+            x = node.x0
+            for k in itertools.count():
+                x = await node.average(x - node.step(k) * node.gradient(x))
+                yield x
+
+    Args:
+        tolerates_loss: It stays right when messages are lost or late. If not, it gets sync pacing.
+        matrix: What it mixes with: "A", "W", "psd-W", or "push-pull" (A, and column weights).
+        averages: It averages the agents' own vectors, and takes no gradient and no step.
+        local: It reads nothing from the map, so a run without faults can skip the flood.
+        separable: It treats each coordinate alone, so many steps can be tried in one run.
+        varying: It allows `topology.varying`, a new W for each exchange.
+    """
+    if rule is None:
+        return partial(Protocol, **traits)
+    return Protocol(rule, **traits)

@@ -1,9 +1,13 @@
-"""All that an agent knows before its first message. None of it names another agent."""
+"""All that an agent knows before its first message.
+
+On a fixed graph none of it names another agent, or depends on the agent's place. The start time T₀
+is the same for all, and reveals the graph's diameter.
+"""
 
 from collections.abc import AsyncIterator, Callable, Mapping
 from copy import deepcopy
 from dataclasses import dataclass
-from enum import StrEnum
+from enum import Enum, StrEnum, auto
 from typing import Any, Literal
 from typing import Protocol as Interface
 
@@ -13,12 +17,17 @@ from netemu.agent.protocol import Protocol
 from netemu.agent.steps import Steps
 from netemu.vectors import Vector
 
+Depth = Literal["row", "neighbours", "map"]
+
 
 class LocalObjective(Interface):
+    """The agent's own f_i."""
+
     @property
     def x0(self) -> Vector: ...
 
-    def sampler(self, rng: np.random.Generator) -> Callable[[Vector], Vector]: ...
+    def sampler(self, rng: np.random.Generator) -> Callable[[Vector], Vector]:
+        """The stochastic gradient, which draws from `rng`."""
 
 
 class Pacing(StrEnum):
@@ -26,6 +35,14 @@ class Pacing(StrEnum):
 
     SYNC = "sync"  # once every message of the exchange has come, so none is ever missed
     ASYNC = "async"  # after listening for one window, with whatever has come
+
+
+class Sums(Enum):
+    """How `conserve` sends its numbers."""
+
+    NONE = auto()  # as they are, so that it acts as `average`
+    DOUBLE = auto()  # as running sums, which change to double-double if they turn out to need it
+    DOUBLE_DOUBLE = auto()  # as running sums with their low words, from the start
 
 
 @dataclass(frozen=True)
@@ -36,20 +53,36 @@ class Discovery:
     period: a protocol starts only at a multiple of this, which keeps neighbours in phase.
     hello: how long to count senders before the row stands.
     start: T₀, the earliest start of the protocol.
-    patience: the silence after which a sender leaves the row; None if none can leave.
     page: the most bytes of the map to repeat in one frame; None for all of it.
     """
 
-    depth: Literal["row", "neighbours", "map"]
+    depth: Depth
     period: int
     hello: int
     start: int
-    patience: int | None = None
     page: int | None = None
+    patience: None = None  # unused: each link has its own timeout, in its LinkTerms
+
+
+@dataclass(frozen=True)
+class VaryingRow:
+    """The agent's own row of a W that changes: it averages, half and half, with one partner.
+
+    partners: the partner in each exchange of a cycle, or the agent itself where it has none.
+    spectral_gap: θ of the whole cycle, which no map shows.
+    """
+
+    partners: tuple[int, ...]
+    spectral_gap: float
+
+    def partner(self, exchange: int) -> int:
+        return self.partners[exchange % len(self.partners)]
 
 
 @dataclass(frozen=True)
 class Setup:
+    """`self_mix` is the raw weight that the agent gives itself. `x0` replaces the objective's."""
+
     id: int
     seed: int
     objective: LocalObjective
@@ -58,10 +91,10 @@ class Setup:
     steps: Steps
     discovery: Discovery
     pacing: Pacing
+    sums: Sums = Sums.DOUBLE
     self_mix: float = 1.0
-    x0: Vector | None = None  # where to start, if not at the objective's x0
-    renormalise: bool = False  # `conserve` keeps no running sums, and acts as `average`
-    spectral_gap: float | None = None  # of a varying W, which no map shows
+    x0: Vector | None = None
+    varying: VaryingRow | None = None
 
     def iterates(self, node: object) -> AsyncIterator[Vector]:
         """Start the protocol, with options of its own, since agents may share a process."""

@@ -12,6 +12,7 @@ from heapq import heappop, heappush
 from typing import NamedTuple
 
 from netemu.agent import Agent, Epoch, Payload
+from netemu.agent.payload import HELLO
 from netemu.driver.base import Driver
 from netemu.driver.bundle import Bundle
 from netemu.driver.reports import Report, TracedMessage
@@ -92,7 +93,7 @@ class AsyncDriver(Driver):
             link.late += 1
         for arrival in arrivals:
             if arrival <= now:
-                self.agent.receive(link.sender, link.mix, sent, payload)
+                self.agent.receive(link.sender, link.terms, sent, payload)
             else:
                 heappush(self._in_flight, (arrival, sent, link.sender, frame.serial, payload))
 
@@ -104,7 +105,7 @@ class AsyncDriver(Driver):
                 break
             message = heappop(flying)
             if sent < sent_before:
-                self.agent.receive(sender, self.links[sender].mix, sent, payload)
+                self.agent.receive(sender, self.links[sender].terms, sent, payload)
             else:
                 early.append(message)
         for message in early:
@@ -133,8 +134,11 @@ class AsyncDriver(Driver):
         A longer promise would let the senders run ahead, and their frames pile up here.
         """
         unsent = self._unsent
-        if unsent is None or unsent.done >= now + self._period:
+        if unsent is None:
             return self._send(now, now + self._period, None)
+        if unsent.done >= now + self._period:
+            # A heartbeat, so that a slow agent is not taken for a dead one.
+            return self._send(now, now + self._period, HELLO if self._up else None)
         self._unsent = None
         return self._send(unsent.done, unsent.done + self._window, unsent.payload)
 

@@ -13,7 +13,6 @@ class Bundle:
 
     frame_limit: the most bytes that a frame may have.
     health: the agent's scheduled changes, each with its time after T₀.
-    partners: the one sender that is heard in each round, where W varies.
     retransmit: the links send again what they lose.
     trace: report the fate of every message.
     traffic_with_samples: report the links' counts with every sample, and not only at the end.
@@ -26,7 +25,6 @@ class Bundle:
     listeners: tuple[int, ...]
     frame_limit: int
     health: tuple[tuple[int, Health], ...] = ()
-    partners: tuple[int, ...] | None = None
     retransmit: bool = False
     trace: bool = False
     traffic_with_samples: bool = False

@@ -22,7 +22,7 @@ class SyncDriver(Driver):
         self._round = 0
         self._period = discovery.period
         self._first_round = discovery.start // discovery.period  # of the protocol
-        self._partners = bundle.partners
+        self._varying = bundle.setup.varying
         self._gradients = 0  # whose time has been spent
 
     def deliver(self, frame: Frame) -> bool:
@@ -46,8 +46,8 @@ class SyncDriver(Driver):
             self.waiting = sum(not link.frames for link in self._links)
             return None
         partner = None
-        if self._partners and number > self._first_round:
-            partner = self._partners[(number - self._first_round - 1) % len(self._partners)]
+        if self._varying and number > self._first_round:
+            partner = self._varying.partner(number - self._first_round - 1)
         for link in self._links:
             frame = link.frames.popleft()
             if not link.frames:
@@ -62,7 +62,7 @@ class SyncDriver(Driver):
                     time = arrivals[0]
                 if self._trace is not None:
                     self._trace.append(TracedMessage(link.sender, frame.sent, frame.size, arrivals))
-                receive(link.sender, link.mix, number, frame.payload)
+                receive(link.sender, link.terms, number, frame.payload)
         self.time = time
         return None
 

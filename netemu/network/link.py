@@ -9,6 +9,7 @@ from collections import deque
 from dataclasses import dataclass
 from random import Random
 
+from netemu.agent import LinkTerms
 from netemu.network.frame import Frame
 from netemu.network.model import LinkModel
 from netemu.network.timeline import Timeline
@@ -21,7 +22,7 @@ class InLink:
     """A link as a bundle describes it. A model of None is a cut."""
 
     sender: int
-    mix: float
+    terms: LinkTerms
     model: LinkModel
     changes: tuple[tuple[int, LinkModel | None], ...] = ()
 
@@ -31,7 +32,7 @@ class Link:
 
     def __init__(self, spec: InLink, stream: str, *, reliable: bool) -> None:
         self.sender = spec.sender
-        self.mix = spec.mix
+        self.terms = spec.terms
         self.timeline = Timeline[LinkModel | None](spec.model, spec.changes)
         self.frames: deque[Frame] = deque()  # received by the driver, and not yet carried
         self.promise = 0

@@ -1,21 +1,23 @@
 """A run with everything settled but its objectives and its step, which the bundles add."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property, partial
 from typing import Any
 
 import numpy as np
 
-from netemu.agent import Discovery, Pacing, Protocol, Setup, Steps
-from netemu.agent.setup import LocalObjective
+from netemu.agent import Discovery, LinkTerms, Pacing, Protocol, Setup, Steps
+from netemu.agent.setup import Depth, LocalObjective, Sums, VaryingRow
 from netemu.driver import Bundle, Clock, Sampling, Timing
 from netemu.network import InLink, LinkModel
-from netemu.plan.network import Network
+from netemu.plan.discovery import AsyncListening
+from netemu.plan.network import InForce, Network
 from netemu.plan.rehearsal import Rehearsal
-from netemu.plan.timing import Depth, plan_timing
+from netemu.plan.timing import plan_timing
 from netemu.scenario.model import Scenario
 from netemu.topology.varying import Partners
+from netemu.units import NEVER
 
 _FRAME_ALLOWANCE = 16 * 2**20  # bytes, for the map and for broadcasts of varying length
 _UNTOUCHED = LinkModel()
@@ -23,12 +25,44 @@ _UNTOUCHED = LinkModel()
 
 @dataclass(frozen=True)
 class Method:
-    """A protocol as this run uses it."""
+    """A protocol as this run uses it. `partners` and their `spectral_gap` are a varying W's."""
 
     protocol: Protocol
     options: Mapping[str, Any]
     partners: Partners | None = None
-    spectral_gap: float | None = None
+    spectral_gap: float = 0.0
+
+    def setup(
+        self,
+        scenario: Scenario,
+        pacing: Pacing,
+        discovery: Discovery,
+        steps: Steps,
+        me: int,
+        objective: LocalObjective,
+    ) -> Setup:
+        varying = None
+        if self.partners is not None:
+            varying = VaryingRow(tuple(self.partners[:, me].tolist()), self.spectral_gap)
+        return Setup(
+            me,
+            scenario.seed,
+            objective,
+            self.protocol,
+            self.options,
+            steps,
+            discovery,
+            pacing,
+            self.sums(scenario, pacing),
+            varying=varying,
+        )
+
+    def sums(self, scenario: Scenario, pacing: Pacing) -> Sums:
+        # Where nothing can be lost, running sums would only add rounding.
+        if pacing is Pacing.SYNC or scenario.links.recovery == "none":
+            return Sums.NONE
+        # What an averaging protocol conserves is a mass, whose rounding no gradient corrects.
+        return Sums.DOUBLE_DOUBLE if self.protocol.averages else Sums.DOUBLE
 
 
 @dataclass(frozen=True)
@@ -62,28 +96,28 @@ class Draft:
         steps: Steps,
         sampling: Sampling,
     ) -> list[Bundle]:
-        scenario, network, partners = self.scenario, self.network, self.method.partners
+        """One for each agent of the network, with these names and objectives."""
+        scenario, network = self.scenario, self.network
         timing = replace(self.timing, sampling=sampling)
-        mix = network.map.mix if partners is None else np.ones(len(network.map.mix))
+        # Partners average half and half, whatever weights the graph has.
+        mix = network.map.mix if self.method.partners is None else np.ones(len(network.map.mix))
         loops = network.map.senders == network.map.receivers
         links: list[list[InLink]] = [[] for _ in names]
         listeners: list[list[int]] = [[] for _ in names]
-        for (edge, model), weight in zip(network.models.items(), mix[~loops].tolist(), strict=True):
+        for edge, link in zip(network.models, self._links(mix[~loops].tolist()), strict=True):
             sender, receiver = edge
-            changes = network.link_changes(edge) if network.faults else ()
-            injected = model if scenario.links.inject else _UNTOUCHED
-            links[receiver].append(InLink(sender, weight, injected, changes))
+            links[receiver].append(link)
             listeners[sender].append(receiver)
+        setup = partial(self.method.setup, scenario, self.pacing, self.discovery, steps)
         return [
             Bundle(
                 names[i],
-                self._setup(i, objectives[i], steps, self_mix),
+                replace(setup(i, objectives[i]), self_mix=self_mix),
                 timing,
                 tuple(links[i]),
                 tuple(listeners[i]),
                 frame_limit=4 * self.rehearsal.size + _FRAME_ALLOWANCE,
                 health=network.health_changes(i),
-                partners=None if partners is None else tuple(partners[:, i].tolist()),
                 retransmit=scenario.links.recovery == "retransmit",
                 trace=scenario.trace,
                 # On the wall clock a process may be killed at any time.
@@ -92,21 +126,24 @@ class Draft:
             for i, self_mix in enumerate(mix[loops].tolist())
         ]
 
-    def _setup(self, me: int, objective: LocalObjective, steps: Steps, self_mix: float) -> Setup:
-        return Setup(
-            me,
-            self.scenario.seed,
-            objective,
-            self.method.protocol,
-            self.method.options,
-            steps,
-            self.discovery,
-            self.pacing,
-            self_mix,
-            # Where nothing can be lost, running sums would only add rounding.
-            renormalise=self.pacing is Pacing.SYNC or self.scenario.links.recovery == "none",
-            spectral_gap=self.method.spectral_gap,
-        )
+    def _links(self, weights: Sequence[float]) -> Iterator[InLink]:
+        """In the order of the network's models."""
+        network, terms = self.network, cache(self._terms)
+        for (edge, model), weight in zip(network.models.items(), weights, strict=True):
+            sender, _ = edge
+            in_force = network.models_of(edge) if network.faults else [InForce(model, NEVER)]
+            changes = network.link_changes(edge) if network.faults else ()
+            injected = model if self.scenario.links.inject else _UNTOUCHED
+            yield InLink(sender, terms(weight, *in_force), injected, changes)
+
+    def _terms(self, weight: float, *in_force: InForce) -> LinkTerms:
+        asked, timing = self.scenario.agents.timeout, self.timing
+        if self.pacing is Pacing.SYNC or self.discovery.depth != "map" or asked == "never":
+            return LinkTerms(weight, NEVER)
+        if asked != "auto":
+            return LinkTerms(weight, asked, adaptive=False)
+        listening = AsyncListening(self.network, self.rehearsal, timing.rhythm.period, timing.clock)
+        return LinkTerms(weight, listening.timeout(in_force, self.discovery.page))
 
     @cached_property
     def _times(self) -> tuple[Timing, Discovery]:
@@ -118,7 +155,9 @@ class Draft:
         protocol, found = self.method.protocol, self.network.map
         if self.method.partners is not None:
             return "row"
-        if not protocol.local or self.network.faults or self.scenario.clock == "wall":
+        may_time_out = self.pacing is Pacing.ASYNC and isinstance(self.scenario.agents.timeout, int)
+        may_change = self.network.faults or self.scenario.clock == "wall" or may_time_out
+        if may_change or not protocol.local:
             return "map"
         if protocol.matrix == "A" or (protocol.matrix == "W" and found.doubly_stochastic):
             return "row"

@@ -2,14 +2,16 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
-from netemu.agent import Discovery, Pacing, Protocol, Setup, Steps
-from netemu.errors import InputError, ProtocolError
+from netemu.agent import Discovery, Pacing, Protocol, Steps
+from netemu.errors import InputError
 from netemu.objectives import Problem
 from netemu.plan.draft import Draft, Method
 from netemu.plan.network import build_network
 from netemu.plan.pacing import is_sync
-from netemu.plan.protocol import find_protocol, options_for
+from netemu.plan.precision import refuse_extreme_skew
+from netemu.plan.protocol import find_protocol, options_for, with_chosen_matrix
 from netemu.plan.rehearsal import rehearse
 from netemu.protocols import PROTOCOLS
 from netemu.scenario.model import DEFAULT_ITERATIONS, Scenario
@@ -17,7 +19,8 @@ from netemu.scenario.problem import ProblemTable
 from netemu.topology import Graph
 from netemu.topology.varying import partners, varying_gap
 
-_REHEARSAL_STEP = 1e-3  # small enough for any protocol to stay finite for two iterations
+_REHEARSAL_STEP = 1e-9  # small enough to stay finite for two iterations, even on unscaled data
+_NO_DISCOVERY = Discovery("map", period=1, hello=0, start=0)
 
 
 def make_draft(
@@ -29,30 +32,20 @@ def make_draft(
     _check_clock(scenario)
     network = build_network(scenario, graph)
     method = _method(scenario, protocol, graph)
-    if method.partners is None and protocol.matrix != "psd-W" and graph.map.periodic:
+    if method.partners is None and method.protocol.matrix != "psd-W" and graph.map.periodic:
         raise InputError(
             f"on {graph.name} no agent gives itself any weight, and values would go round for "
             "ever without mixing; give a self-loop a mix above 0"
         )
     pacing = Pacing.SYNC if is_sync(scenario, protocol, network) else Pacing.ASYNC
     problem = build_problem(scenario.problem)
-    alone = Setup(
-        id=0,
-        seed=scenario.seed,
-        objective=problem.objectives[0],
-        protocol=protocol,
-        options=method.options,
-        steps=Steps(_REHEARSAL_STEP),
-        discovery=Discovery("row", period=1, hello=0, start=0),
-        pacing=Pacing.SYNC,
-        renormalise=True,
-        spectral_gap=method.spectral_gap,
-    )
-    try:
-        rehearsal = rehearse(alone, graph.map)
-    except ProtocolError as error:
-        raise InputError(f"{protocol.name} cannot run on {graph.name}: {error}") from None
-    return Draft(scenario, network, method, rehearsal, pacing), problem
+    step = scenario.protocol.step
+    steps = Steps(_REHEARSAL_STEP if step == "auto" else step)
+    setup = partial(method.setup, scenario, pacing, _NO_DISCOVERY, steps)
+    rehearsal = rehearse(lambda agent: setup(agent, problem.objectives[agent]), graph)
+    draft = Draft(scenario, network, method, rehearsal, pacing)
+    refuse_extreme_skew(draft, graph.name)
+    return draft, problem
 
 
 def _with_problem_for(protocol: Protocol, scenario: Scenario) -> Scenario:
@@ -75,8 +68,10 @@ def _check_clock(scenario: Scenario) -> None:
 
 
 def _method(scenario: Scenario, protocol: Protocol, graph: Graph) -> Method:
-    method = Method(protocol, options_for(protocol, scenario.protocol))
-    if not (kind := scenario.topology.varying):
+    options = options_for(protocol, scenario.protocol)
+    method = Method(with_chosen_matrix(protocol, options), options)
+    kind = scenario.topology.varying
+    if not kind:
         return method
     if not protocol.varying:
         able = " or ".join(name for name, other in PROTOCOLS.items() if other.varying)

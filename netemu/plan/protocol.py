@@ -1,6 +1,7 @@
 """From the [protocol] table to a protocol and its checked options."""
 
 import inspect
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -12,15 +13,17 @@ from netemu.protocols import ALIASES, PROTOCOLS
 from netemu.scenario.code import is_code, load_code
 from netemu.scenario.load import explain
 from netemu.scenario.model import ProtocolTable
+from netemu.weights import Matrix
 
-_CHECKED = (int, float, bool, str, int | None, float | None)
+_CHECKED = (int, float, bool, str, int | None, float | None, Matrix)
 
 
 def find_protocol(name: object) -> Protocol:
     """By name, from "file.py:function", or the function itself, decorated or not."""
     if isinstance(name, str) and not is_code(name):
         key = name.strip().lower().replace("_", "-")
-        if (found := PROTOCOLS.get(ALIASES.get(key, key))) is None:
+        found = PROTOCOLS.get(ALIASES.get(key, key))
+        if found is None:
             raise InputError(f"unknown protocol {name!r}; {suggest(key, [*PROTOCOLS, *ALIASES])}")
         return found
     rule: Any = load_code(name) if isinstance(name, str) else name
@@ -47,6 +50,14 @@ def options_for(protocol: Protocol, table: ProtocolTable) -> dict[str, Any]:
         elif isinstance(parameter.default, int | float | str | list | dict | np.ndarray):
             options[key] = parameter.default
     return options
+
+
+def with_chosen_matrix(protocol: Protocol, options: dict[str, Any]) -> Protocol:
+    """A keyword of the type `Matrix` lets a scenario choose what the protocol mixes with."""
+    for key, parameter in inspect.signature(protocol.rule).parameters.items():
+        if parameter.annotation == Matrix:
+            return replace(protocol, matrix=options[key])
+    return protocol
 
 
 def _checked(key: str, value: object, annotation: Any) -> object:

@@ -1,21 +1,28 @@
 """A dry run of two iterations, which shows a protocol's pace and whether it fits the graph.
 
 What it finds sizes the window and spaces the samples. It never decides how long a run is.
+
+One agent is enough for most protocols: its gradients are made up, and its senders echo it. That
+costs the same on any network. If the protocol raises there, the pretence may be to blame, so all
+agents are run on their real gradients. What it raises then is its own fault, and is reported.
 """
 
+import traceback
+from collections.abc import Callable, Coroutine, Sequence
 from contextlib import redirect_stdout
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from netemu.agent import Epoch, Node, Setup
-from netemu.agent.agent import LONGEST_CYCLE
+from netemu.agent import Epoch, Node, Payload, Setup
 from netemu.agent.epoch import weights_in
-from netemu.agent.node import Work
+from netemu.agent.node import LONGEST_CYCLE, Work
 from netemu.driver.timing import Rhythm
-from netemu.errors import Diverged, ProtocolError
+from netemu.errors import Diverged, InputError, ProtocolError
 from netemu.network.frame import charged_size
+from netemu.topology import Graph
+from netemu.vectors import Vector
 from netemu.weights import Map
 
 
@@ -54,39 +61,94 @@ class Rehearsal:
         return Rhythm(period, iterations, first - self.first.iterations * period // iterations)
 
 
-def rehearse(setup: Setup, found: Map) -> Rehearsal:
-    """Run one agent, whose neighbours echo it. Raise ProtocolError if it cannot work here."""
-    epoch = Epoch(b"", tuple(range(found.size)), found)
-    weights = weights_in(epoch, setup.id, setup.protocol.matrix)
-    work = Work(setup.objective.x0, lambda x: x - 1, np.random.default_rng(0))
-    node = Node(setup, work, epoch, weights)
-    beats: list[Beat] = []
-    gradients = size = 0
+def rehearse(setup_of: Callable[[int], Setup], graph: Graph) -> Rehearsal:
+    """Raise InputError if the protocol cannot work on this graph, or raises by itself."""
+    first = setup_of(0)
+    with redirect_stdout(None), np.errstate(all="ignore"):
+        try:
+            pretender = replace(first, objective=_MadeUp(first.objective.x0))
+            return _rehearse([pretender], graph.map)
+        except (Exception, SystemExit):
+            pass  # it is tried again below, with no pretence
+        try:
+            return _rehearse([setup_of(agent) for agent in range(graph.map.size)], graph.map)
+        except Diverged:
+            # The step is to blame. The run will say so within these same two iterations.
+            return Rehearsal(Beat(1, 1, 1), Beat(2, 2, 2), first.objective.x0.nbytes)
+        except ProtocolError as error:
+            raise InputError(f"{first.protocol.name} cannot run on {graph.name}: {error}") from None
+        except (Exception, SystemExit) as error:
+            raise InputError(f"{first.protocol.name} failed: {_describe(error, first)}") from error
 
-    async def run() -> None:
-        async for _ in setup.iterates(node):
-            node.end_iteration()
-            work.iterations += 1
-            if work.exchanges > (beats[-1].exchanges if beats else 0):
-                beats.append(Beat(work.iterations, work.exchanges, gradients))
-            if len(beats) == 2:
-                return
-            if work.iterations > 2 * LONGEST_CYCLE:
+
+def _rehearse(setups: Sequence[Setup], found: Map) -> Rehearsal:
+    """Run the first few agents in lockstep, with nothing lost. Any other echoes its listener."""
+    epoch = Epoch(b"", tuple(range(found.size)), found)
+    agents = [_RehearsedAgent(setup, epoch) for setup in setups]
+    leader, size = agents[0], 0
+    while True:
+        payloads = [agent.step() for agent in agents]
+        size = max(size, *map(charged_size, payloads))
+        if len(leader.beats) >= 2:
+            return Rehearsal(leader.beats[0], leader.beats[1], size)
+        for agent, own in zip(agents, payloads, strict=True):
+            for sender in agent.senders():
+                agent.receive(sender, payloads[sender] if sender < len(agents) else own)
+
+
+class _RehearsedAgent:
+    """An agent that has been handed its map."""
+
+    def __init__(self, setup: Setup, epoch: Epoch) -> None:
+        self.beats: list[Beat] = []
+        self._setup = setup
+        self._weights = weights_in(epoch, setup.id, setup.protocol.matrix)
+        self._work = Work.begin(setup, born=0)
+        self._node = Node(setup, self._work, epoch, self._weights)
+        self._running: Coroutine[Payload, None, None] = self._run()
+        self._gradients_when_sent = 0
+
+    def senders(self) -> Sequence[int]:
+        varying = self._setup.varying
+        return [varying.partner(self._work.exchanges)] if varying else self._weights.senders
+
+    def step(self) -> Payload:
+        payload = self._running.send(None)
+        if not isinstance(payload, Payload):
+            raise ProtocolError("it awaited something other than an exchange of its node")
+        self._gradients_when_sent = self._work.gradients
+        return payload
+
+    def receive(self, sender: int, payload: Payload) -> None:
+        channel = self._node.channels.get(payload.tag)
+        if channel is not None:
+            channel.put(sender, self._work.exchanges, payload.body)
+
+    async def _run(self) -> None:
+        work, last = self._work, Beat(0, 0, 0)
+        async for _ in self._setup.iterates(self._node):
+            self._node.end_iteration()
+            if work.exchanges > last.exchanges:
+                last = Beat(work.iterations, work.exchanges, self._gradients_when_sent)
+                self.beats.append(last)
+            elif work.iterations > last.iterations + 2 * LONGEST_CYCLE:
                 break
         raise ProtocolError("it must go on exchanging and yielding x for as long as the run lasts")
 
-    running = run()
-    try:
-        with redirect_stdout(None):
-            while True:
-                payload = running.send(None)
-                gradients, size = work.gradients, max(size, charged_size(payload))
-                for sender in weights.senders:
-                    node.channels[payload.tag].put(sender, work.exchanges, payload.body)
-    except StopIteration:
-        return Rehearsal(beats[0], beats[1], size)
-    except ProtocolError:
-        raise
-    except (Exception, SystemExit, Diverged):
-        # If it is more than the echoes' doing, the run itself will say where and why it fails.
-        return Rehearsal(Beat(1, 1, 1), Beat(2, 2, 2), max(size, 8 * len(work.x)))
+
+@dataclass(frozen=True)
+class _MadeUp:
+    """A quadratic, whose gradient costs nothing."""
+
+    x0: Vector
+
+    def sampler(self, rng: np.random.Generator) -> Callable[[Vector], Vector]:
+        return lambda x: x - 1
+
+
+def _describe(error: BaseException, setup: Setup) -> str:
+    """The error, and the innermost line that it passed in the protocol's own file."""
+    code = getattr(setup.protocol.rule, "__code__", None)
+    frames = traceback.extract_tb(error.__traceback__)
+    own = [frame for frame in frames if code and frame.filename == code.co_filename] or frames
+    return f"{type(error).__name__}: {error} ({own[-1].filename}, line {own[-1].lineno})"

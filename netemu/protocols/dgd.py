@@ -3,13 +3,16 @@ from itertools import count
 
 from netemu.agent import Node, protocol
 from netemu.vectors import Vector
+from netemu.weights import Matrix
 
 
-@protocol(tolerates_loss=True, local=True, separable=True)
-async def dgd(node: Node) -> AsyncIterator[Vector]:
-    """Decentralized gradient descent: the baseline, biased by its step and by π.
+@protocol(tolerates_loss=True, matrix="W", local=True, separable=True)
+async def dgd(node: Node, matrix: Matrix = "W") -> AsyncIterator[Vector]:
+    """Decentralized gradient descent: the baseline, biased by its step.
 
-    x ← A (x − α g)
+    x ← W (x − α g)
+
+    With `matrix` "A" it needs only its own row, and minimises Σ π_i f_i however small the step.
     """
     x = node.x0
     for k in count():

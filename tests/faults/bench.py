@@ -5,7 +5,7 @@ from collections import defaultdict
 
 import numpy as np
 
-from netemu.agent import Agent, Discovery, Pacing, Setup, Steps
+from netemu.agent import Agent, Discovery, LinkTerms, Pacing, Setup, Steps
 from netemu.agent.payload import unpack_records
 from netemu.driver import make_driver
 from netemu.prepare import make_plan
@@ -15,7 +15,7 @@ from tests.quadratics import Quadratics
 
 FULL = bool(os.environ.get("NETEMU_FULL"))  # the sizes that the docs quote, which take minutes
 TRIANGLE = [(0, 1), (1, 2), (2, 0)]
-HELLO, START, PATIENCE = 3, 12, 8  # rounds
+HELLO, START, TIMEOUT = 3, 12, 8  # rounds
 
 
 def both_ways(edges):
@@ -75,7 +75,8 @@ class Bench:
         self.epochs = defaultdict(list)  # each agent's (round, epoch)
         self._protocol = protocol
         self._pacing = pacing
-        usual = {"hello": HELLO, "start": START, "patience": PATIENCE, "period": 1}
+        self.terms = LinkTerms(1.0, discovery.pop("timeout", TIMEOUT))
+        usual = {"hello": HELLO, "start": START, "period": 1}
         self._discovery = Discovery("map", **usual | discovery)
         self.agents = {}
         for agent in range(self.size):
@@ -98,7 +99,7 @@ class Bench:
                 self.sent[me].append(payload)
             for sender, receiver in self.edges:
                 if {sender, receiver} <= payloads.keys() and (sender, receiver) not in without:
-                    self.agents[receiver].receive(sender, 1.0, self.now, payloads[sender])
+                    self.agents[receiver].receive(sender, self.terms, self.now, payloads[sender])
             self.now += 1
         return self
 

@@ -6,7 +6,7 @@ import pytest
 from netemu import protocol
 from netemu.errors import ProtocolError
 from netemu.protocols import PROTOCOLS
-from tests.faults.bench import PATIENCE, TRIANGLE, Bench, both_ways
+from tests.faults.bench import TIMEOUT, TRIANGLE, Bench, both_ways
 
 COMPLETE = both_ways(TRIANGLE)
 
@@ -24,14 +24,21 @@ def rounds_to_give_up(bench):
 def test_a_silence_that_loss_can_explain_changes_nothing():
     bench = Bench(COMPLETE).run(20)
     for _ in range(10):
-        bench.run(PATIENCE, without=[(2, 0)]).run(1)
+        bench.run(TIMEOUT, without=[(2, 0)]).run(1)
     assert len(bench.epochs[0]) == 1
 
 
-def test_a_silent_sender_leaves_and_rejoins_and_its_timeout_doubles():
+def test_a_silent_sender_leaves_and_rejoins_and_its_timeout_grows():
     bench = Bench(COMPLETE).run(20)
-    for patience in (PATIENCE, 2 * PATIENCE, 4 * PATIENCE):
-        assert patience < rounds_to_give_up(bench) <= patience + 6
+    for timeout in (TIMEOUT, 4 * TIMEOUT, 16 * TIMEOUT):
+        assert timeout < rounds_to_give_up(bench) <= timeout + 6
+
+
+def test_a_link_that_has_shown_a_long_silence_is_allowed_a_longer_one():
+    bench = Bench(COMPLETE).run(20)
+    for silence in (TIMEOUT - 2, 2 * TIMEOUT, 6 * TIMEOUT):
+        bench.run(silence, without=[(2, 0)]).run(5)
+    assert len(bench.epochs[0]) == 1
 
 
 def test_an_agent_blames_nobody_for_its_own_pause():
@@ -52,7 +59,7 @@ def test_the_survivors_reach_their_own_optimum():
     assert bench.run(400).error([0, 1]) < 1e-12
 
 
-@pytest.mark.parametrize("down", [0, 2, PATIENCE, 50])
+@pytest.mark.parametrize("down", [0, 2, TIMEOUT, 50])
 def test_a_restart_begins_an_epoch_however_quick_it_is(down):
     bench = Bench(TRIANGLE).run(100)
     first = bench.epochs[0][-1][1].name
@@ -93,9 +100,9 @@ def test_a_new_epoch_starts_from_the_current_x_with_fresh_sums_and_weights():
 
 def test_the_sums_of_another_epoch_are_ignored():
     bench = Bench(COMPLETE).run(30)
-    tag, body, _ = bench.sent[1][-1]
+    old = bench.sent[1][-1]
     bench.crash(2)
-    bench.run(50).agents[0].receive(1, 1.0, 10**9, (tag, body, b""))
+    bench.run(50).agents[0].receive(1, bench.terms, 10**9, old)
     assert bench.run(400).error([0, 1]) < 1e-12
 
 
@@ -106,5 +113,5 @@ def test_a_protocol_that_cannot_run_on_the_new_map_fails_saying_why():
 
 
 def test_a_passing_map_that_the_protocol_cannot_use_is_waited_out():
-    bench = Bench(COMPLETE, PROTOCOLS["ass-dsgt"]).run(50).run(2 * PATIENCE, without=[(0, 1)])
+    bench = Bench(COMPLETE, PROTOCOLS["ass-dsgt"]).run(50).run(2 * TIMEOUT, without=[(0, 1)])
     assert bench.run(600, without=[(0, 1), (1, 0)]).error([0, 1, 2]) < 1e-10

@@ -54,12 +54,12 @@ def test_every_32nd_frame_carries_the_whole_map_for_ever():
 
 
 def test_no_row_is_repeated_where_nothing_is_lost():
-    rows = Bench(TRIANGLE, pacing=Pacing.SYNC, patience=None).run(200).rows_sent(0)
+    rows = Bench(TRIANGLE, pacing=Pacing.SYNC).run(200).rows_sent(0)
     assert [agents for agents in rows if agents] == [{0}, {2}, {1}]
 
 
 def test_the_whole_map_rescues_an_agent_that_missed_every_repeat():
-    bench = Bench(RING, patience=100).run(HELLO).run(20, without=[(0, 1)])
+    bench = Bench(RING, timeout=100).run(HELLO).run(20, without=[(0, 1)])
     assert not bench.epochs[1]
     assert bench.run(40).members(1) == tuple(range(6))
 

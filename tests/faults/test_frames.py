@@ -154,7 +154,7 @@ def test_a_frame_from_the_far_future_is_dropped_on_the_wall_clock():
 )
 def test_bad_rows_never_reach_the_map(rows):
     bench = Bench(TRIANGLE).run(30)
-    bench.agents[1].receive(0, 1.0, bench.now, Payload(rows=rows))
+    bench.agents[1].receive(0, bench.terms, bench.now, Payload(rows=rows))
     assert bench.agents[1].bad_frames == 1
     assert len(bench.run(30).epochs[1]) == 1
 
@@ -163,7 +163,7 @@ def test_a_body_of_the_wrong_length_does_not_touch_its_channel():
     bench = Bench(TRIANGLE).run(30)
     tag, body, _ = astuple(bench.sent[0][-1])
     for wrong in (body[:-8], body + bytes(8), b""):
-        bench.agents[1].receive(0, 1.0, 10**9, Payload(tag, wrong))
+        bench.agents[1].receive(0, bench.terms, 10**9, Payload(tag, wrong))
     assert bench.agents[1].bad_frames == 3
     assert bench.run(500).error([0, 1, 2]) < 1e-12
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from netemu.agent import Payload
+from netemu.agent import LinkTerms, Payload
 from netemu.network import Frame, InLink, Link, LinkModel
 from netemu.testing import run
 
@@ -18,7 +18,7 @@ PAIR = {"topology": "ring:2", "protocol": "dsgt", "step": 0.1}
 
 def carried(size=100, every=MS, **settings):
     """The link, and the delays of each message's arrivals."""
-    link = Link(InLink(0, 1.0, LinkModel(**settings)), "seed", reliable=False)
+    link = Link(InLink(0, LinkTerms(1.0), LinkModel(**settings)), "seed", reliable=False)
     frames = (Frame(0, n, n * every, 0, PAYLOAD, size) for n in range(MESSAGES))
     return link, [[time - frame.sent for time in link.carry(frame)] for frame in frames]
 

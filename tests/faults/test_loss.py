@@ -6,8 +6,9 @@ import numpy as np
 import pytest
 
 from netemu import InputError
-from netemu.agent.channel import Channel
+from netemu.agent.channel import Channel, Shapes
 from netemu.agent.epoch import Weights
+from netemu.agent.setup import Sums
 from netemu.testing import assert_conserves_tracker, assert_reaches_optimum, run
 from tests.faults.bench import fault
 
@@ -16,7 +17,7 @@ ROW = np.array([0.5, 0.3, 0.2])
 
 def channel(kind, me=0):
     shapes = ((1,), None) if kind == "average" else (None, (1,))
-    return Channel(b"n", me, Weights((0, 1, 2), ROW, ROW), shapes, renormalise=False)
+    return Channel(b"n", me, Weights((0, 1, 2), ROW, ROW), Shapes(*shapes), Sums.DOUBLE)
 
 
 def body(number):
@@ -58,7 +59,7 @@ def test_sums_run_in_sender_order():
 
 def test_conserve_broadcasts_the_running_sum_in_float64():
     sender = channel("conserve")
-    bodies = [sender.offer(None, np.array([n], np.float32))[1] for n in (2**30, 1, -4)]
+    bodies = [sender.offer(None, np.array([n], np.float32)).body for n in (2**30, 1, -4)]
     assert bodies == [body(2**30), body(2**30 + 1), body(2**30 - 3)]
 
 
@@ -67,7 +68,7 @@ def test_what_a_lost_message_carried_comes_with_the_next():
     results = []
     for sequence, (offer, arrives) in enumerate([(10, True), (20, False), (40, True)]):
         receiver.offer(None, np.array([2.0]))
-        _, sent, _ = sender.offer(None, np.array([float(offer)]))
+        sent = sender.offer(None, np.array([float(offer)])).body
         if arrives:
             receiver.put(1, sequence, sent)
         results.append(receiver.mix()[1].item())

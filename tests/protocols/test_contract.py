@@ -52,6 +52,7 @@ def lossy(name, loss):
 def assert_follows(result, expected):
     """The last iterate entry by entry, and each earlier one through two of its measures."""
     np.testing.assert_allclose(result.x, expected[-1], rtol=0, atol=1e-10)
+    expected = expected[result.metrics.iteration[1:] - 1]
     spread = np.sqrt(((expected - expected.mean(1, keepdims=True)) ** 2).sum(2).mean(1))
     np.testing.assert_allclose(result.metrics.consensus_error[1:], spread, rtol=0, atol=1e-10)
     averaging = result.summary["step"] is None
@@ -134,8 +135,9 @@ def test_gossip_reaches_the_perron_weighted_mean():
 
 
 def test_dgd_settles_on_its_biased_fixed_point():
-    a, h, c = recursions.a_of(N, ONE_WAY), QUADRATICS.h[:, 0], QUADRATICS.c[:, 0]
-    fixed = np.linalg.solve(np.eye(N) - a * (1 - 0.1 * h), a @ (0.1 * h * c))
+    w = recursions.w_of(recursions.a_of(N, ONE_WAY))
+    h, c = QUADRATICS.h[:, 0], QUADRATICS.c[:, 0]
+    fixed = np.linalg.solve(np.eye(N) - w * (1 - 0.1 * h), w @ (0.1 * h * c))
     result = run("dgd", step=0.1, iterations=600)
     np.testing.assert_allclose(result.x[:, 0], fixed, atol=1e-10)
     assert result.summary["distance"] > 0.1

@@ -97,7 +97,7 @@ def test_a_protocol_that_stops_exchanging_fails_and_does_not_hang():
             yield node.x0
 
     with pytest.warns(RuntimeWarning, match="no exchange in 1000 iterations"):
-        netemu.run(protocol=rule, loss=0.1, engine="sim", **SMALL)
+        netemu.run(protocol=rule, loss=0.1, engine="sim", **SMALL | {"iterations": 2000})
 
 
 def test_an_objective_that_overflows_far_away_still_gets_a_step():
@@ -109,13 +109,18 @@ def test_an_objective_that_overflows_far_away_still_gets_a_step():
 
 
 @pytest.mark.parametrize(
-    "problem",
+    ("problem", "verdict"),
     [
-        by_agent(lambda x, i: ((1 + i) * x @ x / 2 - (i - 1.9) * x.sum(), (1 + i) * x - i + 1.9)),
-        by_agent(lambda x, i: (x @ x / 2, x), noise=0.01),
+        (
+            by_agent(
+                lambda x, i: ((1 + i) * x @ x / 2 - (i - 1.9) * x.sum(), (1 + i) * x - i + 1.9)
+            ),
+            "stalled",
+        ),
+        (by_agent(lambda x, i: (x @ x / 2, x), noise=0.01), "settled"),
     ],
     ids=["biased", "noisy"],
 )
-def test_a_stable_run_is_not_called_diverged_because_f_starts_at_zero(problem):
+def test_a_stable_run_is_not_called_diverged_because_f_starts_at_zero(problem, verdict):
     result = netemu.run(problem=problem, protocol="dgd", topology="cycle:5", step=0.1, engine="sim")
-    assert (result.summary["status"], result.summary["verdict"]) == ("finished", "stalled")
+    assert (result.summary["status"], result.summary["verdict"]) == ("finished", verdict)

@@ -47,3 +47,29 @@ def test_it_is_exact_over_retransmitting_links_on_both_engines(graph, kind, prot
     result = run(graph, kind, **settings)
     assert np.abs(result.x - QUADRATICS.optimum).max() < 1e-8
     assert run(graph, kind, engine="processes", **settings).x.tobytes() == result.x.tobytes()
+
+
+@pytest.mark.parametrize(("graph", "kind"), [("grid:6", "matching"), ("exponential:8", "one-peer")])
+@pytest.mark.parametrize("read", ["before", "after"])
+def test_the_row_of_a_node_is_that_of_its_exchange(graph, kind, read):
+    @netemu.protocol(matrix="W", varying=True, averages=True)
+    async def by_hand(node):
+        x = node.x0
+        while True:
+            row = node.row
+            heard = await node.broadcast(x) | {node.id: x}
+            row = row if read == "before" else node.row
+            assert row.keys() == heard.keys()
+            x = sum(row[sender] * value for sender, value in heard.items())
+            yield x
+
+    @netemu.protocol(matrix="W", varying=True, averages=True)
+    async def built_in(node):
+        x = node.x0
+        while True:
+            x = await node.average(x)
+            yield x
+
+    usual = {"topology": graph, "varying": kind, "engine": "sim", "iterations": 7}
+    ours, theirs = (netemu.run(protocol=rule, **usual).x for rule in (by_hand, built_in))
+    np.testing.assert_allclose(ours, theirs, atol=1e-14)

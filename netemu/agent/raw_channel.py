@@ -1,0 +1,29 @@
+"""One channel of `broadcast`, which carries objects as they are and mixes nothing."""
+
+from typing import Any
+
+from netemu.agent.epoch import Weights
+from netemu.agent.payload import Payload, pack_object, unpack_object
+
+
+class RawChannel:
+    """An exchange is `offer`, then `put` for each message that comes, and then `take`."""
+
+    def __init__(self, tag: bytes, me: int, weights: Weights) -> None:
+        self._tag = tag
+        self._sequences = {sender: -1 for sender in weights.senders if sender != me}
+        self._unused: dict[int, Any] = {}
+
+    def offer(self, value: object) -> Payload:
+        return Payload(self._tag, pack_object(value))
+
+    def put(self, sender: int, sequence: int, body: bytes) -> None:
+        """Keep a message, unless it is a duplicate, stale, or from outside this epoch's row."""
+        if sender in self._sequences and sequence > self._sequences[sender]:
+            self._unused[sender] = unpack_object(body)
+            self._sequences[sender] = sequence
+
+    def take(self) -> dict[int, Any]:
+        """The newest unused object of each sender, in sender order."""
+        unused, self._unused = self._unused, {}
+        return dict(sorted(unused.items()))

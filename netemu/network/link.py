@@ -4,22 +4,20 @@ Fates come from a stream seeded by the run and the link, in the order of sending
 depend on when a process happens to run.
 """
 
-from array import array
 from collections import deque
 from dataclasses import dataclass
 from random import Random
 
 from netemu.agent import LinkTerms
+from netemu.network.delays import DelayRecord, Delays
 from netemu.network.frame import Frame
 from netemu.network.model import LinkModel
 from netemu.network.timeline import Timeline
 
-_DELAYS_KEPT = 1000
-
 
 @dataclass(frozen=True, slots=True)
 class InLink:
-    """A link as a bundle describes it. A model of None is a cut."""
+    """A link as a bundle describes it. `changes` are timed from T₀; a model of None is a cut."""
 
     sender: int
     terms: LinkTerms
@@ -28,34 +26,39 @@ class InLink:
 
 
 class Link:
-    """A `reliable` link sends again what it loses, and never overflows."""
+    """A `reliable` link sends again what it loses, and never overflows.
+
+    The counts are the columns of links.csv. `frames`, `promise` and `serial` are for the driver:
+    the frames that it has received and not yet carried, and the latest promise and serial number.
+    """
 
     def __init__(self, spec: InLink, stream: str, *, reliable: bool) -> None:
         self.sender = spec.sender
         self.terms = spec.terms
         self.timeline = Timeline[LinkModel | None](spec.model, spec.changes)
-        self.frames: deque[Frame] = deque()  # received by the driver, and not yet carried
+        self.frames: deque[Frame] = deque()
         self.promise = 0
         self.serial = 0
         self.sent = self.bytes = self.lost = self.late = 0
         self.duplicated = self.corrupted = self.overflowed = self.blocked = self.bursts = 0
         self._reliable = reliable
-        self._losing: bool | None = None
-        self._forgotten = self._forgotten_total = 0
-        self._delays = array("q")
+        self._losing: bool | None = None  # whether the last message was lost, once there is one
         # The usual link needs no draw and no record of its delays.
-        self._fixed = spec.model.latency if spec.model.steady and not spec.changes else None
-        if self._fixed is None:
+        self._fixed_delay: int | None = None
+        if spec.model.steady and not spec.changes:
+            self._fixed_delay = spec.model.latency
+        else:
             self._draw = Random(f"{stream}/{spec.sender}").random
-            self._departures: deque[int] = deque()
+            self._departures: deque[int] = deque()  # of the messages in the queue
+        self._delays = DelayRecord()
 
     def carry(self, frame: Frame, lag: int = 0) -> tuple[int, ...]:
         """When the message arrives: never, once or twice. `lag` is real transit time on top."""
         sent, size = frame.sent, frame.size
         self.sent += 1
         self.bytes += size
-        if self._fixed is not None and not lag:
-            return (sent + self._fixed,)
+        if self._fixed_delay is not None and not lag:
+            return (sent + self._fixed_delay,)
         timeline = self.timeline
         while sent >= timeline.until:
             timeline.advance()
@@ -75,11 +78,9 @@ class Link:
             self.sent += 1
             self.bytes += size
             leaves += model.retry + model.transmission(size)
-        arrival = leaves + lag + (model.delay(self._draw()) if model.jitter else model.latency)
-        delays = self._delays
-        delays.append(arrival - sent)
-        if len(delays) == 2 * _DELAYS_KEPT:
-            self._forget()
+        delay = model.delay(self._draw()) if model.jitter else model.latency
+        arrival = leaves + lag + delay
+        self._delays.add(arrival - sent)
         if model.duplicate and self._draw() < model.duplicate:
             self.duplicated += 1
             return arrival, leaves + lag + model.delay(self._draw())
@@ -90,17 +91,15 @@ class Link:
         self.blocked += 1
         self.lost += 1
 
-    def delays(self) -> tuple[float, int, int, int] | None:
-        """The mean delay, and the 5%, 50% and 95% quantiles of the latest thousand."""
-        if not self._delays:
-            fixed = self._fixed
-            return (fixed, fixed, fixed, fixed) if fixed is not None and self.sent else None
-        kept = sorted(self._delays[-_DELAYS_KEPT:])
-        low, median, high = (kept[len(kept) * percent // 100] for percent in (5, 50, 95))
-        total = self._forgotten_total + sum(self._delays)
-        return total / (self._forgotten + len(self._delays)), low, median, high
+    def delays(self) -> Delays | None:
+        """None until a message has arrived."""
+        recorded, fixed = self._delays.summary(), self._fixed_delay
+        if recorded is None and fixed is not None and self.sent:
+            return Delays(fixed, fixed, fixed, fixed)
+        return recorded
 
     def _queue(self, model: LinkModel, sent: int, size: int) -> int | None:
+        """When the message has left a drop-tail queue, or None if that is full."""
         departures = self._departures
         while departures and departures[0] <= sent:
             departures.popleft()
@@ -108,15 +107,18 @@ class Link:
             self.overflowed += 1
             self.lost += 1
             return None
-        departures.append((departures[-1] if departures else sent) + model.transmission(size))
+        begins = departures[-1] if departures else sent
+        departures.append(begins + model.transmission(size))
         return departures[-1]
 
     def _loses(self, model: LinkModel, size: int) -> bool:
         was_losing = self._losing
         if model.burst and was_losing is not None:
             chance = model.loss_after(size, lost=was_losing)
+        elif model.mtu:
+            chance = model.loss_of(size)
         else:
-            chance = model.loss_of(size) if model.mtu else model.loss
+            chance = model.loss
         losing = self._losing = self._draw() < chance
         if losing and not was_losing:
             self.bursts += 1
@@ -129,8 +131,3 @@ class Link:
             self._draw()  # which bit
         self.corrupted += corrupted
         return corrupted
-
-    def _forget(self) -> None:
-        self._forgotten += _DELAYS_KEPT
-        self._forgotten_total += sum(self._delays[:_DELAYS_KEPT])
-        del self._delays[:_DELAYS_KEPT]

@@ -127,7 +127,5 @@ class Link:
     def _corrupts(self, model: LinkModel) -> bool:
         """A checksum always catches one flipped bit, so a corrupted message is a lost one."""
         corrupted = self._draw() < model.corrupt
-        if corrupted:
-            self._draw()  # which bit
         self.corrupted += corrupted
         return corrupted

@@ -104,5 +104,29 @@ class LinkModel:
         failed_again = 1 - (1 - lost_again) * (1 - self.corrupt)
         return math.ceil(math.log(chance) / math.log(failed_again))
 
+    def followed_by(self, other: "LinkModel") -> "LinkModel":
+        """About what a message meets on this link and then on the other, for sizing timeouts.
+
+        Delays add, and losses compound. Of the settings that cannot be combined, the worse holds.
+        """
+        both = (self, other)
+        return LinkModel(
+            latency=self.latency + other.latency,
+            jitter=self.jitter + other.jitter,
+            distribution=max(both, key=lambda link: link.jitter).distribution,
+            loss=_either(self.loss, other.loss),
+            burst=max((link.burst for link in both if link.burst), default=None),
+            duplicate=_either(self.duplicate, other.duplicate),
+            corrupt=_either(self.corrupt, other.corrupt),
+            mtu=min((link.mtu for link in both if link.mtu), default=None),
+            bandwidth=min((link.bandwidth for link in both if link.bandwidth), default=None),
+            queue=min((link.queue for link in both if link.bandwidth), default=self.queue),
+        )
+
+
+def _either(chance: float, other: float) -> float:
+    """The chance that one or both of two independent things happen."""
+    return chance + other - chance * other
+
 
 LINK_SETTINGS = {field.name: Setting.of(field.type) for field in fields(LinkModel)}

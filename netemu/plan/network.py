@@ -23,6 +23,8 @@ from netemu.weights import Map
 
 __all__ = ["Edge", "InForce", "Names", "Network", "active", "build_network", "change_times"]
 
+_UNTOUCHED = LinkModel()
+
 
 class InForce(NamedTuple):
     """A model that a link has, and the longest that it keeps it without a break."""
@@ -35,12 +37,14 @@ class InForce(NamedTuple):
 class Network:
     """Who hears whom, over what links, and what goes wrong. Agents go by their numbers.
 
-    `faults` may grow, so nothing that depends on it is cached.
+    With `inject` off, `models` describe a real network, and only what faults set is injected on
+    top of it. `faults` may grow, so nothing that depends on it is cached.
     """
 
     map: Map
     models: Mapping[Edge, LinkModel]  # without faults; by receiver, and then by sender
     faults: Schedule = field(default_factory=Schedule)
+    inject: bool = True
 
     @cached_property
     def distinct_models(self) -> set[LinkModel]:
@@ -60,9 +64,8 @@ class Network:
 
         The usual one is unbounded, since it also holds for all of discovery. A cut is no model.
         """
-        usual = self.models[edge]
-        longest = {usual: NEVER}
-        changes = [*self.faults.link_changes(edge, usual), (NEVER, None)]
+        longest = {self.models[edge]: NEVER}
+        changes = [*self._described_changes(edge, self.faults), (NEVER, None)]
         for (start, model), (end, _) in pairwise(changes):
             if model is not None:
                 duration = NEVER if end == NEVER else end - start
@@ -71,7 +74,7 @@ class Network:
 
     def link_changes(self, edge: Edge) -> LinkChanges:
         """What to inject on a link, from each time at which one of its faults begins or ends."""
-        return self.faults.link_changes(edge, self.models[edge])
+        return self.faults.link_changes(edge, self.models[edge] if self.inject else _UNTOUCHED)
 
     def health_changes(self, agent: int) -> HealthChanges:
         """An agent's health, from each time at which one of its faults begins or ends."""
@@ -100,7 +103,7 @@ class Network:
         place = {agent: i for i, agent in enumerate(part)}
         working = {}
         for edge, usual in self.models.items():
-            model = dict(lasting.link_changes(edge, usual)).get(0, usual)
+            model = dict(self._described_changes(edge, lasting)).get(0, usual)
             if model is not None and all(agent in place for agent in edge):
                 working[edge] = model
         slowed = Schedule()
@@ -114,6 +117,16 @@ class Network:
             (place[sender], place[receiver]): model for (sender, receiver), model in working.items()
         }
         return replace(self, map=map_of(rows), models=models, faults=slowed)
+
+    def _described_changes(self, edge: Edge, schedule: Schedule) -> LinkChanges:
+        """What messages meet on a link under this schedule, be it injected or real."""
+        usual = self.models[edge]
+        if self.inject:
+            return schedule.link_changes(edge, usual)
+        return tuple(
+            (time, None if injected is None else usual.followed_by(injected))
+            for time, injected in schedule.link_changes(edge, _UNTOUCHED)
+        )
 
     def _row_over(self, agent: int, edges: Collection[Edge]) -> MixingRow:
         """An agent's row, with only itself and the senders that it hears over these links."""
@@ -139,7 +152,7 @@ def build_network(scenario: Scenario, graph: Graph) -> Network:
     schedule = Schedule(
         names.fault(table, f"faults[{number}]") for number, table in enumerate(scenario.faults, 1)
     )
-    return Network(graph.map, models, schedule)
+    return Network(graph.map, models, schedule, scenario.links.inject)
 
 
 class Names:

@@ -2,24 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 from netemu.agent import Pacing
 from netemu.driver.reports import EpochBegan
 from netemu.plan.plan import Plan
+from netemu.runfolder.tables import TableRow
 from netemu.units import SECOND
 
-EVENT_COLUMNS = ("time", "event", "agents", "detail")
 
-Event = dict[str, Any]  # one row, by column
-
-
-def event(time: int, name: str, agents: Iterable[str], detail: str = "") -> Event:
+def event(time: int, name: str, agents: Iterable[str], detail: str = "") -> TableRow:
     """The row of something that happened `time` nanoseconds after T₀."""
     return {"time": time / SECOND, "event": name, "agents": ", ".join(agents), "detail": detail}
 
 
-def fault_events(plan: Plan, length: float) -> Iterator[Event]:
+def fault_events(plan: Plan, length: float) -> Iterator[TableRow]:
     """The starts and ends of faults within the first `length` seconds."""
     for fault in plan.network.faults:
         if fault.at / SECOND <= length:
@@ -41,7 +37,7 @@ def idle_faults(plan: Plan, length: float, gradients: int) -> Iterator[str]:
             yield f"faults[{number}] {note}"
 
 
-def epoch_events(plan: Plan, reports: Iterable[EpochBegan]) -> Iterator[Event]:
+def epoch_events(plan: Plan, reports: Iterable[EpochBegan]) -> Iterator[TableRow]:
     """One for each epoch, at the time that its first agent began it."""
     by_name = defaultdict(list)
     for report in sorted(reports):
@@ -50,7 +46,7 @@ def epoch_events(plan: Plan, reports: Iterable[EpochBegan]) -> Iterator[Event]:
         yield _epoch_event(plan, by_name[name])
 
 
-def _epoch_event(plan: Plan, began: list[EpochBegan]) -> Event:
+def _epoch_event(plan: Plan, began: list[EpochBegan]) -> TableRow:
     first = min(began, key=lambda report: report.time)
     time = 0  # sync pacing has one epoch, which begins with the run
     if plan.timing.pacing is Pacing.ASYNC:

@@ -1,11 +1,13 @@
 """The numbers behind a plot: a run's curve, the spread of several, and where its faults fall."""
 
+from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from netemu.faults import KINDS
+from netemu.runfolder.tables import TableRow
 from netemu.vectors import Vector
 
 if TYPE_CHECKING:
@@ -14,33 +16,76 @@ if TYPE_CHECKING:
 _LARGEST = 1e100  # past this a logarithmic axis overflows
 
 
+class _Curve(NamedTuple):
+    x: Vector
+    y: Vector
+
+
 def column(run: "Result", name: str) -> Vector:
-    """NaN where nothing was measured."""
+    """A column of the run's metrics, with NaN where nothing was measured or could be drawn."""
     values = np.array([row[name] for row in run.metric_rows], float)
     return np.where(np.abs(values) < _LARGEST, values, np.nan)
 
 
 def spread(runs: Sequence["Result"], measure: str, against: str) -> tuple[Vector, Vector]:
     """The longest run's x, and at each the least, median and greatest of the runs still going."""
-    curves = [(column(run, against), column(run, measure)) for run in runs if run.metric_rows]
+    curves = [_Curve(column(run, against), column(run, measure)) for run in runs if run.metric_rows]
     if not curves:
         return np.zeros(0), np.zeros((3, 0))
-    x, y = max(curves, key=lambda curve: curve[0][-1])
+    x, y = max(curves, key=lambda curve: curve.x[-1])
     if len(curves) == 1:
         return x, np.array([y, y, y])
-    stack = np.array([np.interp(x, *curve, right=np.nan) for curve in curves])
+    stack = np.array([np.interp(x, curve.x, curve.y, right=np.nan) for curve in curves])
     measured = ~np.isnan(stack).all(axis=0)
     return x[measured], np.nanquantile(stack[:, measured], [0, 0.5, 1], axis=0).reshape(3, -1)
 
 
-def fault_spans(run: "Result", against: str) -> Iterator[tuple[str, float, float | None]]:
-    """Each fault's kind, and the x of its start and of its end, if it ended."""
+class FaultSpan(NamedTuple):
+    """Where a fault or an unscheduled death lies along a plot. `end` is None if it never came."""
+
+    kind: str
+    start: float
+    end: float | None
+
+
+def fault_spans(run: "Result", against: str) -> Iterator[FaultSpan]:
+    """The run's faults and deaths, on the axis of the column `against`."""
     if not run.metric_rows:
         return
-    times, x = column(run, "time"), column(run, against)
-    for i, event in enumerate(run.event_rows):
-        if (kind := event["event"]) in KINDS or kind == "died":
-            ending = getattr(KINDS.get(kind), "ending", None), event["agents"]
-            ends = (e for e in run.event_rows[i:] if (e["event"], e["agents"]) == ending)
-            end = next((float(np.interp(e["time"], times, x)) for e in ends), None)
-            yield kind, float(np.interp(event["time"], times, x)), end
+    events = _with_fault_numbers(run.event_rows)
+    places = np.interp(
+        [event["time"] for event in events], column(run, "time"), column(run, against)
+    )
+    spans: list[FaultSpan] = []
+    begun: dict[int, int] = {}  # a fault's place in `spans`, by its number
+    for event, x in zip(events, places.tolist(), strict=True):
+        number = event["fault"]
+        if number in begun:
+            spans[begun[number]] = spans[begun[number]]._replace(end=x)
+        elif number is not None:
+            begun[number] = len(spans)
+            spans.append(FaultSpan(event["event"], x, None))
+        elif event["event"] == "died":
+            spans.append(FaultSpan("died", x, None))
+    yield from spans
+
+
+def _with_fault_numbers(events: list[TableRow]) -> list[TableRow]:
+    """The events, each with the column `fault`, which a run folder of format 1 lacks.
+
+    There, an end is taken for that of the earliest open fault of its kind on the same agents.
+    """
+    if all("fault" in event for event in events):
+        return events
+    awaited: dict[tuple[str, str], deque[int]] = defaultdict(deque)
+    numbered = []
+    for position, event in enumerate(events):
+        name, agents = event["event"], event["agents"]
+        number = None
+        if name in KINDS:
+            number = position
+            awaited[KINDS[name].ending, agents].append(number)
+        elif awaited[name, agents]:
+            number = awaited[name, agents].popleft()
+        numbered.append(event | {"fault": number})
+    return numbered

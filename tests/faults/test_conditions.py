@@ -7,7 +7,8 @@ from tests.faults.bench import FULL, fault, optimum_of
 from tests.quadratics import Quadratics
 
 GRAPH, SIZE, ITERATIONS = ("paper-ring4", 20, 12_000) if FULL else ("cycle:5+2", 5, 1200)
-PROTOCOLS = ["pull-sum-gt", "pull-diag-gt", "dsgt", "ss-dsgt"]
+OTHERS = ["pull-diag-gt", "dsgt", "ss-dsgt"]  # each takes seconds to go through all the conditions
+PROTOCOLS = ["pull-sum-gt", *(pytest.param(name, marks=pytest.mark.slow) for name in OTHERS)]
 CONDITIONS = {
     "half lost": {"loss": 0.5},
     "bursts of ten": {"loss": 0.3, "burst": 10},

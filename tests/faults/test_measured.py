@@ -14,6 +14,7 @@ def banknote(shared):
     return {"kind": "logistic", "data": shared / "datasets/data_banknote_authentication.txt"}
 
 
+@pytest.mark.slow
 def test_the_intel_labs_radios(shared, banknote):
     radios = {
         "graph": shared / "topologies/intel_lab_connectivity.txt",
@@ -38,11 +39,13 @@ def test_the_aws_latency_matrix(shared, banknote):
         assert 1000 * link["delay_mean"] == pytest.approx(matrix[link["receiver"]][link["sender"]])
 
 
+@pytest.mark.slow
 def test_after_a_cut_the_automatic_step_still_converges(banknote):
     settings = {"iterations": 70_000} if FULL else {"iterations": 10_000, "l2": 0.1}
     assert_reaches_optimum(run(problem=banknote, **settings | CUT), 1e-6)
 
 
+@pytest.mark.slow
 def test_after_a_cut_an_unstable_step_is_reported_as_not_converged(banknote):
     result = run(problem=banknote, step=0.03, iterations=6000, **CUT)
     assert result.summary["verdict"] == "stalled"

@@ -14,7 +14,16 @@ def drawn(graph, **values):
     return axes
 
 
-@pytest.mark.parametrize("name", ["ring:2", "paper-ring3", "star:9", "torus:3x4", "random:120"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "ring:2",
+        "paper-ring3",
+        "star:9",
+        "torus:3x4",
+        pytest.param("random:120", marks=pytest.mark.slow),
+    ],
+)
 def test_every_link_and_node_is_drawn(name):
     graph, axes = load_graph(name), drawn(name)
     assert len(axes.collections[0].get_segments()) == len(graph.edges)

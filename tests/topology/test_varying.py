@@ -29,7 +29,11 @@ def test_matchings_pair_neighbours_and_use_every_link():
 
 @pytest.mark.parametrize(
     ("name", "kind"),
-    [("cycle:7", "matching"), ("exponential:12", "one-peer"), ("exponential:520", "one-peer")],
+    [
+        ("cycle:7", "matching"),
+        ("exponential:12", "one-peer"),
+        pytest.param("exponential:520", "one-peer", marks=pytest.mark.slow),
+    ],
 )
 def test_the_gap_is_that_of_the_mean_gram_matrix(name, kind):
     heard = partners(load_graph(name), kind, 100, seed=0)

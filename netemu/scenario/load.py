@@ -8,6 +8,7 @@ from pydantic import ValidationError
 
 from netemu.errors import InputError
 from netemu.scenario.files import Source, folder_of, read_tables
+from netemu.scenario.formats import refuse_later_format, upgraded
 from netemu.scenario.model import Scenario
 from netemu.scenario.settings import (
     MAIN_KEYS,
@@ -46,10 +47,11 @@ def load_scenario(
     `in_file` names the settings that were taken from the file, as a sweep's are.
     """
     tables = read_tables(source)
+    refuse_later_format(tables)
     tables.pop("sweep", None)
     _refuse_misplaced(tables)
     dotted = dotted_settings(settings)
-    tables = _overlaid(tables, dotted)
+    tables = upgraded(_overlaid(tables, dotted))
     try:
         scenario = Scenario.model_validate(tables)
     except ValidationError as error:

@@ -58,7 +58,7 @@ class Model:
         """From a module, or from a function that builds one. `sample` is a few rows of data."""
         rows = as_tensor(sample)
         with isolated(seed), torch.no_grad():
-            module = copy.deepcopy(source) if isinstance(source, torch.nn.Module) else source()
+            module = _deep_copy(source, {}) if isinstance(source, torch.nn.Module) else source()
             if not isinstance(module, torch.nn.Module):
                 raise TypeError("a function with no arguments must return a torch.nn.Module")
             module = module.cpu().float()
@@ -132,7 +132,16 @@ def as_tensor(rows: Rows) -> Tensor:
 def _copy(module: Module) -> Module:
     """Frozen parameters never change and may be large, so the copies share them."""
     shared = {id(p): p for p in module.parameters() if not p.requires_grad}
-    return copy.deepcopy(module, memo=shared)
+    return _deep_copy(module, shared)
+
+
+def _deep_copy(module: Module, shared: dict[int, Tensor]) -> Module:
+    """TorchScript copies a parameter by `clone`, which loses whether it is to be trained."""
+    with torch.no_grad():
+        copied = copy.deepcopy(module, memo=shared)
+    for original, parameter in zip(module.parameters(), copied.parameters(), strict=True):
+        parameter.requires_grad = original.requires_grad
+    return copied
 
 
 def _frozen_layers(module: Module) -> list[Module]:

@@ -71,6 +71,7 @@ class Settings(TypedDict, total=False):
     step: float | str  # or "auto"
     decay_after: float | None
     # The built-in protocols' own keys.
+    matrix: Literal["A", "W"]
     warmup: int
     gossips: int
     momentum: float

@@ -53,7 +53,7 @@ class Result(RunRecord):
     @cached_property
     def trace(self) -> Any:
         """Every message, if the scenario set `trace`."""
-        rows = read_rows(self.folder, TRACE) if self.folder else self.trace_rows
+        rows = read_rows(self.folder, TRACE, self.summary) if self.folder else self.trace_rows
         return _frame(rows, TRACE)
 
     def plot(

@@ -10,11 +10,12 @@ from netemu.objectives.average import Average
 from netemu.objectives.curvature import Curvatures, measure
 from netemu.objectives.linear import Linear
 from netemu.objectives.loss import Loss
+from netemu.objectives.mlp import Mlp
 from netemu.objectives.objective import Objective
 from netemu.objectives.solver import minimise
 from netemu.vectors import Indices, Vector
 
-_Group = tuple[int, ...] | None
+_Group = tuple[int, ...] | None  # some agents, in order, or None for all of them
 
 
 @dataclass(eq=False)
@@ -33,19 +34,23 @@ class Problem:
     test: Loss | None = None
     known: bool = True  # False where `whole` is only a sample of rows that stay on their hosts
     _optima: dict[_Group, Vector | None] = field(default_factory=dict, init=False, repr=False)
-    _last: tuple[_Group, Objective] | None = field(default=None, init=False, repr=False)
+    _least_values: dict[_Group, float] = field(default_factory=dict, init=False, repr=False)
+    _means: dict[tuple[int, ...], Objective] = field(default_factory=dict, init=False, repr=False)
 
     @cached_property
     def objectives(self) -> list[Objective]:
+        """Each agent's f_i."""
         weight = len(self.parts) / len(self.whole.loss)
         return [self._own(self.whole.loss.take(rows), weight) for rows in self.parts]
 
     @property
     def dimension(self) -> int:
+        """The length of x."""
         return len(self.whole.x0)
 
     @cached_property
     def stochastic(self) -> bool:
+        """Whether any agent's gradients are random."""
         return any(f.stochastic for f in self.objectives)
 
     @property
@@ -54,19 +59,15 @@ class Problem:
         loss = self.whole.loss
         return 2 * int(loss.features.size) * max(1, self.dimension // loss.features.shape[1])
 
-    def points_at_a_time(self, iterations_apart: float) -> int:
-        """How many points to evaluate together: that is cheaper, but their measures come later."""
-        if not isinstance(self.whole.loss, Linear) or self.work <= 200_000:
-            return 1
-        agents, rows = len(self.parts), len(self.whole.loss)
-        passes = iterations_apart * min(agents * (self.whole.batch or rows) / rows, 1)
-        # With so few passes over the rows between them, evaluating is much of the run's cost.
-        return 40 if passes <= 4 and agents * self.dimension <= 100_000 else 8
+    @property
+    def is_users_code(self) -> bool:
+        """Whether the loss is a user's function or module, of whose cost `work` knows little."""
+        return not isinstance(self.whole.loss, Linear | Mlp | Average)
 
     def evaluate(self, xs: Vector, agents: Sequence[int] | None = None) -> tuple[Vector, Vector]:
         """The mean of those agents' f_i, and its gradient, at each row of `xs`."""
         with np.errstate(all="ignore"):  # a diverging run is reported by its values
-            return self._mean_of(self._group(agents)).evaluate(np.asarray(xs, np.float64))
+            return self.mean_of(agents).evaluate(np.asarray(xs, np.float64))
 
     def accuracy(self, x: Vector) -> float | None:
         """The share of the test rows that x gets right, if there are any."""
@@ -77,11 +78,34 @@ class Problem:
         """The minimiser of those agents' mean, or None if f is not convex or has no minimum."""
         group = self._group(agents)
         if self.convex and group not in self._optima:
-            f = self._mean_of(group)
-            with np.errstate(all="ignore"):
-                mean = isinstance(f.loss, Average)
-                self._optima[group] = f.loss.features.mean(axis=0) if mean else minimise(f)
+            f = self.mean_of(agents)
+            if isinstance(f.loss, Average):
+                self._optima[group] = f.loss.features.mean(axis=0)
+            else:
+                with np.errstate(all="ignore"):
+                    self._optima[group] = minimise(f)
         return self._optima.get(group)
+
+    def least_value(self, agents: Sequence[int] | None = None) -> float | None:
+        """Those agents' mean at its minimiser, if that is known."""
+        group, optimum = self._group(agents), self.optimum(agents)
+        if optimum is not None and group not in self._least_values:
+            self._least_values[group] = float(self.evaluate(optimum[None], agents)[0][0])
+        return self._least_values.get(group)
+
+    def mean_of(self, agents: Sequence[int] | None) -> Objective:
+        """The mean of those agents' f_i."""
+        group = self._group(agents)
+        if group is None:
+            return self.whole
+        if group not in self._means:
+            # Each holds a copy of its rows, so only groups that share no agent are kept.
+            members = set(group)
+            self._means = {g: f for g, f in self._means.items() if members.isdisjoint(g)}
+            loss = self.whole.loss.take(np.concatenate([self.parts[i] for i in group]))
+            weight = self.whole.weight * len(self.parts) / len(group)
+            self._means[group] = replace(self.whole, loss=loss, weight=weight)
+        return self._means[group]
 
     def scale(self) -> float:
         """A size for changes of f that, unlike its value, survives adding a constant.
@@ -89,10 +113,13 @@ class Problem:
         It is what an agent gains, on average, by one good step down its own f_i from the start.
         """
         found = self.curvatures()
+        if not found.start.any():
+            return 0.0
         slope = np.mean([np.sum(f.evaluate(f.x0[None])[1] ** 2) for f in self.objectives])
-        return float((slope + found.noise) / (2 * found.start.mean())) if found.start.any() else 0.0
+        return float((slope + found.noise) / (2 * found.start.mean()))
 
     def curvatures(self) -> Curvatures:
+        """How sharply the f_i bend. They are measured on the first call."""
         return self._curvatures
 
     @cached_property
@@ -104,13 +131,6 @@ class Problem:
         return replace(self.whole, loss=loss, weight=weight, x0=x0)
 
     def _group(self, agents: Sequence[int] | None) -> _Group:
-        return None if agents is None or len(agents) == len(self.parts) else tuple(sorted(agents))
-
-    def _mean_of(self, group: _Group) -> Objective:
-        if group is None:
-            return self.whole
-        if self._last is None or self._last[0] != group:
-            loss = self.whole.loss.take(np.concatenate([self.parts[i] for i in group]))
-            weight = self.whole.weight * len(self.parts) / len(group)
-            self._last = group, replace(self.whole, loss=loss, weight=weight)
-        return self._last[1]
+        if agents is None or len(agents) == len(self.parts):
+            return None
+        return tuple(sorted(agents))

@@ -1,22 +1,48 @@
-"""How often a run is sampled."""
+"""How often a run is sampled. recording/budget.py decides which of the samples are measured."""
 
 from netemu.driver import Sampling
 from netemu.objectives import Problem
+from netemu.plan.costs import SECOND_OF_WORK, costs_of
 from netemu.plan.draft import Draft
+from netemu.plan.target import check_target
 
-_SAMPLES = 100
-_LEAST_SAMPLES = 12
-_GROWTH = 0.05  # so that the cost of a target is known to 5%
-_SAMPLED_NUMBERS = 50_000_000
-_NUMBERS_A_REPORT = 2400  # that cost as much as the report itself
-_MEASURING_WORK = 300_000_000_000  # multiplications
+_FINEST_GROWTH = 0.05  # so that the cost of a target is known to 5%
+_COARSEST_GROWTH = 0.5
+_SHARE = 0.06  # of a run's work, that its samples may cost
+_SHARE_WITH_ROWS = 0.15  # the same, where measuring is so cheap that each of them becomes a row
+# Evenly spaced samples: enough for a verdict, for a smooth plot, and for an hour's progress.
+_FEWEST, _USUAL, _MOST = 12, 100, 4000
 
 
 def plan_sampling(draft: Draft, problem: Problem) -> Sampling:
-    """Fewer are taken of very many agents, of a very large x, or of a very costly objective."""
+    """A long run is sampled about once a second, and a short one as often as it can afford.
+
+    With a target, no gap may pass 5% of the iterations so far, whatever that costs. The marks of a
+    run of up to some seconds are then the same at any length.
+    """
+    check_target(draft.scenario, problem)
     iterations = draft.expected_iterations
-    numbers = (problem.dimension + _NUMBERS_A_REPORT) * len(problem.objectives)
-    sendable = max(_SAMPLED_NUMBERS // numbers, iterations // 64)
-    affordable = min(sendable, _MEASURING_WORK // max(problem.work, 1))
-    count = min(max(affordable, _LEAST_SAMPLES), _SAMPLES)
-    return Sampling(iterations, count, _GROWTH * _SAMPLES / count)
+    costs = costs_of(problem)
+    work = len(problem.parts) * costs.work(iterations, gradients=iterations)
+    seconds = min(int(work / SECOND_OF_WORK), _MOST)
+    if draft.scenario.target:
+        return Sampling(iterations, max(seconds, round(1 / _FINEST_GROWTH)), _FINEST_GROWTH)
+    if costs.is_slight(costs.exact_row):
+        affordable = _SHARE_WITH_ROWS * work / (costs.point + costs.exact_row)
+    else:
+        affordable = _SHARE * work / costs.point
+    count = max(seconds, _USUAL)
+    while count > _FEWEST:
+        sampling = Sampling(iterations, count, _FINEST_GROWTH * max(_USUAL / count, 1))
+        if _number_of_marks(sampling) <= affordable:
+            return sampling
+        count = count * 3 // 4
+    return Sampling(iterations, _FEWEST, _COARSEST_GROWTH)
+
+
+def _number_of_marks(sampling: Sampling) -> int:
+    mark = number = 0
+    while mark < sampling.expected:
+        mark = sampling.after(mark)
+        number += 1
+    return number

@@ -1,31 +1,30 @@
 """The rows of agents.csv: each agent's work, and where it ended."""
 
-from typing import Any
-
 import numpy as np
 
 from netemu.plan.plan import Plan
-from netemu.recording.curve import Curve
-from netemu.runfolder.layout import AGENTS
+from netemu.recording.points import Point, Work
+from netemu.runfolder.tables import TableRow
+from netemu.vectors import Vector
 
-_WORK = ("iterations", "exchanges", "gradients")
 
-
-def agent_rows(plan: Plan, curve: Curve) -> list[dict[str, Any]]:
+def agent_rows(plan: Plan, last: Point | None) -> list[TableRow]:
     """`distance` is from its part's optimum, and `deviation` from its part's mean."""
-    work = curve.work_by_agent()
+    names = plan.graph.names
+    work = last.work if last else [Work()] * len(names)
     rows = [
-        dict.fromkeys(AGENTS.columns)
-        | {"agent": name, **dict(zip(_WORK, work.get(agent, (0, 0, 0)), strict=True))}
-        for agent, name in enumerate(plan.graph.names)
+        {"agent": name, **own._asdict(), "distance": None, "deviation": None}
+        for name, own in zip(names, work, strict=True)
     ]
-    if not (last := curve.last):
+    if last is None:
         return rows
     for part in last.parts:
-        if not (alive := [agent for agent in part if not np.isnan(last.x[agent, 0])]):
-            continue
-        centres = {"distance": plan.problem.optimum(part), "deviation": last.x[alive].mean(axis=0)}
-        for name, centre in centres.items():
-            for agent in alive if centre is not None else ():
-                rows[agent][name] = float(np.linalg.norm(last.x[agent] - centre))
+        for agent in part.agents:
+            x = last.snapshot.x[agent]
+            if not np.isnan(x[0]):
+                rows[agent] |= {"distance": _gap(x, part.optimum), "deviation": _gap(x, part.mean)}
     return rows
+
+
+def _gap(x: Vector, centre: Vector | None) -> float | None:
+    return None if centre is None else float(np.linalg.norm(x - centre))

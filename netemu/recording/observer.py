@@ -1,110 +1,187 @@
 """The observer: it hears every driver, keeps what is measured, and knows when a run must stop."""
 
 import time
+from collections import defaultdict
 from collections.abc import Callable, Mapping
-from typing import Any
 
 from netemu.driver import Report
 from netemu.driver.reports import Ended, EpochBegan, Sample, Trace, Traffic
+from netemu.driver.timing import LAST
 from netemu.plan.plan import Plan
 from netemu.recording.curve import Curve
 from netemu.recording.events import event
+from netemu.recording.points import Point
 from netemu.recording.traffic import trace_rows
 from netemu.runfolder.folder import RunFolder
+from netemu.runfolder.layout import SAMPLES, TRACE
 from netemu.runfolder.tables import TableRow
 from netemu.units import SECOND
 
-_OVERDUE = 3 * SECOND  # on the wall clock, after which a sample goes without the silent agents
+NO_AGENT = -1  # the agent of a failure that is none of theirs
+_OVERDUE = 3 * SECOND  # on the wall clock, after which a point goes without the silent agents
+
+_Detail = Traffic | Trace | EpochBegan
 
 
 class Observer:
+    """The `Watcher` that an engine reports to.
+
+    stopping: the engine should end the run now.
+    cut_short: an interrupt came before every agent had finished.
+    traffic: the latest of each agent and birth.
+    deaths: the events of unscheduled deaths and returns.
+    trace: its rows, where there is no folder to write them to.
+    launched, started, ended: by `time.perf_counter`.
+    """
+
     def __init__(
         self,
         plan: Plan,
         folder: RunFolder | None,
-        on_row: Callable[[TableRow], None],
+        on_point: Callable[[Point], None],
         launched: float,
     ) -> None:
         self.plan = plan
         self.stopping = False
         self.interrupted = False
-        self.cut_short = False  # the interrupt came before every agent had finished
-        self.curve = Curve(plan, on_row)
+        self.cut_short = False
+        self.curve = Curve(plan, self._write_row, self._after_point)
         self.traffic: dict[tuple[int, int], Traffic] = {}
         self.epochs: list[EpochBegan] = []
-        self.deaths: list[dict[str, Any]] = []
-        self.trace: list[dict[str, Any]] = []  # where there is no folder to write it to
-        self.failure: Ended | None = None  # of agent -1, if it is no agent's
+        self.deaths: list[TableRow] = []
+        self.trace: list[TableRow] = []
+        self.failure: Ended | None = None
         self.divergence: Ended | None = None
         self.launched = launched
         self.started: float | None = None
         self.ended: float | None = None
         self._folder = folder
+        self._on_point = on_point
         self._now = 0
-        self._mortal = plan.timing.survives_crashes
+        self._sampled: dict[int, int] = {}  # the mark of each agent's latest sample
+        self._held: dict[int, list[_Detail]] = defaultdict(list)  # by the first mark they count in
 
     def began(self, pids: Mapping[int, int]) -> None:
+        """Every agent is ready, or one has been restarted."""
         self.started = self.started or time.perf_counter()
         if self._folder and pids:
-            self._folder.write_pids({self.plan.graph.names[a]: pid for a, pid in pids.items()})
+            names = self.plan.graph.names
+            self._folder.write_pids({names[agent]: pid for agent, pid in pids.items()})
 
     def hear(self, report: Report) -> None:
+        """Take one report of a driver."""
         match report:
             case Sample():
+                self._sampled[report.agent] = report.mark
                 self.curve.add(report)
+            case Ended():
+                self._ended(report)
+            case _ if not self.plan.scenario.stop_at_target:
+                self._keep(report)
+            # Agents run ahead of the observer, and what they do past the target is dropped.
+            case EpochBegan():
+                self._held[self._sampled.get(report.agent, -1) + 1].append(report)
+            case _:
+                self._held[report.mark].append(report)
+
+    def lost(self, agent: int, cause: str, *, scheduled: bool = False) -> None:
+        """An agent's process is gone. That fails any run that needs every process."""
+        if not (self.plan.timing.survives_crashes and self.started):
+            self.fail(cause, agent)
+            return
+        self.curve.lose(agent, for_good=not scheduled)
+        if not scheduled:
+            self._note_death_or_return("died", agent, cause)
+            if len(self.curve.joiner.dead) == len(self.plan.bundles):
+                self.fail(f"{cause}, and it was the last", agent)
+
+    def returned(self, agent: int) -> None:
+        """An agent that was lost is back."""
+        self.curve.joiner.regain(agent)
+        self._note_death_or_return("returned", agent)
+
+    def tick(self, now: int) -> None:
+        """Real time has passed. Where agents may vanish, a point waits only so long for them."""
+        self._now = now
+        timing, joiner = self.plan.timing, self.curve.joiner
+        if not timing.survives_crashes or self.ended:
+            return
+        while timing.time_of(joiner.next_mark) < min(now - _OVERDUE, timing.stop):
+            joiner.close_next()
+
+    def fail(self, cause: str, agent: int = NO_AGENT, traceback: str = "") -> None:
+        """End the run as failed. The first cause is the one that is reported."""
+        self._ended(Ended(agent, "failed", cause=cause, traceback=traceback))
+
+    def interrupt(self) -> None:
+        """End the run in good order, at the user's wish."""
+        self.interrupted = self.stopping = True
+
+    def finish(self) -> None:
+        """The engine has returned, and nothing more will be heard."""
+        curve = self.curve
+        agent_failed = self.failure is not None and self.failure.agent != NO_AGENT
+        if not (agent_failed or self.divergence):
+            self.cut_short |= self.interrupted and curve.joiner.unfinished
+            curve.close_last()
+        curve.finish()
+        if curve.stopped_at:
+            self._forget_what_followed(curve.stopped_at)
+        self._release(curve.stopped_at.mark if curve.stopped_at else LAST)
+        self.check_folder()
+
+    def check_folder(self) -> None:
+        """Fail a run whose folder can no longer be written."""
+        if self._folder and self._folder.failure and not self.failure:
+            self.fail(self._folder.failure)
+
+    def _write_row(self, row: TableRow) -> None:
+        if self._folder:
+            self._folder.add(SAMPLES, [row])
+
+    def _after_point(self, point: Point) -> None:
+        if self.curve.stopped_at:
+            self.stopping = True
+        self._release(min(point.mark, self.curve.kept_until))
+        self._on_point(point)
+        self.check_folder()
+
+    def _release(self, until: int) -> None:
+        """Keep what was held for the marks up to this one, in the same order on every engine."""
+        for mark in sorted(mark for mark in self._held if mark <= until):
+            for report in sorted(self._held.pop(mark), key=lambda report: report.agent):
+                self._keep(report)
+
+    def _keep(self, report: _Detail) -> None:
+        match report:
             case Traffic():
                 self.traffic[report.agent, report.born] = report
             case EpochBegan():
                 self.epochs.append(report)
+            case Trace() if self._folder:
+                self._folder.add(TRACE, list(trace_rows(self.plan, report)))
             case Trace():
-                rows = trace_rows(self.plan, report)
-                self._folder.add_trace(rows) if self._folder else self.trace.extend(rows)
-            case Ended():
-                self._ended(report)
+                self.trace.extend(trace_rows(self.plan, report))
 
-    def lost(self, agent: int, cause: str, *, scheduled: bool = False) -> None:
-        if not (self._mortal and self.started):
-            return self.fail(cause, agent)
-        self.curve.lose(agent, for_good=not scheduled)
-        if not scheduled:
-            when = self._now - self.plan.timing.start
-            self.deaths.append(event(when, "died", [self.plan.graph.names[agent]], cause))
-            if len(self.curve.dead) == len(self.plan.bundles):
-                self.fail(f"{cause}, and it was the last", agent)
-        return None
+    def _forget_what_followed(self, end: Point) -> None:
+        """Whatever befell the agents after the target is no part of the run."""
+        self.failure = self.divergence = None
+        self.cut_short = False
+        self.deaths = [death for death in self.deaths if death["time"] <= end.counts["time"]]
 
-    def returned(self, agent: int) -> None:
-        self.curve.regain(agent)
+    def _note_death_or_return(self, kind: str, agent: int, cause: str = "") -> None:
         when = self._now - self.plan.timing.start
-        self.deaths.append(event(when, "returned", [self.plan.graph.names[agent]]))
-
-    def tick(self, now: int) -> None:
-        self._now = now
-        timing, curve = self.plan.timing, self.curve
-        while self._mortal and not self.ended:
-            if min(now - _OVERDUE, timing.stop) <= timing.time_of(curve.next_mark):
-                break
-            curve.close_next()
-
-    def fail(self, cause: str, agent: int = -1, traceback: str = "") -> None:
-        self._ended(Ended(agent, "failed", cause=cause, traceback=traceback))
-
-    def interrupt(self) -> None:
-        self.interrupted = self.stopping = True
-
-    def finish(self) -> None:
-        if not (self.failure or self.divergence):
-            self.curve.close_last()
-        self.curve.flush()
+        self.deaths.append(event(when, kind, [self.plan.graph.names[agent]], cause))
 
     def _ended(self, report: Ended) -> None:
         self.ended = time.perf_counter()
-        self.cut_short |= report.how == "stopped" and self.interrupted
-        if report.how == "failed":
+        if report.how == "stopped" and self.interrupted:
+            self.cut_short = True
+        elif report.how == "failed":
             self.failure = self.failure or report
             self.stopping = True
         elif report.how == "diverged":
             # On the virtual clock the others halt by themselves, at the same point on every run.
             known = [report, self.divergence or report]
             self.divergence = min(known, key=lambda ended: (ended.time, ended.agent))
-            self.stopping |= self._mortal
+            self.stopping |= self.plan.timing.survives_crashes

@@ -1,4 +1,4 @@
-"""One run's record: an observer, and the folder that follows it."""
+"""One run's record: an observer, and the folder and the progress bar that follow it."""
 
 import time
 from collections.abc import Callable
@@ -9,6 +9,7 @@ from netemu.plan.plan import Plan
 from netemu.recording.agents import agent_rows
 from netemu.recording.events import epoch_events, fault_events
 from netemu.recording.observer import Observer
+from netemu.recording.points import Point
 from netemu.recording.resolved import outline
 from netemu.recording.summary import summarise
 from netemu.recording.traffic import link_rows
@@ -16,52 +17,67 @@ from netemu.result import Result
 from netemu.runfolder.folder import RunFolder
 from netemu.runfolder.reading import read_scenario
 from netemu.runfolder.tables import TableRow
-from netemu.units import SECOND
 
+# It is given the share of the run that is done, and the present counts with the latest measures.
 Progress = Callable[[float, TableRow], None]
-_CHECKPOINT_EVERY = 1.0  # seconds, and at most a twentieth of the run's time
+
+_CHECKPOINT_EVERY = 1.0  # seconds
+_CHECKPOINT_SHARE = 0.02  # of the run's time, at most
 
 
 class Recorder:
+    """Give its `observer` to an engine, and call `finish` when the engine has returned."""
+
     def __init__(
         self, plan: Plan, folder: RunFolder | None, progress: Progress | None, launched: float
     ) -> None:
-        self.observer = Observer(plan, folder, self._on_row, launched)
+        self.observer = Observer(plan, folder, self._on_point, launched)
         self._plan = plan
         self._folder = folder
         self._progress = progress
         self._scenario = read_scenario(folder.path) if folder else outline(plan.scenario)
-        self._checkpoint()
+        self._next_checkpoint = 0.0
+        if folder:
+            self._checkpoint(folder)
+            rows = sum(1 + len(bundle.links) for bundle in plan.bundles)
+            folder.reserve(len(plan.bundles) * plan.problem.dimension, rows)
+            self.observer.check_folder()
 
     def finish(self) -> Result:
-        self.observer.finish()
-        result = self._result(over=True)
-        if self._folder:
-            self._folder.write(result)
-            self._folder.close()
-        return result
+        """The result, which is also in the folder if there is one."""
+        try:
+            self.observer.finish()
+            result = self._result(over=True)
+            if self._folder:
+                self._folder.write_last(result)
+                if self._folder.failure and not self.observer.failure:
+                    self.observer.check_folder()
+                    result = self._result(over=True)
+                    self._folder.write_last(result)
+            return result
+        finally:
+            if self._folder:
+                self._folder.close()
 
-    def _on_row(self, row: TableRow) -> None:
-        if self._folder:
-            self._folder.metrics.add([row])
-            if time.perf_counter() > self._next_checkpoint:
-                self._checkpoint()
-        if self._progress:
-            timing = self._plan.timing
-            shares = row["iteration"] / timing.iterations, row["time"] * SECOND / timing.duration
-            self._progress(min(max(shares), 1), row)
+    def _on_point(self, point: Point) -> None:
+        folder, rows = self._folder, self.observer.curve.rows
+        if folder and not folder.failure and time.perf_counter() > self._next_checkpoint:
+            self._checkpoint(folder)
+        if self._progress and rows:
+            self._progress(point.progress, rows[-1] | point.counts)
 
-    def _checkpoint(self) -> None:
+    def _checkpoint(self, folder: RunFolder) -> None:
         """Leave the folder as it should be found if the launcher were killed."""
         began = time.perf_counter()
-        if self._folder:
-            self._folder.write(self._result(over=False))
-        self._next_checkpoint = began + max(_CHECKPOINT_EVERY, 20 * (time.perf_counter() - began))
+        folder.write(self._result(over=False))
+        took = time.perf_counter() - began
+        self._next_checkpoint = began + max(_CHECKPOINT_EVERY, took / _CHECKPOINT_SHARE)
 
     def _result(self, *, over: bool) -> Result:
-        plan, seen = self._plan, self.observer
+        plan, seen, curve = self._plan, self.observer, self.observer.curve
         links = link_rows(plan, seen.traffic.values())
         summary = summarise(seen, links, over=over)
+        summary["notes"] += curve.notes
         events = [
             *fault_events(plan, summary["emulated_seconds"]),
             *seen.deaths,
@@ -69,14 +85,14 @@ class Recorder:
         ]
         shape = len(plan.bundles), plan.problem.dimension
         return Result(
-            summary,
-            seen.curve.last.x if seen.curve.last else np.full(shape, np.nan),
-            list(plan.graph.names),
-            seen.curve.rows,
-            links,
-            sorted(events, key=lambda event: event["time"]),
-            seen.trace,
-            self._folder.path if self._folder else None,
-            agent_rows(plan, seen.curve),
-            self._scenario,
+            summary=summary,
+            x=curve.last.x if curve.last else np.full(shape, np.nan),
+            nodes=list(plan.graph.names),
+            metric_rows=curve.rows,
+            link_rows=links,
+            event_rows=sorted(events, key=lambda event: event["time"]),
+            trace_rows=seen.trace,
+            folder=self._folder.path if self._folder else None,
+            agent_rows=agent_rows(plan, curve.last_point),
+            scenario=self._scenario,
         )

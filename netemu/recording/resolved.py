@@ -1,5 +1,7 @@
 """scenario.toml: every setting of a run, so that running it repeats the run."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -10,10 +12,12 @@ import numpy as np
 import tomli_w
 
 from netemu.agent import Pacing
+from netemu.errors import InputError
 from netemu.plan import topology
 from netemu.plan.plan import Plan
 from netemu.plan.start import read_start
 from netemu.problems import build as problem
+from netemu.runfolder.folder import cannot_write
 from netemu.scenario.code import STORED_SUFFIX
 from netemu.scenario.model import ProtocolTable, Scenario
 from netemu.units import format_duration
@@ -23,30 +27,34 @@ _OBJECTS = {"topology": {"graph"}, "problem": {"kind", "data", "test"}, "protoco
 
 
 def write_scenario(plan: Plan, path: Path) -> None:
-    """What was given in memory is stored beside the file."""
-    scenario, folder, timing = plan.scenario, path.parent, plan.timing
-    tables = scenario.model_dump(
-        exclude={"topology", "problem", "protocol", "start"}, exclude_none=True
-    )
+    """What was given in memory is stored beside the file. Raise InputError if a write fails."""
+    tables = _plain(_resolved_tables(plan, path.parent))
+    with _writing(path):
+        path.write_text(tomli_w.dumps(tables), encoding="utf-8")
+
+
+def _resolved_tables(plan: Plan, folder: Path) -> dict[str, Any]:
+    scenario, timing = plan.scenario, plan.timing
+    tables = scenario.model_dump(exclude={"start", *_OBJECTS}, exclude_none=True)
     if not scenario.duration:
-        tables["iterations"] = plan.timing.iterations
+        tables["iterations"] = timing.iterations
     if scenario.start:
         x, names = read_start(scenario.start)
-        np.savez(folder / "start.npz", x=x, nodes=np.array(names))
         tables["start"] = "start.npz"
+        with _writing(folder / "start.npz"):
+            np.savez(folder / "start.npz", x=x, nodes=np.array(names))
     tables["agents"]["pacing"] = timing.pacing.value
     if timing.pacing is Pacing.ASYNC:
         tables["agents"]["window"] = format_duration(timing.window)
-    graph = topology.saved(scenario.topology, plan.graph, folder)
+    with _writing(folder / "graph.json"):
+        graph = topology.saved(scenario.topology, plan.graph, folder)
     tables["topology"] = graph.model_dump(exclude_none=True)
-    rows = problem.saved(scenario.problem, folder)
-    kind = _named(rows.kind, folder / f"objective{STORED_SUFFIX}")
-    tables["problem"] = {"kind": kind} | rows.model_dump(exclude={"kind"}, exclude_none=True)
+    tables["problem"] = _problem(plan, folder)
     tables["protocol"] = _protocol(plan, folder)
     for table, key in (("topology", "graph"), ("problem", "data"), ("problem", "test")):
         if key in tables[table]:  # so that the folder can be moved
             tables[table][key] = tables[table][key].removeprefix(f"{folder}/")
-    path.write_text(tomli_w.dumps(_plain(tables)), encoding="utf-8")
+    return tables
 
 
 def outline(scenario: Scenario) -> str:
@@ -58,10 +66,27 @@ def outline(scenario: Scenario) -> str:
     return tomli_w.dumps(_plain({"start": _mention(scenario.start)} | tables))
 
 
+@contextmanager
+def _writing(path: Path) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(cannot_write(Path(error.filename or path), error)) from None
+
+
 def _mention(value: object) -> str | None:
-    if value is None or isinstance(value, str | Path):
-        return value if value is None else str(value)
+    if value is None:
+        return None
+    if isinstance(value, str | Path):
+        return str(value)
     return f"<{getattr(value, '__name__', type(value).__name__)} from Python>"
+
+
+def _problem(plan: Plan, folder: Path) -> dict[str, Any]:
+    with _writing(folder / "data.npz"):
+        table = problem.saved(plan.scenario.problem, folder)
+    kind = _named(table.kind, folder / f"objective{STORED_SUFFIX}")
+    return {"kind": kind} | table.model_dump(exclude={"kind"}, exclude_none=True)
 
 
 def _protocol(plan: Plan, folder: Path) -> dict[str, Any]:
@@ -74,8 +99,9 @@ def _protocol(plan: Plan, folder: Path) -> dict[str, Any]:
         written["step"] = plan.steps.base
     options = {key: value for key, value in method.options.items() if _is_plain(value)}
     name = table.name
-    if odd := {key: value for key, value in method.options.items() if key not in options}:
-        rule: Any = partial(method.protocol.rule, **odd)  # TOML cannot hold these
+    objects = {key: value for key, value in method.options.items() if key not in options}
+    if objects:  # TOML cannot hold these, so they are stored with the protocol
+        rule: Any = partial(method.protocol.rule, **objects)
         rule.__name__ = method.protocol.name
         name = replace(method.protocol, rule=rule)
     return {"name": _named(name, folder / f"protocol{STORED_SUFFIX}"), **written, **options}
@@ -88,16 +114,20 @@ def _is_plain(value: object) -> bool:
 
 
 def _named(code: object, path: Path) -> str:
+    """The name of a user's code. Code that has none is stored at `path`."""
     if isinstance(code, str):
         return code
     try:
-        path.write_bytes(cloudpickle.dumps(code))
+        pickled = cloudpickle.dumps(code)
     except Exception:  # the sim engine runs code that cannot be stored
         return f"{code!r}, which could not be stored"
+    with _writing(path):
+        path.write_bytes(pickled)
     return path.name
 
 
 def _plain(value: Any) -> Any:
+    """The same value in the types that TOML has."""
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
     if isinstance(value, dict):

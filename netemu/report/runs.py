@@ -57,9 +57,6 @@ def _damaged_files(run: RunRecord) -> Iterator[str]:
         tomllib.loads(run.scenario)
     except tomllib.TOMLDecodeError:
         yield "scenario.toml"
-    for table, rows in run.tables().items():
-        if not all(map(table.fits, rows)):
-            yield table.file
     ends = {link[end] for link in run.link_rows for end in ("sender", "receiver")}
     if not run.nodes or ends - set(run.nodes):
         yield "links.csv or final.npz"

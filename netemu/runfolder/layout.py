@@ -5,12 +5,16 @@ from dataclasses import dataclass
 from netemu.metrics.registry import METRICS
 from netemu.runfolder.tables import TableRow
 
-FORMAT = 1
+FORMAT = 2  # folders of every earlier format can be read
 
 SCENARIO = "scenario.toml"
 SUMMARY = "summary.json"
 FINAL = "final.npz"
+MANIFEST = ".manifest.json"  # the number of rows in each table
+# These last only as long as the run.
 PIDS = "pids.json"
+LOCK = ".lock"
+RESERVE = ".reserve"  # room for the last writes, should the disk fill
 
 
 @dataclass(frozen=True)

@@ -1,48 +1,124 @@
-"""Reading a run folder."""
+"""Reading a run folder. One that lacks part of what was written to it is never taken for whole."""
 
+import csv
 import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 from zipfile import BadZipFile
 
 import numpy as np
 
 from netemu.errors import InputError
 from netemu.runfolder import layout
+from netemu.runfolder.lock import launcher_is_gone
 from netemu.runfolder.record import RunRecord
-from netemu.runfolder.tables import TableRow, read_table
+from netemu.runfolder.tables import TableRow, parse_table
 
-_UNREADABLE = OSError, ValueError, KeyError, TypeError, AttributeError, EOFError, BadZipFile
+_MALFORMED = ValueError, KeyError, TypeError, AttributeError, EOFError, BadZipFile, csv.Error
+_KILLED = "its launcher was killed before the run's end"
 
 
-def read_run(path: Path) -> RunRecord:
-    if not (path / layout.SUMMARY).is_file():
-        raise InputError(f"{path} is not a run folder: it has no summary.json")
-    try:
-        summary = json.loads((path / layout.SUMMARY).read_bytes())
-        if summary["format"] > layout.FORMAT:
-            raise InputError(f"it has format {summary['format']}; upgrade netemu")
-        with np.load(path / layout.FINAL) as final:
-            x, nodes = final["x"], final["nodes"].tolist()
-        return RunRecord(
-            summary,
-            x,
-            nodes,
-            metric_rows=read_rows(path, layout.SAMPLES),
-            link_rows=read_rows(path, layout.LINKS),
-            event_rows=read_rows(path, layout.EVENTS),
-            agent_rows=read_rows(path, layout.AGENTS),
-            folder=path.absolute(),
-            scenario=read_scenario(path),
-        )
-    except _UNREADABLE as error:
-        raise InputError(f"cannot read the run in {path}: {error}") from None
+def read_run(folder: Path) -> RunRecord:
+    """A run whose launcher has died is `interrupted`. A damaged file raises InputError."""
+    summary = _read_summary(folder)
+    with _reading(folder, layout.FINAL) as path, path.open("rb") as file, np.load(file) as final:
+        x, nodes = final["x"], final["nodes"].tolist()
+    run = RunRecord(
+        summary,
+        x,
+        nodes,
+        metric_rows=read_rows(folder, layout.SAMPLES, summary),
+        link_rows=read_rows(folder, layout.LINKS, summary),
+        event_rows=read_rows(folder, layout.EVENTS, summary),
+        agent_rows=read_rows(folder, layout.AGENTS, summary),
+        folder=folder.absolute(),
+        scenario=read_scenario(folder),
+    )
+    if summary["status"] == "finished":
+        _require_agreement(run, folder)
+    return run
 
 
 def read_scenario(folder: Path) -> str:
-    file = folder / layout.SCENARIO
-    return file.read_text(encoding="utf-8-sig") if file.exists() else ""
+    """The text of scenario.toml."""
+    with _reading(folder, layout.SCENARIO) as path:
+        return path.read_text(encoding="utf-8-sig")
 
 
-def read_rows(folder: Path, table: layout.Table) -> list[TableRow]:
-    file = folder / table.file
-    return read_table(file, table.text) if file.exists() else []
+def read_rows(folder: Path, table: layout.Table, summary: dict[str, Any]) -> list[TableRow]:
+    """The rows of one table of the run that has this summary."""
+    written = 0
+    if summary["status"] != "running":
+        written = _rows_written(folder, table)
+    with _reading(folder, table.file) as path:
+        if table is layout.TRACE and not written and not path.exists():
+            return []
+        content = path.read_bytes()
+        whole_lines = content[: content.rfind(b"\n") + 1]
+        rows = parse_table(whole_lines.decode("utf-8-sig"), table.text)
+    # Only a launcher that is running, or was killed, leaves a line half written.
+    torn = whole_lines != content and summary["status"] not in ("running", "interrupted")
+    if torn or not whole_lines or len(rows) < written:
+        raise _unreadable(folder, table.file, "is cut short")
+    if not all(map(table.fits, rows)):
+        raise _unreadable(folder, table.file, "is damaged")
+    # An earlier version may have measured less.
+    return [dict.fromkeys(table.columns) | row for row in rows]
+
+
+def _read_summary(folder: Path) -> dict[str, Any]:
+    if not (folder / layout.SUMMARY).is_file() and not (folder / layout.SAMPLES.file).is_file():
+        raise InputError(f"{folder} is not a run folder: it has no {layout.SUMMARY}")
+    # Asked before and after, since the run may end or begin while its summary is read.
+    was_gone = launcher_is_gone(folder)
+    with _reading(folder, layout.SUMMARY) as path:
+        summary: dict[str, Any] = json.loads(path.read_bytes())
+        newer = summary["format"] > layout.FORMAT
+        running = not newer and summary["status"] == "running"
+    if newer:
+        raise InputError(f"the run in {folder} has format {summary['format']}; upgrade netemu")
+    if running and was_gone and launcher_is_gone(folder):
+        summary |= {"status": "interrupted", "reason": _KILLED}
+    return summary
+
+
+def _rows_written(folder: Path, table: layout.Table) -> int:
+    """By the manifest, which a folder of format 1 lacks, as may a copy of any other."""
+    with _reading(folder, layout.MANIFEST) as path:
+        if not path.exists():
+            return 0
+        return int(json.loads(path.read_bytes()).get(table.file, 0))
+
+
+def _require_agreement(run: RunRecord, folder: Path) -> None:
+    """With no manifest, this is what shows that a table has lost its last lines."""
+    with _reading(folder, layout.SUMMARY):
+        end = run.summary["iterations"], run.summary["emulated_seconds"]
+        messages = run.summary["messages_sent"]
+    whole = {
+        layout.SAMPLES: end in [(row["iteration"], row["time"]) for row in run.metric_rows],
+        layout.LINKS: sum(link["sent"] for link in run.link_rows) >= messages,
+        layout.AGENTS: len(run.agent_rows) >= len(run.nodes),
+    }
+    for table, is_whole in whole.items():
+        if not is_whole:
+            raise _unreadable(folder, table.file, "is cut short")
+
+
+@contextmanager
+def _reading(folder: Path, name: str) -> Iterator[Path]:
+    """Yield the file's path, and blame that file for whatever goes wrong."""
+    try:
+        yield folder / name
+    except FileNotFoundError:
+        raise _unreadable(folder, name, "is missing") from None
+    except OSError as error:
+        raise _unreadable(folder, name, f"gives the error {error.strerror or error}") from None
+    except _MALFORMED:
+        raise _unreadable(folder, name, "is cut short or damaged") from None
+
+
+def _unreadable(folder: Path, name: str, fault: str) -> InputError:
+    return InputError(f"cannot read the run in {folder}: its {name} {fault}")

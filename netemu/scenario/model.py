@@ -1,10 +1,19 @@
 """The whole scenario, with its defaults."""
 
+import math
+from decimal import Decimal
 from os import PathLike
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import ConfigDict, Field, field_validator, model_validator
+from pydantic import (
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    PlainValidator,
+    field_validator,
+    model_validator,
+)
 
 from netemu.paths import user_path
 from netemu.scenario.code import anchor_code
@@ -18,8 +27,37 @@ from netemu.units import MILLISECOND
 DEFAULT_ITERATIONS = 2000
 
 
+class Accuracy(float):
+    """A target that is a share of the test rows, and not an error. It is written as "90%"."""
+
+    def __str__(self) -> str:
+        return f"{100 * self:.12g}%"
+
+
+def _parse_target(value: Any) -> float:
+    text = str(value).strip()
+    try:
+        number = Decimal(text.removesuffix("%"))
+        if text.endswith("%") and 0 < number <= 100:
+            return Accuracy(number / 100)
+        if not text.endswith("%") and 0 < float(number) < math.inf:
+            return float(number)
+    except (ArithmeticError, ValueError):
+        pass
+    raise ValueError(
+        f"{text:.60} is neither an error above 0, such as 1e-6, nor an accuracy, such as 90%"
+    )
+
+
+def _format_target(target: float) -> float | str:
+    return str(target) if isinstance(target, Accuracy) else target
+
+
+Target = Annotated[float, PlainValidator(_parse_target), PlainSerializer(_format_target)]
+
+
 class ProtocolTable(Table):
-    """Keys other than these are the protocol function's own keywords."""
+    """The [protocol] table. Keys other than these are the protocol function's own keywords."""
 
     model_config = ConfigDict(extra="allow")
 
@@ -31,19 +69,24 @@ class ProtocolTable(Table):
     @classmethod
     def _step(cls, step: Any) -> float | str:
         try:
-            if step == "auto" or 0 < (step := float(step)) < float("inf"):
-                return step if step == "auto" else float(step)
+            if step == "auto":
+                return "auto"
+            if 0 < float(step) < math.inf:
+                return float(step)
         except (TypeError, ValueError):
             pass
         raise ValueError(f'{step} is neither a positive number nor "auto"')
 
     def relative_to(self, folder: Path) -> Self:
+        """The same table, with the file of a user's protocol looked for in `folder`."""
         if not isinstance(self.name, str):
             return self
         return self.model_copy(update={"name": anchor_code(self.name, folder)})
 
 
 class AgentsTable(Table):
+    """The [agents] table: how they keep time. `compute` is the time of one gradient."""
+
     compute: Duration = MILLISECOND
     pacing: Literal["auto", "sync", "async"] = "auto"
     window: Duration | None = Field(None, gt=0)
@@ -51,13 +94,15 @@ class AgentsTable(Table):
 
 
 class Scenario(Table):
+    """Every setting of a run. docs/scenarios.md explains each."""
+
     format: Literal[1, 2] = 2
     seed: Whole = Field(0, ge=0, lt=2**63)
     iterations: Whole | None = Field(None, ge=1, le=10**9)
     duration: Duration | None = Field(None, gt=0)
     engine: Literal["processes", "sim", "compose", "ray"] = "processes"
     clock: Literal["virtual", "wall"] = "virtual"
-    target: float | None = Field(None, gt=0)
+    target: Target | None = None
     stop_at_target: bool = False
     start: Any = None  # a run folder, its final.npz, or a Result
     trace: bool = False
@@ -81,4 +126,10 @@ class Scenario(Table):
     def _one_length(self) -> Self:
         if self.iterations and self.duration:
             raise ValueError("give iterations or duration, not both")
+        return self
+
+    @model_validator(mode="after")
+    def _something_to_stop_at(self) -> Self:
+        if self.stop_at_target and self.target is None:
+            raise ValueError("stop_at_target needs a target, such as 1e-6 or 90%")
         return self

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from dataclasses import replace
 
 import networkx
 import numpy as np
@@ -61,9 +62,8 @@ def test_a_run_with_no_folder_is_reported_from_memory(tmp_path):
 
 
 def test_a_run_that_measured_nothing_still_gets_a_page(folder):
-    for name in ("metrics.csv", "links.csv", "agents.csv"):
-        (folder / name).write_text((folder / name).read_text().splitlines()[0] + "\n")
-    assert "Too little was measured" in netemu.load(folder).report().read_text()
+    run = replace(netemu.load(folder), metric_rows=[], link_rows=[], agent_rows=[])
+    assert "Too little was measured" in run.report().read_text()
 
 
 @pytest.mark.parametrize("name", ["summary.json", "."])

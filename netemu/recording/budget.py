@@ -1,0 +1,58 @@
+"""Keeping the passes over the data that measuring takes to a small share of a run's work.
+
+The budget grows with the work that the agents have reported, and never with the clock, so the same
+points are measured on every engine, and a run that ends early has not overspent.
+"""
+
+from netemu.metrics.estimate import Estimate
+from netemu.plan.costs import Costs, costs_of
+from netemu.plan.plan import Plan
+from netemu.recording.points import Point
+
+# Shares of the agents' work. With the samples' own (plan/sampling.py), they stay under a fifth.
+CURVE_SHARE = 0.08
+TARGET_SHARE = 0.04
+
+FEWEST_ROWS = 12  # that a verdict can find a trend in
+_EXACT_SHARE = 0.15  # that those few rows may take before they are estimated
+_ESTIMATED_ROWS = 24
+
+
+class Budget:
+    """Lets a job of one `cost` be repeated within a `share` of the agents' work."""
+
+    def __init__(self, costs: Costs, cost: float, share: float) -> None:
+        self._costs = costs
+        self._cost = cost
+        self._share = share
+        self._spent = 0.0
+
+    def allows(self, point: Point) -> bool:
+        """Whether the work up to this point has paid for the job once more."""
+        if self._costs.is_slight(self._cost):
+            return True
+        iterations = sum(work.iterations for work in point.work)
+        gradients = sum(work.gradients for work in point.work)
+        earned = self._share * self._costs.sure_work(iterations, gradients)
+        return self._spent + self._cost <= earned
+
+    def spend(self) -> None:
+        """Count the job as done once more."""
+        self._spent += self._cost
+
+
+def curve_budget(plan: Plan) -> tuple[Budget, Estimate | None]:
+    """The budget for the curve's rows, and their estimate if even a few exact ones are too dear."""
+    problem, costs = plan.problem, costs_of(plan.problem)
+    iterations = len(plan.bundles) * plan.timing.sampling.expected
+    work = costs.sure_work(iterations, gradients=iterations)
+    exact = Budget(costs, costs.exact_row, CURVE_SHARE)
+    if costs.is_slight(costs.exact_row) or FEWEST_ROWS * costs.exact_row <= _EXACT_SHARE * work:
+        return exact, None
+    # The last row is exact whatever it costs, and may be more work than the whole run.
+    allowed = CURVE_SHARE * max(work, costs.exact_row)
+    estimate = Estimate(problem, allowed / (_ESTIMATED_ROWS * costs.exact_row))
+    cost = costs.data_row * (estimate.rows + estimate.test_rows)
+    if 2 * cost > costs.exact_row:  # too little would be saved
+        return exact, None
+    return Budget(costs, cost, CURVE_SHARE), estimate

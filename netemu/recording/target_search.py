@@ -1,0 +1,89 @@
+"""Finding the first point that meets the target, by exact measures.
+
+A distance takes no pass over the data, and is tested at every point. A gradient's norm or an
+accuracy is tested as often as the budget allows. The points in between are kept, and searched by
+bisection once a later one meets the target.
+"""
+
+from bisect import bisect_left
+
+import numpy as np
+
+from netemu.metrics.measures import PartState, combine, measure
+from netemu.metrics.registry import consensus_error
+from netemu.plan.costs import costs_of
+from netemu.plan.plan import Plan
+from netemu.recording.budget import TARGET_SHARE, Budget
+from netemu.recording.points import Point
+from netemu.scenario.model import Accuracy
+
+_MOST_NUMBERS_KEPT = 2**23  # of the untested points' x: 64 MiB
+# An accuracy has no scale for x. The agents agree if their spread is within this share of the way
+# that their mean has come. Networks that were trained apart differ by several times as much.
+_AGREEMENT = 0.1
+
+
+class TargetSearch:
+    """`found` is the first point that meets the target, once that is known."""
+
+    def __init__(self, plan: Plan, target: float) -> None:
+        self.found: Point | None = None
+        self.untested: list[Point] = []
+        self._target = target
+        self._is_accuracy = isinstance(target, Accuracy)
+        costs = costs_of(plan.problem)
+        cost = costs.test_pass if self._is_accuracy else costs.full_pass
+        self._budget = Budget(costs, cost, TARGET_SHARE)
+
+    def measure_name(self, point: Point | None) -> str:
+        """The metric that the target refers to at this point."""
+        if self._is_accuracy:
+            return "test_accuracy"
+        if point and all(part.optimum is not None for part in point.parts if len(part.x)):
+            return "distance"
+        return "grad_norm"
+
+    def offer(self, point: Point, *, measured: bool) -> None:
+        """Take the next point. It costs nothing to test if it is `measured` exactly anyway."""
+        if self.found:
+            return
+        if self._agrees(point):
+            self.untested.append(point)
+            if measured or self.measure_name(point) == "distance":
+                self.settle()
+        kept = len(self.untested) * point.snapshot.x.size
+        if kept and (kept > _MOST_NUMBERS_KEPT or self._budget.allows(point)):
+            self._budget.spend()
+            self.settle()
+
+    def settle(self) -> None:
+        """Decide on the untested points, by the latest of them."""
+        points, self.untested = self.untested, []
+        if points and self.is_met(points[-1]):
+            self.found = points[bisect_left(points, True, hi=len(points) - 1, key=self.is_met)]
+
+    def is_met(self, point: Point) -> bool:
+        """Whether the agents agree, and the measure has reached the target."""
+        if not self._agrees(point):
+            return False
+        name = self.measure_name(point)
+        value = combine(point.parts, [measure(part, [name]) for part in point.parts])[name]
+        if value is None:
+            return False
+        return value >= self._target if self._is_accuracy else value <= self._target
+
+    def _agrees(self, point: Point) -> bool:
+        """A good mean of agents that each went their own way meets no target."""
+        if self.measure_name(point) == "distance":  # that of the furthest agent
+            return True
+        together = [part for part in point.parts if len(part.x) > 1]
+        # Agents with like data can come close to each other by chance.
+        if together and point.counts["iteration"] and not point.counts["exchanges"]:
+            return False
+        with np.errstate(all="ignore"):
+            return all(consensus_error(part) <= self._spread_allowed(part) for part in together)
+
+    def _spread_allowed(self, part: PartState) -> float:
+        if not self._is_accuracy:
+            return self._target
+        return _AGREEMENT * float(np.linalg.norm(part.mean - part.problem.whole.x0))

@@ -1,48 +1,41 @@
 """A case's medians and ratios, as text."""
 
-from io import StringIO
 from statistics import median
-
-from rich.console import Console
-from rich.table import Column, Table
 
 from benchmarks.bench import RATE, TOTAL, Case, Target
 from benchmarks.rounds import Measured
+from netemu.text_table import text_table
 
-_WIDE = 1000  # columns, so that no row is ever wrapped
+Rows = list[list[str]]
 
 
 def describe(case: Case, measured: Measured, *, full_size: bool) -> str:
     """The report on one case. Targets are judged only at their `full_size`."""
-    text = StringIO()
-    console = Console(file=text, width=_WIDE, markup=False, emoji=False, color_system=None)
-    console.print(case.title)
-    for table in (_medians(measured), _ratios(case, measured, judged=full_size)):
-        if table.rows:
-            console.print("", table)
-    for name, cause in measured.failures.items():
-        console.print(f"\n FAILED {name}: {cause}")
-    return text.getvalue()
+    failures = [[f"FAILED {name}: {cause}"] for name, cause in measured.failures.items()]
+    tables = _medians(measured), _ratios(case, measured, judged=full_size), failures
+    blocks = [text_table(rows, indent="  ", wrap=False) for rows in tables if rows]
+    return "\n\n".join([case.title, *blocks]) + "\n"
 
 
-def _medians(measured: Measured) -> Table:
+def _medians(measured: Measured) -> Rows:
+    if not measured.turns:
+        return []
     figures = list(dict.fromkeys(key for turns in measured.turns.values() for key in turns[0]))
-    numbers = [Column(heading, justify="right") for heading in (*figures, "spread")]
-    table = Table("median of", *numbers, box=None)
+    rows = [["median of", *figures, "spread"]]
     for name in measured.turns:
         cells = [_median(measured.values(name, figure)) for figure in figures]
         main = measured.values(name, RATE) or measured.values(name, TOTAL)
-        table.add_row(name, *cells, _spread(main))
-    return table
+        rows.append([name, *cells, _spread(main)])
+    return rows
 
 
-def _ratios(case: Case, measured: Measured, *, judged: bool) -> Table:
-    table = Table("", Column(justify="right"), "", box=None, show_header=False)
+def _ratios(case: Case, measured: Measured, *, judged: bool) -> Rows:
+    rows = []
     for target in case.targets:
         value = measured.reached(target)
         if value is not None:
-            table.add_row(_label(target), _number(value), _judge(target, value) if judged else "")
-    return table
+            rows.append([_label(target), _number(value), _judge(target, value) if judged else ""])
+    return rows
 
 
 def _median(values: list[float]) -> str:

@@ -53,6 +53,7 @@ def netemu(
 
 
 def main() -> None:
+    """Run the command. What the user can mend ends it with one line, and no traceback."""
     os.environ.update(ONE_THREAD)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")

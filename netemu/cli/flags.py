@@ -12,7 +12,7 @@ from netemu.paths import user_path
 
 
 def path_option(metavar: str, text: str) -> Any:
-    """A shell leaves the ~ of --out=~/run alone."""
+    """An option that takes a path. It expands the ~ of --out=~/run, which a shell leaves alone."""
     return typer.Option(metavar=metavar, help=text, parser=user_path)
 
 
@@ -56,6 +56,8 @@ def with_scenario_flags(**helps: str) -> Callable[[Command], Command]:
 
 
 def _with_flags(flags: dict[str, tuple[str, str]], command: Command) -> Command:
+    """Typer reads a command's flags from its signature, so this writes a longer one."""
+
     def keyword(name: str, annotation: Any) -> inspect.Parameter:
         return inspect.Parameter(
             name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation
@@ -63,9 +65,10 @@ def _with_flags(flags: dict[str, tuple[str, str]], command: Command) -> Command:
 
     @functools.wraps(command)
     def wrapped(set_: list[str] | None = None, **arguments: Any) -> None:
-        from netemu.scenario.load import parse_settings
+        from netemu.scenario.settings import parse_settings
 
-        given = {name: value for name in _FLAGS if (value := arguments.pop(name)) is not None}
+        values = {name: arguments.pop(name) for name in flags}
+        given = {name: value for name, value in values.items() if value is not None}
         command(settings=given | parse_settings(set_ or []), **arguments)
 
     own = [p for p in inspect.signature(command).parameters.values() if p.name != "settings"]

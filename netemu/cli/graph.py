@@ -25,7 +25,8 @@ def graph(
 ) -> None:
     """Measure a graph: its size, its skewness and how fast it mixes."""
     from netemu.plan.topology import build_graph
-    from netemu.scenario.load import load_scenario, parse_settings
+    from netemu.scenario.load import load_scenario
+    from netemu.scenario.settings import parse_settings
 
     given = {"seed": seed} | parse_settings(settings or []) | {"topology.graph": topology}
     scenario = load_scenario(None, given)

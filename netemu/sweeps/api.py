@@ -3,13 +3,15 @@
 import warnings
 from collections.abc import Mapping
 from os import PathLike
-from typing import Any
+from typing import Any, Unpack
 
 from netemu.api import Interrupted
 from netemu.paths import user_path
-from netemu.scenario.load import Source, keyed
+from netemu.scenario.files import Source
+from netemu.scenario.keywords import Settings
+from netemu.scenario.settings import keyed
 from netemu.sweeps.compare import tally
-from netemu.sweeps.design import Keys, make_design
+from netemu.sweeps.design import KeyNames, make_design
 from netemu.sweeps.result import Sweep
 from netemu.sweeps.runner import execute_sweep
 
@@ -18,22 +20,43 @@ def sweep(
     scenario: Source = None,
     *,
     vary: Mapping[str, Any] | None = None,
-    best_of: Keys = None,
-    panels: Keys = None,
+    best_of: KeyNames = None,
+    panels: KeyNames = None,
     measure: str | None = None,
     jobs: int | None = None,
     out: str | PathLike[str] | None = None,
     progress: bool = False,
     set: Mapping[str, Any] | None = None,
-    **settings: Any,
+    **settings: Unpack[Settings],
 ) -> Sweep:
     """Run a scenario for each combination of the values in `vary` and in its [sweep] table.
 
-    The other keywords are those of `netemu.run`, and the flags of `netemu sweep`. A folder is
-    written only if `out` is given. Bad input raises InputError, and Ctrl-C raises Interrupted,
-    whose `result` holds the finished cells. A sweep that fails warns, and still returns.
+    Example:
+        sweep = netemu.sweep(
+            vary={"protocol": ["dsgt", "pull-sum-gt"], "step": [0.03, 0.1, 0.3], "seed": range(3)},
+            best_of="step",
+            target=1e-3,
+        )
+        print(sweep)  # each protocol at its best step, ranked
+        sweep.table  # the same, as a data frame
+
+    Args:
+        scenario: A TOML file, or a dict of its tables.
+        vary: The values of each key. Cells that differ only in their seed make one row.
+        best_of: Keep only the best of the rows that differ in these keys.
+        panels: Rank and plot each value of these keys apart.
+        measure: The column of metrics.csv to show.
+        jobs: Cells at a time, by default one a core.
+        out: A new folder, to hold the sweep. Without it nothing is written.
+        progress: Show a progress bar, in a terminal or a notebook.
+        set: Settings by their dotted keys, as in `netemu.run`.
+        **settings: Any key or table of a scenario, fixed for every cell.
+
+    Raises:
+        InputError: The sweep cannot run. (One whose cells fail warns, and still returns.)
+        Interrupted: Ctrl-C ended it. Its `result` holds the finished cells.
     """
-    fixed = settings | keyed("set", set)
+    fixed = {**settings, **keyed("set", set)}
     design = make_design(
         scenario, fixed, keyed("vary", vary), best_of=best_of, panels=panels, measure=measure
     )

@@ -14,15 +14,18 @@ import numpy as np
 
 from netemu import limits
 from netemu.errors import InputError
-from netemu.scenario.load import full_key, parse_value
+from netemu.scenario.settings import full_key, parse_value
 
 Shown = str | int | float
 _RANGE = re.compile(r"(\d{1,19})\.\.(\d{1,19})")
+# A quoted string, or any one character.
 _PIECE = re.compile(r"""  "(?:\\.|[^"\\])*"  |  '[^']*'  |  .  """, re.VERBOSE | re.DOTALL)
 
 
 @dataclass(frozen=True)
 class Value:
+    """One value of a varied key: as the user gave it, and as tables show it."""
+
     given: Any
     shown: Shown
     in_file: bool  # then a path is relative to the scenario file
@@ -38,7 +41,7 @@ def make_axis(key: str, values: Any, *, in_file: bool = False) -> list[Value]:
         raise InputError(
             f"{key} has more values than the limit of {limits.SWEEP_CELLS:,} cells; give it fewer"
         )
-    distinct = {id(v) if (s := _plain(v)) is None else s: v for v in listed}.values()
+    distinct = {_identity(value): value for value in listed}.values()
     names = [_name(value, key) for value in distinct]
     counts = Counter(names)
     return [
@@ -92,8 +95,14 @@ def _plain(value: Any) -> Shown | None:
         return None
 
 
+def _identity(value: Any) -> Shown:
+    plain = _plain(value)
+    return id(value) if plain is None else plain
+
+
 def _name(value: Any, key: str) -> Shown:
-    if (plain := _plain(value)) is not None:
+    plain = _plain(value)
+    if plain is not None:
         return plain
     names = (getattr(value, attribute, None) for attribute in ("name", "__name__"))
     return next((n for n in names if isinstance(n, str) and n), key.rpartition(".")[2])

@@ -16,7 +16,7 @@ from netemu.scenario.model import ProtocolTable, Scenario
 from netemu.sweeps.axes import Shown, Value
 from netemu.sweeps.design import Design
 
-Settings = dict[str, Shown]
+ShownSettings = dict[str, Shown]  # by dotted key
 
 
 @dataclass(frozen=True)
@@ -33,17 +33,19 @@ class Outcome:
 class Cell:
     """One run of a sweep. `settings` has its values of the varied keys."""
 
-    settings: Settings
+    settings: ShownSettings
     scenario: Scenario = field(repr=False)
     folder: Path | None = None
     outcome: Outcome = field(default_factory=Outcome, repr=False)
 
     @property
     def status(self) -> str:
+        """Its run's status, or "refused", or "skipped" if it never began."""
         return self.outcome.status
 
     @property
     def summary(self) -> dict[str, Any]:
+        """Its run's summary, which is empty if there was no run."""
         return self.outcome.summary
 
     @property
@@ -53,6 +55,7 @@ class Cell:
 
 
 def make_cells(design: Design) -> list[Cell]:
+    """The distinct cells of every grid, in order."""
     protocols = _Protocols()
     cells: dict[frozenset[tuple[str, Shown]], Cell] = {}
     for values in _combinations(design):

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from statistics import median
 from typing import NamedTuple, TypeVar
 
-from netemu.sweeps.cells import Cell, Settings
+from netemu.sweeps.cells import Cell, ShownSettings
 from netemu.sweeps.design import Design
 
 COSTS = ("iterations", "exchanges", "seconds", "bytes")
@@ -22,7 +22,7 @@ class Spread(NamedTuple):
 
 @dataclass(eq=False)
 class Group:
-    settings: Settings
+    settings: ShownSettings
     cells: list[Cell]
     place: int = 0  # in the grid's order, which keeps a method's colour from panel to panel
     ranks: dict[str, int] = field(default_factory=dict)  # by cost
@@ -134,7 +134,7 @@ def _spread(values: Iterable[float | None]) -> Spread | None:
     return Spread(median(known), min(known), max(known)) if known else None
 
 
-def _without(settings: Settings, keys: Sequence[str]) -> Settings:
+def _without(settings: ShownSettings, keys: Sequence[str]) -> ShownSettings:
     return {key: value for key, value in settings.items() if key not in keys}
 
 

@@ -8,11 +8,12 @@ from typing import Any
 from netemu import limits
 from netemu.errors import InputError, suggest
 from netemu.metrics.measures import NAMES
-from netemu.scenario.load import Source, dotted_settings, full_key, read_tables
+from netemu.scenario.files import Source, read_tables
+from netemu.scenario.settings import dotted_settings, full_key
 from netemu.sweeps.axes import Value, make_axis
 
 Grid = dict[str, list[Value]]
-Keys = str | Sequence[str] | None
+KeyNames = str | Sequence[str] | None
 _OPTIONS = ("best_of", "panels", "measure")
 
 
@@ -38,8 +39,8 @@ def make_design(
     settings: Mapping[str, Any],
     vary: Mapping[str, Any],
     *,
-    best_of: Keys = None,
-    panels: Keys = None,
+    best_of: KeyNames = None,
+    panels: KeyNames = None,
     measure: str | None = None,
 ) -> Design:
     """A setting or a key of `vary` replaces that key wherever the file varies it."""
@@ -69,14 +70,16 @@ def _grids(table: dict[str, Any], varied: Grid, fixed: Collection[str]) -> list[
     cases = table.pop("case", None) or [{}]
     if not isinstance(cases, list) or not all(isinstance(case, Mapping) for case in cases):
         raise InputError("sweep.case is a list of tables: begin each with [[sweep.case]]")
-    if both := [key for key in varied if key in fixed]:
-        raise InputError(f"{both[0]} is both set and varied; leave out one of the two")
+    for key in varied:
+        if key in fixed:
+            raise InputError(f"{key} is both set and varied; leave out one of the two")
     common = _grid(table, in_file=True)
     written = [common | _grid(case, in_file=True) for case in cases]
     if not varied and not any(written):
         raise InputError("nothing varies; give --vary links.loss=0,0.1,0.2, or a [sweep] table")
     grids = [{k: axis for k, axis in grid.items() if k not in fixed} | varied for grid in written]
-    if (size := sum(math.prod(map(len, grid.values())) for grid in grids)) > limits.SWEEP_CELLS:
+    size = sum(math.prod(map(len, grid.values())) for grid in grids)
+    if size > limits.SWEEP_CELLS:
         raise InputError(
             f"this sweep has {size:,} cells, past the limit of {limits.SWEEP_CELLS:,}; "
             "vary fewer keys or values"
@@ -99,7 +102,8 @@ def _keys(grids: list[Grid]) -> list[str]:
 def _varied(option: str, names: Any, keys: list[str], fixed: Collection[str]) -> list[str]:
     """The keys that an option names, but for those that a setting has fixed."""
     listed = names if isinstance(names, list | tuple) else [names]
-    chosen = [key for name in listed if (key := full_key(str(name))) not in fixed]
+    named = [full_key(str(name)) for name in listed]
+    chosen = [key for key in named if key not in fixed]
     for key in chosen:
         if key == "seed":
             raise InputError(f"{option} cannot name the seed, over which the spread is taken")

@@ -31,9 +31,11 @@ class SweepFolder:
             cell.folder = self.path / "cells" / name
 
     def add(self, cell: Cell) -> None:
+        """List a cell that has ended."""
         self._index.add([cell_row(cell, self._keys)])
 
     def write(self, sweep: Sweep) -> None:
+        """Write the tables, sweep.json and the plot."""
         for name in ("cells", "table"):
             rows = sweep.summary[name]
             TableWriter(self.path / f"{name}.csv", list(rows[0])).add(rows)

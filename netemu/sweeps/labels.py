@@ -5,9 +5,9 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import PurePath
 
-from netemu.scenario.load import MAIN_KEYS
+from netemu.scenario.settings import MAIN_KEYS
 from netemu.sweeps.axes import Shown
-from netemu.sweeps.cells import Settings
+from netemu.sweeps.cells import ShownSettings
 
 _PATH = re.compile(r"^[./~]|/[^/]*\.[A-Za-z][^/]*$")  # and not a rate such as 1Mbit/s
 _MAIN = {f"{table}.{key}": table for table, key in MAIN_KEYS.items()}
@@ -19,14 +19,17 @@ def short_key(key: str) -> str:
 
 
 def short_value(value: Shown | None) -> str:
+    """A value as a scenario file would spell it, on one line."""
+    if value is None:
+        return ""
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, str):
         return value if value.isprintable() else repr(value)
-    return "" if value is None else f"{value:.6g}" if isinstance(value, float) else str(value)
+    return f"{value:.6g}" if isinstance(value, float) else str(value)
 
 
-def shortened(rows: Sequence[Settings]) -> list[Settings]:
+def shortened(rows: Sequence[ShownSettings]) -> list[ShownSettings]:
     """The same rows, with a file's name for its path where no other file has that name."""
     names = _file_names(value for row in rows for value in row.values())
     return [{key: names.get(value, value) for key, value in row.items()} for row in rows]

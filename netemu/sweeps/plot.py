@@ -1,5 +1,6 @@
 """The comparison plot: a curve for each row of the table, in a band that spans its seeds."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -20,13 +21,13 @@ _WIDTH, _HEIGHT, _LINE = 3.5, 2.9, 0.2  # inches: of one pair of axes, and of a 
 def draw(
     design: Design, panels: Sequence[list[Group]], measure: str, against: Sequence[str] | None
 ) -> Figure:
-    """A lone panel has room for time and bytes too."""
+    """`measure` against each column in `against`. A lone panel has room for time and bytes too."""
     shown = [sorted(p[:_MOST_CURVES], key=lambda g: g.place) for p in panels[:_MOST_PANELS]]
     lone = len(shown) == 1
     names = against or ("iteration", "exchanges", *(("time", "bytes") if lone else ()))
     inner = 2 if lone and len(names) % 2 == 0 else 1
     across = min(len(shown), _ACROSS)
-    down = -(-len(shown) // across)
+    down = math.ceil(len(shown) / across)
     height = _HEIGHT * len(names) / inner + _LINE * (2 + max(map(len, shown)) / inner)
     size = max(_WIDTH * inner * across, 2 * _WIDTH), height * down + 0.4
     figure = Picture(figsize=size, dpi=100, layout="constrained")
@@ -78,9 +79,11 @@ def _title(panels: Sequence[list[Group]], shown: list[list[Group]]) -> str:
         for key in ("protocol", "topology", "problem", "recovery")
     }
     remarks = [f"recovery {' or '.join(found.pop('recovery'))}"]
-    if (seeds := max(len(group.cells) for panel in shown for group in panel)) > 1:
+    seeds = max(len(group.cells) for panel in shown for group in panel)
+    if seeds > 1:
         remarks.append(f"median and range of {seeds} seeds")
-    if (drawn := sum(map(len, shown))) < (rows := sum(map(len, panels))):
+    drawn, rows = sum(map(len, shown)), sum(map(len, panels))
+    if drawn < rows:
         remarks.append(f"{drawn} of the table's {rows:,} rows")
     common = "; ".join(values[0] for values in found.values() if len(values) == 1)
     return f"{one_line(common, 110)}\n{'; '.join(remarks)}".strip()

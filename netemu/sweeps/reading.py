@@ -8,10 +8,9 @@ from pathlib import Path
 
 from netemu.errors import InputError
 from netemu.report.runs import Groups, name_runs
-from netemu.result import Result, load
+from netemu.result import load
+from netemu.runfolder.record import RunRecord
 from netemu.sweeps.labels import label, shortened
-
-Cells = list[dict[str, str]]
 
 
 def read_folders(folders: Sequence[Path]) -> tuple[Groups, str, list[str]]:
@@ -26,7 +25,7 @@ def _is_sweep(folder: Path) -> bool:
     return (folder / "cells.csv").is_file()
 
 
-def _runs_in(folder: Path) -> list[Result]:
+def _runs_in(folder: Path) -> Sequence[RunRecord]:
     if _is_sweep(folder):
         return [run for group in _sweep(folder)[0].values() for run in group]
     return [load(folder)]
@@ -37,9 +36,10 @@ def _sweep(folder: Path) -> tuple[Groups, str, list[str]]:
     ran = sorted((cell for cell in cells if cell.get("folder")), key=lambda cell: cell["folder"])
     if not ran:
         raise InputError(f"the sweep in {folder} holds no run")
-    keys = [key for key in takewhile("status".__ne__, ran[0]) if key != "seed"]
+    varied = takewhile(lambda column: column != "status", ran[0])
+    keys = [key for key in varied if key != "seed"]
     settings = shortened([{key: cell[key] for key in keys if cell[key]} for cell in ran])
-    groups: dict[str, list[Result]] = defaultdict(list)
+    groups: dict[str, list[RunRecord]] = defaultdict(list)
     for cell, own in zip(ran, settings, strict=True):
         groups[label(own, keys) or "every seed"] += _runs_in(folder / cell["folder"])
     reasons = Counter(cell.get("reason") for cell in cells if not cell.get("folder"))
@@ -47,7 +47,7 @@ def _sweep(folder: Path) -> tuple[Groups, str, list[str]]:
     return groups, f"The sweep {folder.resolve().name}", notes
 
 
-def _cells(folder: Path) -> Cells:
+def _cells(folder: Path) -> list[dict[str, str]]:
     try:
         with (folder / "cells.csv").open(newline="", encoding="utf-8-sig") as file:
             return list(csv.DictReader(file))

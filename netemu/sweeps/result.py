@@ -38,10 +38,12 @@ class Sweep:
 
     @cached_property
     def measure(self) -> str:
+        """The column of metrics.csv that the table and the plot show."""
         return self.design.measure or choose_measure(self.cells)
 
     @cached_property
     def panels(self) -> list[list[Group]]:
+        """The table's rows, in the sets within which they are ranked."""
         return compare(self.design, self.cells, self.measure)
 
     @cached_property
@@ -62,6 +64,7 @@ class Sweep:
 
     @cached_property
     def table(self) -> Any:
+        """The content of table.csv, as a pandas data frame."""
         import pandas as pd
 
         return pd.DataFrame(self.summary["table"])

@@ -1,16 +1,15 @@
 """The rows of table.csv and cells.csv, which sweep.json repeats."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from netemu.metrics.measures import NAMES
+from netemu.runfolder.tables import TableRow
 from netemu.sweeps.cells import Cell
 from netemu.sweeps.compare import COSTS, Group, Spread
 
-Row = dict[str, Any]
 
-
-def cell_row(cell: Cell, keys: Sequence[str]) -> Row:
+def cell_row(cell: Cell, keys: Sequence[str]) -> TableRow:
+    """A row of cells.csv, which begins with the cell's values of the varied `keys`."""
     summary = cell.summary
     target = summary.get("target") or {}
     return {
@@ -25,7 +24,8 @@ def cell_row(cell: Cell, keys: Sequence[str]) -> Row:
     }
 
 
-def group_row(group: Group, keys: Sequence[str], measure: str, *, aimed: bool) -> Row:
+def group_row(group: Group, keys: Sequence[str], measure: str, *, aimed: bool) -> TableRow:
+    """A row of table.csv. It has costs and ranks if the sweep is `aimed` at a target."""
     row = {
         **{key: group.settings.get(key) for key in keys if key != "seed"},
         "recovery": group.cells[0].scenario.links.recovery,
@@ -43,10 +43,11 @@ def group_row(group: Group, keys: Sequence[str], measure: str, *, aimed: bool) -
 
 def note(group: Group) -> str | None:
     """What a reader should know before trusting the group's figures."""
-    reasons = [cell.outcome.reason for cell in group.cells if cell.outcome.reason]
-    strayed = "it got within the target, but ended outside it" if group.strayed else None
-    return reasons[0] if reasons else strayed
+    for cell in group.cells:
+        if cell.outcome.reason:
+            return cell.outcome.reason
+    return "it got within the target, but ended outside it" if group.strayed else None
 
 
-def _spread_columns(name: str, spread: Spread | None) -> Row:
+def _spread_columns(name: str, spread: Spread | None) -> TableRow:
     return dict(zip((name, f"{name}_min", f"{name}_max"), spread or [None] * 3, strict=True))

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from netemu.errors import InputError
-from netemu.scenario.load import parse_settings
+from netemu.scenario.settings import parse_settings
 from netemu.testing.search import ChaosFailure, assert_survives_chaos
 
 # The built-in protocols that tolerate loss and claim the exact optimum.

@@ -1,9 +1,12 @@
 """Assertions about a finished run. Each failure shows the run's summary."""
 
+from itertools import zip_longest
+
 import numpy as np
 from numpy.typing import ArrayLike
 
-from netemu.metrics.verdict import error_name
+from netemu.metrics.evidence import error_name
+from netemu.report.text import fact_table
 from netemu.result import Result
 
 TOLERANCE = 1e-8
@@ -14,9 +17,10 @@ def assert_reaches_optimum(
 ) -> None:
     """Every surviving agent ends this near `optimum`, by default the central solver's."""
     __tracebackhide__ = True
-    if fault := shortfall(result, tolerance, optimum):
-        where = f"\n  {'folder':<12}{result.folder}" if result.folder else ""
-        raise AssertionError(f"{fault}\n\n{result!r}{where}")
+    reason = shortfall(result, tolerance, optimum)
+    if reason:
+        folder = [("folder", str(result.folder))] if result.folder else []
+        raise AssertionError(f"{reason}\n\n{result!r}\n{fact_table(folder, wrap=False)}".rstrip())
 
 
 def assert_same_bits(one: Result, other: Result) -> None:
@@ -26,11 +30,9 @@ def assert_same_bits(one: Result, other: Result) -> None:
         raise AssertionError(f"the final x differs:\n{one.x}\n{other.x}")
     for table in ("metric_rows", "link_rows", "event_rows"):
         ours, theirs = getattr(one, table), getattr(other, table)
-        if ours != theirs:
-            first = next(
-                (pair for pair in zip(ours, theirs, strict=False) if pair[0] != pair[1]), 0
-            )
-            raise AssertionError(f"the {table} differ: {first or (len(ours), len(theirs))}")
+        for our_row, their_row in zip_longest(ours, theirs):
+            if our_row != their_row:
+                raise AssertionError(f"the {table} differ: {our_row} and {their_row}")
 
 
 def shortfall(result: Result, tolerance: float, optimum: ArrayLike | None = None) -> str | None:

@@ -3,12 +3,14 @@
 from collections.abc import Mapping
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 from netemu.plan.protocol import find_protocol
 from netemu.result import Result
 from netemu.runner import execute
-from netemu.scenario.load import Source, load_scenario
+from netemu.scenario.files import Source
+from netemu.scenario.keywords import Settings
+from netemu.scenario.load import load_scenario
 from netemu.scenario.model import Scenario
 
 _GRAPH = "cycle:5+2"  # its A is not doubly stochastic, so a biased protocol shows
@@ -21,10 +23,10 @@ def run(
     *,
     out: str | PathLike[str] | None = None,
     set: Mapping[str, Any] | None = None,
-    **settings: Any,
+    **settings: Unpack[Settings],
 ) -> Result:
     """As `netemu.run`, but by default on the sim engine, five agents and uneven quadratics."""
-    loaded = small_scenario(scenario, settings | dict(set or {}))
+    loaded = small_scenario(scenario, {**settings, **(set or {})})
     result = execute(loaded, None if out is None else Path(out))
     if result.summary["status"] == "interrupted":
         raise KeyboardInterrupt
@@ -32,6 +34,7 @@ def run(
 
 
 def small_scenario(source: Source, settings: Mapping[str, Any]) -> Scenario:
+    """The scenario, with a test's defaults for whatever it leaves out."""
     given = load_scenario(source, settings)
     defaults: dict[str, Any] = {}
     if "engine" not in given.model_fields_set and given.clock == "virtual":

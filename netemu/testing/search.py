@@ -6,11 +6,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 from netemu.errors import InputError
 from netemu.plan.protocol import find_protocol
 from netemu.result import Result
+from netemu.scenario.keywords import Settings
 from netemu.testing.assertions import TOLERANCE, shortfall
 from netemu.testing.runs import run
 from netemu.testing.schedules import STORM, Case, draw_case
@@ -31,7 +32,7 @@ class ChaosFailure(AssertionError):
         self.scenario = scenario
 
 
-def assert_survives_chaos(
+def assert_survives_chaos(  # type: ignore[misc]  # its own `seed` takes the place of the key
     protocol: Any,
     /,
     *,
@@ -40,7 +41,7 @@ def assert_survives_chaos(
     tolerance: float = TOLERANCE,
     out: str | PathLike[str] | None = None,
     set: Mapping[str, Any] | None = None,
-    **settings: Any,
+    **settings: Unpack[Settings],
 ) -> None:
     """Try the schedules numbered from `seed` on. Other keywords fix what would be drawn.
 
@@ -49,7 +50,7 @@ def assert_survives_chaos(
     __tracebackhide__ = True
     if schedules < 1:
         raise InputError("a chaos search needs at least one schedule")
-    fixed = {"protocol.name": protocol} | settings | dict(set or {})
+    fixed = {"protocol.name": protocol, **settings, **(set or {})}
     trial = _Trial(fixed, tolerance)
     for number in range(seed, seed + schedules):
         try:
@@ -63,6 +64,8 @@ def assert_survives_chaos(
 
 @dataclass(frozen=True)
 class _Trial:
+    """Runs drawn cases, with the `fixed` settings laid over them."""
+
     fixed: Mapping[str, Any]
     tolerance: float
 
@@ -79,12 +82,14 @@ class _Trial:
         return iterations
 
     def fails(self, case: Case) -> bool:
+        """For shrinking, where a case that is refused does not count."""
         try:
             return self.failing_length(case) is not None
         except InputError:
             return False
 
     def failure(self, case: Case, out: str | PathLike[str] | None) -> ChaosFailure:
+        """Run a failing case once more, into a folder from which it can be replayed."""
         folder = Path(out or tempfile.mkdtemp(prefix="netemu-chaos-")).absolute()
         by_name = {"protocol.name": _reference(self.fixed["protocol.name"])}
         iterations = self.failing_length(case) or _LENGTHS[0]

@@ -35,5 +35,6 @@ def _plainer(fault: dict[str, Any]) -> Iterator[dict[str, Any]]:
     if len(fault[key]) > 1:
         for dropped in fault[key]:
             yield fault | {key: [other for other in fault[key] if other != dropped]}
-    if at := parse_duration(fault["at"]):
+    at = parse_duration(fault["at"])
+    if at:
         yield fault | {"at": "0ms", "until": format_duration(parse_duration(fault["until"]) - at)}

@@ -8,7 +8,7 @@ in them for good, and moves x at a constant speed. No step can be unstable, so n
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from itertools import count
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 
@@ -20,7 +20,8 @@ from netemu.engines.sim import simulate
 from netemu.errors import InputError
 from netemu.plan.plan import Plan
 from netemu.prepare import make_plan
-from netemu.scenario.load import Source
+from netemu.scenario.files import Source
+from netemu.scenario.keywords import Settings
 from netemu.testing.assertions import TOLERANCE
 from netemu.testing.runs import small_scenario
 from netemu.vectors import Vector
@@ -31,6 +32,8 @@ _WANDERING = 20  # gradients
 
 @dataclass(frozen=True)
 class _Slope:
+    """An objective whose gradient ignores x."""
+
     gradient: Vector
     x0: Vector
 
@@ -45,16 +48,17 @@ def assert_conserves_tracker(
     *,
     tolerance: float = TOLERANCE,
     set: Mapping[str, Any] | None = None,
-    **settings: Any,
+    **settings: Unpack[Settings],
 ) -> None:
     """Run the scenario on gradients of size 1; the trackers' sum must be right to `tolerance`."""
     __tracebackhide__ = True
-    given = {"step": _STEP} | settings | dict(set or {}) | {"clock": "virtual"}
+    given = {"step": _STEP, **settings, **(set or {}), "clock": "virtual"}
     plan = make_plan(small_scenario(scenario, given))
     name = plan.method.protocol.name
     if plan.method.protocol.averages:
         raise InputError(f"{name} takes no gradient, so it has no tracker")
-    if not (drift := _drift(plan)) <= tolerance:
+    drift = _drift(plan)
+    if not drift <= tolerance:  # which NaN is not
         raise AssertionError(
             f"{name} does not conserve its tracker: the gradients sum to zero, yet x still moves "
             f"as if they summed to {drift:.2g}. Send trackers with conserve, not average; or, if "

@@ -37,12 +37,13 @@ _FLAGS = {
     "loss": ("SHARE", "Of messages, such as 0.1 or 10%."),
     "iterations": ("N", "[default: 2000]"),
     "duration": ("TIME", "Emulated time to run for, in place of iterations."),
-    "target": ("ERROR", "Report what it took to get this near the optimum."),
+    "target": ("GOAL", "Report the cost of an error such as 1e-3, or an accuracy such as 90%."),
     "start": ("RUN", "Start from this run folder's final.npz."),
     "seed": ("N", "[default: 0]"),
     "engine": ("NAME", "processes, sim, compose or ray.  [default: processes]"),
     "clock": ("CLOCK", "virtual or wall.  [default: virtual]"),
 }
+_STOP = typer.Option("--stop-at-target", help="End the run once it meets its target.")
 _SET = typer.Option("--set", metavar="TABLE.KEY=VALUE", help="Any other setting; repeat as needed.")
 
 
@@ -64,10 +65,13 @@ def _with_flags(flags: dict[str, tuple[str, str]], command: Command) -> Command:
         )
 
     @functools.wraps(command)
-    def wrapped(set_: list[str] | None = None, **arguments: Any) -> None:
+    def wrapped(
+        set_: list[str] | None = None, stop_at_target: bool | None = None, **arguments: Any
+    ) -> None:
         from netemu.scenario.settings import parse_settings
 
         values = {name: arguments.pop(name) for name in flags}
+        values["stop_at_target"] = stop_at_target
         given = {name: value for name, value in values.items() if value is not None}
         command(settings=given | parse_settings(set_ or []), **arguments)
 
@@ -76,7 +80,11 @@ def _with_flags(flags: dict[str, tuple[str, str]], command: Command) -> Command:
         keyword(name, Annotated[str | None, typer.Option(f"--{name}", metavar=metavar, help=text)])
         for name, (metavar, text) in flags.items()
     ]
-    parameters = [*added, keyword("set_", Annotated[list[str] | None, _SET])]
+    parameters = [
+        *added,
+        keyword("stop_at_target", Annotated[bool | None, _STOP]),
+        keyword("set_", Annotated[list[str] | None, _SET]),
+    ]
     parameters += [keyword(p.name, p.annotation).replace(default=p.default) for p in own]
     wrapped.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     wrapped.__annotations__ = {p.name: p.annotation for p in parameters}

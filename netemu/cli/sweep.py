@@ -29,6 +29,14 @@ def sweep(
     best_of: Annotated[
         list[str] | None, _option("TABLE.KEY", "Compare the rest, each at its best value of this.")
     ] = None,
+    best_by: Annotated[
+        str | None,
+        _option(
+            "COST",
+            "What the best spends least of on the target: iterations, exchanges, gradients, "
+            "time or bytes.  [default: iterations]",
+        ),
+    ] = None,
     panels: Annotated[
         list[str] | None, _option("TABLE.KEY", "Plot and rank each value of this apart.")
     ] = None,
@@ -48,7 +56,13 @@ def sweep(
 
     varied = parse_vary(vary or [])
     design = make_design(
-        scenario, settings, varied, best_of=best_of or None, panels=panels or None, measure=measure
+        scenario,
+        settings,
+        varied,
+        best_of=best_of or None,
+        best_by=best_by,
+        panels=panels or None,
+        measure=measure,
     )
     with redirect_stdout(sys.stderr):
         result = execute_sweep(design, out, keep=True, jobs=jobs, progress=sys.stderr.isatty())

@@ -3,7 +3,7 @@
 import warnings
 from collections.abc import Mapping
 from os import PathLike
-from typing import Any, Unpack
+from typing import Any, Literal, Unpack
 
 from netemu.api import Interrupted
 from netemu.paths import user_path
@@ -21,6 +21,7 @@ def sweep(
     *,
     vary: Mapping[str, Any] | None = None,
     best_of: KeyNames = None,
+    best_by: Literal["iterations", "exchanges", "gradients", "time", "bytes"] | None = None,
     panels: KeyNames = None,
     measure: str | None = None,
     jobs: int | None = None,
@@ -35,6 +36,7 @@ def sweep(
         sweep = netemu.sweep(
             vary={"protocol": ["dsgt", "pull-sum-gt"], "step": [0.03, 0.1, 0.3], "seed": range(3)},
             best_of="step",
+            best_by="bytes",
             target=1e-3,
         )
         print(sweep)  # each protocol at its best step, ranked
@@ -44,6 +46,7 @@ def sweep(
         scenario: A TOML file, or a dict of its tables.
         vary: The values of each key. Cells that differ only in their seed make one row.
         best_of: Keep only the best of the rows that differ in these keys.
+        best_by: The cost of the target that makes a row the best, by default iterations.
         panels: Rank and plot each value of these keys apart.
         measure: The column of metrics.csv to show.
         jobs: Cells at a time, by default one a core.
@@ -58,7 +61,13 @@ def sweep(
     """
     fixed = {**settings, **keyed("set", set)}
     design = make_design(
-        scenario, fixed, keyed("vary", vary), best_of=best_of, panels=panels, measure=measure
+        scenario,
+        fixed,
+        keyed("vary", vary),
+        best_of=best_of,
+        best_by=best_by,
+        panels=panels,
+        measure=measure,
     )
     folder = None if out is None else user_path(out)
     result = execute_sweep(design, folder, jobs=jobs, progress=progress)

@@ -67,6 +67,11 @@ def make_cells(design: Design) -> list[Cell]:
         update = {"protocol": table, "engine": _engine(scenario)}
         cells.setdefault(frozenset(shown.items()), Cell(shown, scenario.model_copy(update=update)))
     protocols.refuse_unused()
+    if design.best_by and not any(cell.scenario.target for cell in cells.values()):
+        raise InputError(
+            f"best_by compares the {design.best_by.name} spent on reaching a target, "
+            "and there is none; give one, as in --target 1e-3"
+        )
     return list(cells.values())
 
 

@@ -11,22 +11,33 @@ from netemu.metrics.measures import NAMES
 from netemu.scenario.files import Source, read_tables
 from netemu.scenario.settings import dotted_settings, full_key
 from netemu.sweeps.axes import Value, make_axis
+from netemu.sweeps.costs import COSTS, Cost
 
 Grid = dict[str, list[Value]]
 KeyNames = str | Sequence[str] | None
-_OPTIONS = ("best_of", "panels", "measure")
+_OPTIONS = ("best_of", "best_by", "panels", "measure")
 
 
 @dataclass(frozen=True)
 class Design:
-    """The cells are those of all the `grids`, one for each case."""
+    """The cells are those of all the `grids`, one for each case.
+
+    settings: what is fixed for every cell.
+    best_of, panels: keys that vary. `best_by` and `measure` are None unless they were asked for.
+    """
 
     source: Source
     settings: dict[str, Any]
     grids: list[Grid]
     best_of: list[str]
+    best_by: Cost | None
     panels: list[str]
     measure: str | None
+
+    @property
+    def cost(self) -> Cost:
+        """The cost that chooses among `best_of`, and that orders the table."""
+        return self.best_by or COSTS["iterations"]
 
     @property
     def keys(self) -> list[str]:
@@ -40,12 +51,13 @@ def make_design(
     vary: Mapping[str, Any],
     *,
     best_of: KeyNames = None,
+    best_by: str | None = None,
     panels: KeyNames = None,
     measure: str | None = None,
 ) -> Design:
     """A setting or a key of `vary` replaces that key wherever the file varies it."""
     table = _sweep_table(source)
-    asked = {"best_of": best_of, "panels": panels, "measure": measure}
+    asked = {"best_of": best_of, "best_by": best_by, "panels": panels, "measure": measure}
     options = {key: table.pop(key, None) for key in _OPTIONS}
     options |= {key: value for key, value in asked.items() if value is not None}
     fixed = dotted_settings(settings)
@@ -55,7 +67,13 @@ def make_design(
     rest = [key for key in keys if key not in best]
     apart = _default_panels(rest) if options["panels"] is None else options["panels"]
     return Design(
-        source, fixed, grids, best, _varied("panels", apart, rest, fixed), _measure(options)
+        source=source,
+        settings=fixed,
+        grids=grids,
+        best_of=best,
+        best_by=_best_by(options["best_by"]),
+        panels=_varied("panels", apart, rest, fixed),
+        measure=_measure(options["measure"]),
     )
 
 
@@ -121,8 +139,15 @@ def _default_panels(keys: list[str]) -> list[str]:
     return [key for key in keys if not key.startswith("protocol.") and key not in spared]
 
 
-def _measure(options: Mapping[str, Any]) -> str | None:
-    measure: str | None = options["measure"]
+def _best_by(name: Any) -> Cost | None:
+    if name is None:
+        return None
+    if not isinstance(name, str) or name not in COSTS:
+        raise InputError(f"best_by cannot be {name!r}; {suggest(str(name), COSTS)}")
+    return COSTS[name]
+
+
+def _measure(measure: str | None) -> str | None:
     if measure is not None and measure not in NAMES:
         raise InputError(f"unknown measure {measure!r}; {suggest(str(measure), NAMES)}")
     return measure

@@ -16,7 +16,7 @@ from netemu.sweeps.text import describe
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-FORMAT = 1  # of sweep.json
+FORMAT = 2  # of sweep.json
 
 
 @dataclass(repr=False, eq=False)
@@ -56,6 +56,7 @@ class Sweep:
             "status": self.status,
             "varied": keys,
             "best_of": self.design.best_of,
+            "best_by": self.design.cost.name,
             "panels": self.design.panels,
             "measure": self.measure,
             "table": [group_row(group, keys, self.measure, aimed=aimed) for group in groups],

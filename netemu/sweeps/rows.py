@@ -5,20 +5,21 @@ from collections.abc import Sequence
 from netemu.metrics.measures import NAMES
 from netemu.runfolder.tables import TableRow
 from netemu.sweeps.cells import Cell
-from netemu.sweeps.compare import COSTS, Group, Spread
+from netemu.sweeps.compare import Group, Spread
+from netemu.sweeps.costs import COSTS, DISCOVERY_COSTS
 
 
 def cell_row(cell: Cell, keys: Sequence[str]) -> TableRow:
     """A row of cells.csv, which begins with the cell's values of the varied `keys`."""
     summary = cell.summary
-    target = summary.get("target") or {}
     return {
         **{key: cell.settings.get(key) for key in keys},
         "status": cell.status,
         **{name: summary.get(name) for name in ("verdict", "recovery", "step", *NAMES)},
         "iterations_run": summary.get("iterations"),
         **{name: summary.get(name) for name in ("emulated_seconds", "bytes", "wall_seconds")},
-        **{f"target_{name}": target.get(name) for name in COSTS},
+        **{f"target_{cost.key}": cost.of_target(summary) for cost in COSTS.values()},
+        **{f"discovery_{cost.key}": cost.of_discovery(summary) for cost in DISCOVERY_COSTS},
         "folder": f"cells/{cell.folder.name}" if cell.folder and summary else None,
         "reason": cell.outcome.reason,
     }
@@ -35,9 +36,11 @@ def group_row(group: Group, keys: Sequence[str], measure: str, *, aimed: bool) -
     }
     if aimed:
         row["reached"] = group.reached
-        for name in COSTS:
-            row |= _spread_columns(f"target_{name}", group.cost(name))
-            row[f"rank_{name}"] = group.ranks.get(name)
+        for cost in COSTS.values():
+            row |= _spread_columns(f"target_{cost.key}", group.cost(cost))
+            row[f"rank_{cost.key}"] = group.ranks.get(cost.name)
+        for cost in DISCOVERY_COSTS:
+            row |= _spread_columns(f"discovery_{cost.key}", group.discovery(cost))
     return row | {"best_at_edge": " ".join(group.edges) or None, "note": note(group)}
 
 

@@ -2,41 +2,43 @@
 
 import textwrap
 from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
 
-from netemu.report.text import seconds, volume
+from netemu.report.text import goal
 from netemu.sweeps.cells import Cell
 from netemu.sweeps.compare import Group, Spread, tally
+from netemu.sweeps.costs import COSTS, DISCOVERY_COSTS, Cost
 from netemu.sweeps.design import Design
 from netemu.sweeps.labels import label, short_key, short_value, shortened
 from netemu.sweeps.rows import note
+from netemu.text_table import WIDTH, text_table
 
-_WIDTH = 80
-_Format = Callable[[float], str]
-_COSTS: dict[str, tuple[str, _Format]] = {
-    "iterations": ("iterations", "{:,.0f}".format),
-    "seconds": ("time", seconds),
-    "bytes": ("bytes", volume),
-}
+_Column = list[str]  # its title, and then a text for each group
+_MEASURE_FORMATS = {"test_accuracy": "{:.2%}", "objective": "{:.5g}"}
 
 
 def describe(
     design: Design, cells: Sequence[Cell], panels: Sequence[Sequence[Group]], measure: str
 ) -> str:
+    """The table, with a blank line between panels, and under it how to read it."""
     groups = [group for panel in panels for group in panel]
     columns = _setting_columns(design, groups)
     if any(group.status != "finished" for group in groups):
         columns.append(["status", *(group.status for group in groups)])
-    form = "{:.2%}" if measure == "test_accuracy" else "{:.5g}" if measure == "objective" else ""
-    last = (form or "{:.2g}").format
-    columns.append([measure, *(_spread(group.last(measure), last) for group in groups)])
+    show = _MEASURE_FORMATS.get(measure, "{:.2g}").format
+    columns.append([measure, *(_spread(group.last(measure), show) for group in groups)])
     if any(cell.scenario.target for cell in cells):
-        columns += [[title, *(_cost(g, n) for g in groups)] for n, (title, _) in _COSTS.items()]
+        columns += _cost_columns(design, groups)
+    lines = zip(*columns, strict=True)
+    rows = [next(lines)]
+    for panel in panels:
+        rows += [*islice(lines, len(panel)), ()]
     remarks = [*_method(design, cells, groups), *_notes(design, groups)]
-    wrapped = [textwrap.fill(remark, _WIDTH, subsequent_indent="  ") for remark in remarks]
-    return "\n".join([*_aligned(columns, panels), "", *wrapped])
+    wrapped = [textwrap.fill(remark, WIDTH, subsequent_indent="  ") for remark in remarks]
+    return "\n".join([text_table(rows, wrap=False), *wrapped])
 
 
-def _setting_columns(design: Design, groups: Sequence[Group]) -> list[list[str]]:
+def _setting_columns(design: Design, groups: Sequence[Group]) -> list[_Column]:
     rows = shortened([group.settings for group in groups])
     keys = dict.fromkeys(key for key in (*design.panels, *design.keys) if key != "seed")
     # "iterations" also heads the cost of the target.
@@ -48,50 +50,58 @@ def _setting_columns(design: Design, groups: Sequence[Group]) -> list[list[str]]
     ]
 
 
-def _aligned(columns: list[list[str]], panels: Sequence[Sequence[Group]]) -> Iterator[str]:
-    padded = [[text.ljust(max(map(len, column))) for text in column] for column in columns]
-    lines = ("  ".join(texts).rstrip() for texts in zip(*padded, strict=True))
-    yield next(lines)
-    for number, panel in enumerate(panels):
-        if number:
-            yield ""
-        yield from (next(lines) for _ in panel)
+def _cost_columns(design: Design, groups: Sequence[Group]) -> list[_Column]:
+    """Time and bytes stand in for exchanges, unless those decide."""
+    shown = [cost for cost in COSTS.values() if cost.name != "exchanges" or cost == design.cost]
+    columns = [
+        [cost.name, *(_cost(group, cost, decides=cost == design.cost) for group in groups)]
+        for cost in shown
+    ]
+    return [*columns, ["discovery", *map(_discovery, groups)]]
 
 
-def _spread(spread: Spread | None, form: _Format) -> str:
+def _spread(spread: Spread | None, show: Callable[[float], str]) -> str:
     if spread is None:
         return "-"
-    middle, least, most = map(form, spread)
+    middle, least, most = map(show, spread)
     return middle if least == most else f"{middle} [{least}, {most}]"
 
 
-def _cost(group: Group, name: str) -> str:
-    _, form = _COSTS[name]
-    if (cost := group.cost(name)) is None:
-        partly = group.reached and name == "iterations"
-        return f"{group.reached} of {len(group.cells)} seeds" if partly else "-"
-    amount = _spread(cost, form) if name == "iterations" else form(cost.median)
-    return f"#{group.ranks[name]} {amount}"
+def _cost(group: Group, cost: Cost, *, decides: bool) -> str:
+    """Only the cost that decides has room for its range, and for the seeds that got there."""
+    spent = group.cost(cost)
+    if spent is None:
+        return f"{group.reached} of {len(group.cells)} seeds" if decides and group.reached else "-"
+    amount = _spread(spent, cost.show) if decides else cost.show(spent.median)
+    return f"#{group.ranks[cost.name]} {amount}"
+
+
+def _discovery(group: Group) -> str:
+    spreads = {cost: group.discovery(cost) for cost in DISCOVERY_COSTS}
+    return ", ".join(cost.show(spent.median) for cost, spent in spreads.items() if spent) or "-"
 
 
 def _method(design: Design, cells: Sequence[Cell], groups: Sequence[Group]) -> Iterator[str]:
     yield f"Cells: {tally(cells)}."
     if design.best_of:
-        yield f"Each row is at its best {' and '.join(map(short_key, design.best_of))}."
+        by = f", by {design.cost.name}" if any(group.ranks for group in groups) else ""
+        yield f"Each row is at its best {' and '.join(map(short_key, design.best_of))}{by}."
     if any(group.edges for group in groups):
         yield "A * marks a best value at an end of its grid; a better one may lie beyond."
     if any(len(group.cells) > 1 for group in groups):
         yield "Figures are medians over the seeds, with [least, most]."
-    targets = (target for cell in cells if (target := cell.summary.get("target")))
-    if goals := dict.fromkeys(f"{t['measure']} ≤ {t['value']:g}" for t in targets):
-        yield f"Ranks (#) and costs are for reaching {' or '.join(goals)}, discovery included."
-    lossy = (cell.summary["recovery"] for cell in cells if cell.summary.get("messages_lost"))
-    if recoveries := dict.fromkeys(lossy):
+    summaries = [cell.summary for cell in cells if cell.summary]
+    goals = dict.fromkeys(goal(summary["target"]) for summary in summaries if summary["target"])
+    if goals:
+        yield f"Ranks (#) and costs are for reaching {' or '.join(goals)}, after discovery."
+    recoveries = dict.fromkeys(s["recovery"] for s in summaries if s.get("messages_lost"))
+    if recoveries:
         yield f"Recovery from loss: {', '.join(recoveries)}."
 
 
 def _notes(design: Design, groups: Sequence[Group]) -> Iterator[str]:
     rows = shortened([group.settings for group in groups])
     for group, row in zip(groups, rows, strict=True):
-        if text := note(group):
+        text = note(group)
+        if text:
             yield f"{label(row, design.keys) or 'Note'}: {text}."

@@ -13,7 +13,7 @@ import netemu
 GRID = (
     *("--topology", "ring:4", "--iterations", "300", "--loss", "10%", "--target", "0.01"),
     *("--vary", "protocol=pull-sum-gt,dsgt,ass-dsgt", "--vary", "step=0.01,0.2,1000"),
-    *("--vary", "seed=0..1", "--best-of", "protocol.step"),
+    *("--vary", "seed=0..1", "--best-of", "protocol.step", "--best-by", "gradients"),
 )
 
 
@@ -47,7 +47,7 @@ def test_each_method_is_ranked_at_its_best_step(swept):
     _, summary = swept
     first, second, _ = summary["table"]
     assert first["protocol.step"] == second["protocol.step"] == 0.2
-    assert first["rank_iterations"] == 1
+    assert (summary["best_by"], first["rank_gradients"]) == ("gradients", 1)
     assert first["target_iterations"] <= second["target_iterations"] < 300
 
 
@@ -68,15 +68,17 @@ def test_a_cell_is_a_run_folder_that_repeats_bit_for_bit(swept):
     np.testing.assert_array_equal(netemu.run(cell / "scenario.toml").x, kept.x)
 
 
-def test_the_cost_of_the_target_includes_discovery(swept):
+def test_the_cost_of_the_target_and_of_discovery_add_up_to_the_runs(swept):
     folder, summary = swept
     cell = summary["cells"][2]
     run = netemu.load(folder / cell["folder"])
     row = run.metrics[run.metrics.distance <= 0.01].iloc[0]
     discovery = run.summary["discovery"]
     assert discovery["bytes"] > 0
-    assert cell["target_bytes"] == row.bytes + discovery["bytes"]
-    assert cell["target_seconds"] == pytest.approx(row.time + discovery["seconds"])
+    assert (cell["target_bytes"], cell["discovery_bytes"]) == (row.bytes, discovery["bytes"])
+    assert cell["target_seconds"] == pytest.approx(row.time)
+    total = cell["target_seconds"] + cell["discovery_seconds"]
+    assert total == pytest.approx(run.summary["target"]["seconds"])
 
 
 def test_an_earlier_sweep_is_not_overwritten(swept):

@@ -1,5 +1,8 @@
 """Choosing and ranking, on made-up outcomes."""
 
+import pytest
+
+from netemu import InputError
 from netemu.metrics.measures import NAMES
 from netemu.sweeps.cells import Outcome, make_cells
 from netemu.sweeps.design import make_design
@@ -10,8 +13,13 @@ def ended(distance=1e-9, cost=None, status="finished", **measures):
     """`cost` is the iterations, seconds and bytes that a target of 1e-3 took."""
     iterations, seconds, volume = cost or [None] * 3
     target = {"value": 1e-3, "measure": "distance", "reached": bool(cost)}
-    target |= {"iterations": iterations, "exchanges": iterations, "seconds": seconds}
-    summary = dict.fromkeys(NAMES) | {"distance": distance, "target": target | {"bytes": volume}}
+    target |= {
+        "held": distance is not None and distance <= 1e-3,
+        "seconds": seconds,
+        "bytes": volume,
+    }
+    target |= dict.fromkeys(["iterations", "exchanges", "gradients"], iterations)
+    summary = dict.fromkeys(NAMES) | {"distance": distance, "target": target}
     return Outcome(status, None, summary | measures)
 
 
@@ -74,7 +82,7 @@ def test_a_step_that_only_touches_the_target_loses_to_one_that_stays():
 
 
 def test_with_no_target_the_best_has_the_highest_accuracy_and_an_edge_is_marked():
-    outcomes = [ended(None, test_accuracy=share) for share in (0.5, 0.9)]
+    outcomes = [ended(None, target=None, test_accuracy=share) for share in (0.5, 0.9)]
     sweep = compared({"step": [1, 2]}, outcomes, {}, best_of="step")
     assert columns(sweep, "protocol.step", "test_accuracy", "best_at_edge") == [
         (2, 0.9, "protocol.step")
@@ -88,3 +96,43 @@ def test_a_sweep_fails_only_if_a_cell_failed_or_none_finished():
 
     assert status("finished", "diverged") == status("refused", "finished") == "finished"
     assert status("finished", "failed") == status("diverged", "refused") == "failed"
+
+
+@pytest.mark.parametrize(("cost", "step"), [(None, 1), ("gradients", 1), ("time", 2), ("bytes", 3)])
+def test_best_by_chooses_the_row_that_spends_least_of_it(cost, step):
+    outcomes = [ended(cost=spent) for spent in [(10, 5.0, 900), (20, 1.0, 500), (30, 3.0, 100)]]
+    sweep = compared({"step": [1, 2, 3]}, outcomes, best_of="step", best_by=cost)
+    assert columns(sweep, "protocol.step") == [(step,)]
+    assert (sweep.summary["format"], sweep.summary["best_by"]) == (2, cost or "iterations")
+
+
+def test_best_by_orders_the_table():
+    outcomes = [ended(cost=(10, 1.0, 900)), ended(cost=(20, 2.0, 100))]
+    sweep = compared({"protocol": ["dsgt", "frost"]}, outcomes, best_by="bytes")
+    assert columns(sweep, "protocol.name", "rank_gradients") == [("frost", 2), ("dsgt", 1)]
+
+
+def test_the_caller_beats_the_files_best_by():
+    file = {"sweep": {"best_by": "time", "seed": [0, 1]}}
+    assert make_design(file, {}, {}).cost.name == "time"
+    assert make_design(file, {}, {}, best_by="bytes").cost.name == "bytes"
+
+
+@pytest.mark.parametrize(
+    ("best_by", "cause"),
+    [("byte", "did you mean bytes"), (["bytes"], "cannot be"), ("bytes", "there is none")],
+)
+def test_best_by_needs_a_known_cost_and_a_target(best_by, cause):
+    with pytest.raises(InputError, match=cause):
+        compared({"step": [1, 2]}, [], {}, best_by=best_by)
+
+
+def test_discovery_has_its_own_columns_and_decides_no_rank():
+    quiet = ended(cost=(10, 0.301, 1010), discovery={"seconds": 0.001, "bytes": 10})
+    flooding = ended(cost=(10, 1.0, 6000), discovery={"seconds": 0.7, "bytes": 5000})
+    sweep = compared({"protocol": ["dsgt", "frost"]}, [quiet, flooding])
+    assert columns(sweep, "rank_seconds", "rank_bytes", "target_bytes", "discovery_bytes") == [
+        (1, 1, 1000, 10),
+        (1, 1, 1000, 5000),
+    ]
+    assert "700 ms, 5.0 kB" in repr(sweep)

@@ -1,0 +1,66 @@
+"""Measuring takes a small share of a run, and its last measures are exact."""
+
+import numpy as np
+import pytest
+
+import netemu
+from netemu.prepare import make_plan
+from netemu.runner import execute
+from netemu.scenario.load import load_scenario
+
+RING = {"engine": "sim", "topology": "ring:4", "protocol": "dsgt", "step": 0.02}
+
+
+def regression(rows):
+    rng = np.random.default_rng(0)
+    features = rng.normal(size=(rows, 5))
+    return features, features @ np.arange(5.0) + rng.normal(size=rows)
+
+
+def squares(x, features, labels):
+    residuals = features @ x - labels
+    return residuals @ residuals / 2 / len(labels), features.T @ residuals / len(labels)
+
+
+@pytest.mark.parametrize(
+    ("rows", "batch", "iterations"), [(400, "full", 150), (20_000, 64, 1200), (2000, 64, 1000)]
+)
+def test_measuring_reads_at_most_a_fifth_of_the_rows(rows, batch, iterations):
+    read = []
+
+    def counted(x, features, labels):
+        read.append(len(labels))
+        return squares(x, features, labels)
+
+    def begin(share, row):
+        if not row["iteration"]:
+            read[:] = []  # planning is over
+
+    settings = {"problem": counted, "data": regression(rows), "batch": batch}
+    run = execute(load_scenario(None, RING | settings | {"iterations": iterations}), progress=begin)
+    training = run.agents["gradients"].sum() * (rows // 4 if batch == "full" else batch)
+    assert training * 0.99 < sum(read) <= training / 0.8
+    assert len(run.metrics) > 12
+    assert run.metrics[["objective", "grad_norm", "consensus_error"]].notna().all(axis=None)
+
+
+def test_inner_rows_are_estimated_and_the_last_is_exact():
+    features, labels = data = regression(60_000)
+    settings = RING | {"problem": "least-squares", "data": data, "l2": 0, "batch": 8}
+    run = netemu.run(**settings, iterations=300)
+    assert "estimated from" in run.summary["notes"][-1]
+    value, gradient = squares(run.x.mean(axis=0), features, labels)
+    assert run.summary["objective"] == pytest.approx(value, rel=1e-12)
+    assert run.summary["grad_norm"] == pytest.approx(np.linalg.norm(gradient), rel=1e-9)
+    # The Hessian is all but the identity, and so the true gap is known at every row.
+    gaps = run.metrics["objective"] - run.summary["optimum_objective"]
+    np.testing.assert_allclose(gaps, run.metrics["mean_distance"] ** 2 / 2, rtol=0.25)
+
+
+def test_a_long_run_is_sampled_at_once_and_all_along():
+    sampling = make_plan(load_scenario(None, RING | {"iterations": 10**7})).timing.sampling
+    marks = [0]
+    while marks[-1] < 10**7:
+        marks.append(sampling.after(marks[-1]))
+    assert marks[:20] == list(range(20))
+    assert np.diff(marks).max() <= 30_000  # of these four agents, about a second's work

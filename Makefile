@@ -2,13 +2,18 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: run test test-image lint bench
+.PHONY: run test test-all test-image lint bench
 
 run: $(VENV)/.installed
 	$(BIN)/netemu run scenarios/demo.toml
 
 test: $(VENV)/.installed-dev
-	$(BIN)/pytest -n 2 $(ARGS)
+	$(BIN)/pytest -n 2 -m 'not slow and not deploy' $(ARGS)
+
+# The rest. The tests that deploy get the machine to themselves.
+test-all: test
+	$(BIN)/pytest -n 2 -m 'slow and not deploy' $(ARGS)
+	$(BIN)/pytest -n 2 -m deploy $(ARGS)
 
 # netemu:test, for the tests that use Docker, with no image registry. Needs root and debootstrap.
 test-image: $(VENV)/.installed

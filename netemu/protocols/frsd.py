@@ -4,6 +4,9 @@ from itertools import count
 from netemu.agent import Node, protocol
 from netemu.vectors import Vector
 
+_SHARE_OF_GAP = 0.75  # a margin below the limit of stability on a one-way ring
+_MOST_FEEDBACK = 0.25  # for well-connected graphs, whose gap is no limit
+
 
 @protocol(separable=True)
 async def frsd(node: Node, feedback: float | None = None) -> AsyncIterator[Vector]:
@@ -18,7 +21,7 @@ async def frsd(node: Node, feedback: float | None = None) -> AsyncIterator[Vecto
     x = node.x0
     u = 0 * x
     if feedback is None:
-        feedback = min(0.75 * node.spectral_gap, 0.25)
+        feedback = min(_SHARE_OF_GAP * node.spectral_gap, _MOST_FEEDBACK)
     b = feedback / node.step(0)
     for k in count():
         mixed = await node.average(x)

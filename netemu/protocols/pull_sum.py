@@ -6,6 +6,9 @@ import numpy as np
 from netemu.agent import Node, protocol
 from netemu.vectors import Vector
 
+# After a long silence nearly all of u is elsewhere, and w/u is rounding error.
+_LEAST_WEIGHT = 1e-3
+
 
 @protocol(tolerates_loss=True, averages=True)
 async def pull_sum(node: Node) -> AsyncIterator[Vector]:
@@ -21,12 +24,13 @@ async def pull_sum(node: Node) -> AsyncIterator[Vector]:
 
 
 async def corrected_mean(node: Node, divisor: Callable[[int], float]) -> AsyncIterator[Vector]:
+    """Ratio consensus on z / `divisor`(k). w and u are one vector, so they arrive together."""
     z = np.append(node.x0, 0)
     wu = np.append(node.x0 / divisor(0), 1)
     x = node.x0
     for k in count():
         wu = await node.conserve(wu + (1 / divisor(k + 1) - 1 / divisor(k)) * z)
-        # After a long silence nearly all of u is elsewhere, and w/u is rounding error.
-        if wu[-1] > 1e-3:
-            x = wu[:-1] / wu[-1]
+        w, u = wu[:-1], wu[-1]
+        if u > _LEAST_WEIGHT:
+            x = w / u
         yield x

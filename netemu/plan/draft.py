@@ -138,7 +138,7 @@ class Draft:
 
     def _terms(self, weight: float, *in_force: InForce) -> LinkTerms:
         asked, timing = self.scenario.agents.timeout, self.timing
-        if self.pacing is Pacing.SYNC or self.discovery.depth != "map" or asked == "never":
+        if self.pacing is Pacing.SYNC or asked == "never":
             return LinkTerms(weight, NEVER)
         if asked != "auto":
             return LinkTerms(weight, asked, adaptive=False)

@@ -12,6 +12,7 @@ _SHARE = 0.06  # of a run's work, that its samples may cost
 _SHARE_WITH_ROWS = 0.15  # the same, where measuring is so cheap that each of them becomes a row
 # Evenly spaced samples: enough for a verdict, for a smooth plot, and for an hour's progress.
 _FEWEST, _USUAL, _MOST = 12, 100, 4000
+_FEWEST_WITH_NOISE = 24  # it takes more to tell a slow fall from a noise floor
 
 
 def plan_sampling(draft: Draft, problem: Problem) -> Sampling:
@@ -32,12 +33,13 @@ def plan_sampling(draft: Draft, problem: Problem) -> Sampling:
     else:
         affordable = _SHARE * work / costs.point
     count = max(seconds, _USUAL)
-    while count > _FEWEST:
+    fewest = _FEWEST_WITH_NOISE if problem.stochastic else _FEWEST
+    while count > fewest:
         sampling = Sampling(iterations, count, _FINEST_GROWTH * max(_USUAL / count, 1))
         if _number_of_marks(sampling) <= affordable:
             return sampling
         count = count * 3 // 4
-    return Sampling(iterations, _FEWEST, _COARSEST_GROWTH)
+    return Sampling(iterations, fewest, _COARSEST_GROWTH)
 
 
 def _number_of_marks(sampling: Sampling) -> int:

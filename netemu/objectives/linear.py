@@ -10,10 +10,12 @@ from netemu.objectives.loss import Gradient, Hessian, Labels, Loss, Rows
 from netemu.vectors import Vector
 
 _WIDEST_MATRIX = 400  # past this many columns a Hessian is applied, never formed
-_BLOCK_VALUES = 2**16
+_BLOCK_VALUES = 2**16  # of the data at a time: 512 KiB, which stays in the cache
 
 
 class Linear(Loss):
+    """A subclass gives the loss of one score z·x, by its `slopes` and its `bends`."""
+
     exact_hessian = True
 
     @abstractmethod
@@ -29,6 +31,7 @@ class Linear(Loss):
         return float(value), features.T.dot(slopes)
 
     def evaluate(self, xs: Vector) -> tuple[Vector, Vector]:
+        """The sum and its gradient at each row of `xs`, all in one pass over the data."""
         values, gradients = np.zeros(len(xs)), np.zeros(xs.shape)
         for features, labels in self._cached_blocks():
             value, slopes = self.slopes(xs @ features.T, labels)
@@ -74,6 +77,7 @@ class Logistic(Linear):
 
     @classmethod
     def of(cls, features: Rows, signs: Labels) -> Self:
+        """The loss of these rows, whose labels are `signs`."""
         folded = features * (signs[:, None] / -2)
         return cls(folded if isinstance(folded, np.ndarray) else folded.tocsr(), signs)
 
@@ -111,5 +115,6 @@ class Logistic(Linear):
         return gradient
 
     def accuracy(self, x: Vector) -> float:
+        """The share of rows whose sign x gets right. A score of 0 counts as the class −1."""
         scores = self.features @ x
         return float(np.where(self.labels > 0, scores < 0, scores <= 0).mean())

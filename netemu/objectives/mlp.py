@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,7 +11,11 @@ from netemu.objectives.loss import Labels, Loss, Rows
 from netemu.vectors import Vector
 
 Single = NDArray[np.float32]
-Layers = list[tuple[Single, Single]]
+
+
+class _Layer(NamedTuple):
+    weights: Single
+    biases: Single
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,10 +24,11 @@ class Mlp(Loss):
 
     widths: tuple[int, ...]
 
-    difference = 1e-2
+    difference = 1e-2  # float32 needs a longer one
 
     @property
     def dimension(self) -> int:
+        """The number of weights and biases."""
         return sum((inputs + 1) * outputs for inputs, outputs in pairwise(self.widths))
 
     def draw(self, rng: np.random.Generator) -> Vector:
@@ -33,6 +39,7 @@ class Mlp(Loss):
         return x.astype(np.float64)
 
     def over(self, x: Vector, features: Rows, labels: Labels) -> tuple[float, Vector]:
+        """By backpropagation."""
         layers = self._layers(x.astype(np.float32))
         *inputs, logits = _forward(layers, features)
         value, delta = _cross_entropy(logits, labels)
@@ -41,7 +48,7 @@ class Mlp(Loss):
             weights[:] = inputs[k].T @ delta
             delta.sum(axis=0, out=biases)
             if k:
-                delta = delta @ layers[k][0].T
+                delta = delta @ layers[k].weights.T
                 delta *= inputs[k] > 0
         return value, gradient.astype(np.float64)
 
@@ -49,17 +56,18 @@ class Mlp(Loss):
         logits = _forward(self._layers(x.astype(np.float32)), self.features)[-1]
         return float((logits.argmax(axis=1) == self.labels).mean())
 
-    def _layers(self, flat: Single) -> Layers:
+    def _layers(self, flat: Single) -> list[_Layer]:
+        """Each layer's weights and biases, as views of `flat`."""
         layers, start = [], 0
         for inputs, outputs in pairwise(self.widths):
             end = start + (inputs + 1) * outputs
             block = flat[start:end].reshape(inputs + 1, outputs)
-            layers.append((block[:-1], block[-1]))
+            layers.append(_Layer(block[:-1], block[-1]))
             start = end
         return layers
 
 
-def _forward(layers: Layers, features: Rows) -> list[Single]:
+def _forward(layers: list[_Layer], features: Rows) -> list[Single]:
     """Every layer's input, and then the logits."""
     signals = [features]
     for k, (weights, biases) in enumerate(layers, 1):

@@ -34,15 +34,16 @@ class Objective:
 
     @property
     def stochastic(self) -> bool:
-        return self.noise > 0 or self._window < len(self.loss)
+        """Whether a sampled gradient differs from the exact one."""
+        return self.noise > 0 or self._batch_rows < len(self.loss)
 
     @property
-    def _window(self) -> int:
+    def _batch_rows(self) -> int:
         return min(self.batch or len(self.loss), len(self.loss))
 
     def sampler(self, rng: np.random.Generator) -> Gradient:
         """The stochastic gradient, which draws from `rng` and returns a fresh array."""
-        rows, size = len(self.loss), self._window
+        rows, size = len(self.loss), self._batch_rows
         if size < rows:
             summed = self.loss.window_gradient(size, _starts(rng, rows))
         else:
@@ -75,6 +76,7 @@ class Objective:
         return values, gradients
 
     def hessian(self, x: Vector) -> Hessian:
+        """At x: the matrix, or for a large x a function that multiplies by it."""
         summed = self.loss.hessian(x)
         diagonal = self.l2 + self.nonconvex * (2 - 6 * x * x) / (1 + x * x) ** 3
         if callable(summed):
@@ -91,9 +93,11 @@ class Objective:
 
 
 def _saturating_slope(x: Vector) -> Vector:
+    """The derivative of x²/(1 + x²)."""
     return 2 * x / (1 + x * x) ** 2
 
 
 def _starts(rng: np.random.Generator, rows: int) -> Iterator[int]:
+    """The first row of each minibatch. They are drawn in blocks, which is quicker."""
     while True:
         yield from rng.integers(rows, size=256).tolist()

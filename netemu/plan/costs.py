@@ -58,6 +58,7 @@ class Costs:
 
 
 def costs_of(problem: Problem) -> Costs:
+    """From the sizes of the problem's data, batches and x."""
     agents, rows = len(problem.parts), len(problem.whole.loss)
     data_row = problem.work / rows + _DATA_ROW
     batch = problem.whole.batch or rows

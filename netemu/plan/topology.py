@@ -7,6 +7,7 @@ from netemu.topology import Graph, load_graph
 
 
 def build_graph(table: TopologyTable, seed: int) -> Graph:
+    """Read or generate the graph. Raise InputError if it cannot be."""
     return load_graph(
         table.graph,
         seed=seed,

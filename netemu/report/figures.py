@@ -15,11 +15,14 @@ _KINDS = ("png", "svg", "pdf", "jpg", "jpeg", "webp", "eps")
 
 
 class Picture(Figure):
+    """A figure that a notebook shows without pyplot."""
+
     def _repr_png_(self) -> bytes:
         return render(self, "png")
 
 
 def render(figure: Figure, kind: str) -> bytes:
+    """The figure as a file of this kind, such as "png" or "svg"."""
     drawn = io.BytesIO()
     with _any_script():
         figure.savefig(drawn, format=kind)
@@ -29,7 +32,8 @@ def render(figure: Figure, kind: str) -> bytes:
 def save_figure(figure: Figure, path: str | PathLike[str]) -> None:
     """The file's ending chooses the format."""
     file = user_path(path)
-    if (kind := file.suffix[1:].lower()) not in _KINDS:
+    kind = file.suffix[1:].lower()
+    if kind not in _KINDS:
         raise InputError(f"{file} names no kind of picture; end it in .png, .svg or .pdf")
     try:
         file.write_bytes(render(figure, kind))
@@ -40,11 +44,15 @@ def save_figure(figure: Figure, path: str | PathLike[str]) -> None:
 def one_line(text: str, most: int) -> str:
     """Printable, and shortened in the middle, since names tend to differ at their ends."""
     text = "".join(c if c.isprintable() else " " for c in text)
-    return text if len(text) <= most else f"{text[: most // 2]}…{text[-(most // 2 - 1) :]}"
+    if len(text) <= most:
+        return text
+    half = most // 2
+    return f"{text[:half]}…{text[1 - half :]}"
 
 
 @contextmanager
 def _any_script() -> Iterator[None]:
+    """A name in a script that the font lacks is drawn as boxes, without a warning."""
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")
         yield

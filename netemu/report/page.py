@@ -15,12 +15,14 @@ from netemu.report.runs import Groups, common_error, differences, require_whole
 from netemu.report.text import caption, facts, headline
 from netemu.runfolder.record import RunRecord
 
+# How a report begins, so that it is known from a file that must not be overwritten.
 _MARK = b'<meta name="generator" content="netemu'
 _MARK_WITHIN = 200  # bytes
-_MOST_IN_DETAIL = 8
+_MOST_IN_DETAIL = 8  # groups with a graph and tables of their own
 
 
 def write_report(groups: Groups, path: Path, title: str = "", notes: Sequence[str] = ()) -> None:
+    """Write one page for these runs. Raise InputError if one is damaged, or `path` is taken."""
     _require_replaceable(path)
     for group in groups.values():
         for run in group:

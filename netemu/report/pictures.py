@@ -18,10 +18,12 @@ from netemu.topology.graph import Graph, make_map
 from netemu.topology.picture import MOST_LINK_LABELS, draw
 from netemu.units import SECOND
 
-_MOST_VECTOR_LINKS = 1200
+_MOST_VECTOR_LINKS = 1200  # past this a PNG is smaller than an SVG, and quicker to show
 
 
 class Image(NamedTuple):
+    """One <img> of the page."""
+
     title: str
     description: str
     address: str
@@ -37,7 +39,8 @@ def curves(groups: Groups) -> Iterator[Image]:
     for measure, against in panels:
         if _varies(runs, measure) and _varies(runs, against):
             figure = Figure(figsize=(4.4, 3.2), layout="constrained")
-            draw_curves(axes := figure.add_subplot(), groups, measure, against)
+            axes = figure.add_subplot()
+            draw_curves(axes, groups, measure, against)
             axes.set_ylabel("")
             title = METRICS[measure].label.capitalize()
             yield Image(title, f"{title} against {AXES[against]}", _address(figure, "svg"))
@@ -54,8 +57,10 @@ def network(run: RunRecord) -> Iterator[Image]:
         edge: link["delay_mean"] * SECOND for edge, link in links.items() if link["delay_mean"]
     }
     # With no room for labels, a link's colour can show only one of the two.
-    apart = len(links) > MOST_LINK_LABELS and any(loss.values()) and delay
-    views = {"Loss": (loss, {}), "Mean delay": ({}, delay)} if apart else {"": (loss, delay)}
+    if len(links) > MOST_LINK_LABELS and any(loss.values()) and delay:
+        views = {"Loss": (loss, {}), "Mean delay": ({}, delay)}
+    else:
+        views = {"": (loss, delay)}
     for title, (losses, delays) in views.items():
         figure = Figure(figsize=(6.2, 5.4), dpi=170, layout="constrained")
         draw(graph, figure.add_subplot(), losses, delays)

@@ -4,6 +4,7 @@ A group is a label and its runs, such as one setting's seeds. It is drawn as the
 band from the least to the greatest. Labels are plain text, never mathtext.
 """
 
+import math
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from itertools import islice
@@ -31,8 +32,9 @@ AXES = {
 COLOURS = ("#2b6cb0", "#dd6b20", "#2f855a", "#c53030", "#6b46c1", "#0e9aa7", "#b7791f", "#d53f8c")
 _DASHES = ("solid", "dashed", "dotted", "dashdot")
 _GREY, _FAULT = "#66717e", "#9b2c2c"
-_MOST_FAULTS = 200
-_BLOWN = 1e4  # times a curve's first value
+_MOST_FAULTS = 200  # more would hide the curves
+_LABEL_WIDTH = 0.13  # of the axis: the room that a fault's name takes
+_BLOWN = 1e4  # times its first value: a curve this high would flatten the others
 
 
 def plot_curves(
@@ -43,8 +45,9 @@ def plot_curves(
     if not panels:
         raise InputError(f"name something to plot against; choose from {', '.join(AXES)}")
     columns = min(len(panels), len(groups))
-    size = 2.4 + 3.6 * len(panels), 3.8 + 0.22 * -(-len(groups) // columns)
-    figure = Picture(figsize=size, dpi=120, layout="constrained")
+    legend_lines = math.ceil(len(groups) / columns)
+    inches = 2.4 + 3.6 * len(panels), 3.8 + 0.22 * legend_lines
+    figure = Picture(figsize=inches, dpi=120, layout="constrained")
     grid = figure.subplots(1, len(panels), sharey=True, squeeze=False)
     for axes, name in zip(grid[0], panels, strict=True):
         draw_curves(axes, groups, measure, name)
@@ -61,11 +64,11 @@ def draw_curves(
     measure = _known(measure or common_error(runs), METRICS, "measure")
     against = _known({"iterations": "iteration"}.get(against, against), AXES, "axis")
     curves = [spread(group, measure, against) for group in groups.values()]
-    sane = [y.ravel() for _, y in curves if not _blew_up(y[1])]
-    log = (METRICS[measure].is_error or not sane) and any((y > 0).any() for _, y in curves)
-    for i, (x, y) in enumerate(curves):
-        low, middle, high = np.where(y > 0, y, np.nan) if log else y
-        colour, dashes = line_style(i)
+    sane = [band.ravel() for _, band in curves if not _blew_up(band)]
+    log = (METRICS[measure].is_error or not sane) and any((band > 0).any() for _, band in curves)
+    for place, (x, band) in enumerate(curves):
+        low, middle, high = np.where(band > 0, band, np.nan) if log else band
+        colour, dashes = line_style(place)
         axes.plot(x, middle, color=colour, ls=dashes, lw=1.6, marker="o" if len(x) == 1 else "")
         if (low < high).any():
             axes.fill_between(x, low, high, color=colour, alpha=0.18, lw=0)
@@ -114,8 +117,9 @@ def _log_scale(axes: Axes) -> None:
     axes.yaxis.set_minor_formatter(_PlainLog())
 
 
-def _blew_up(y: Vector) -> bool:
-    sizes = np.abs(y[np.abs(y) > 0])
+def _blew_up(band: Vector) -> bool:
+    _, middle, _ = np.abs(band)
+    sizes = middle[middle > 0]
     return bool(len(sizes) and sizes.max() > _BLOWN * sizes[0])
 
 
@@ -123,9 +127,14 @@ def _fit(axes: Axes, curves: Sequence[Vector], *, log: bool) -> None:
     """Show these curves in full, and let the others leave by the top."""
     values = np.concatenate(curves)
     values = values[values > 0] if log else values[np.isfinite(values)]
-    if len(values) and (low := values.min()) < (high := values.max()):
+    if not len(values) or values.min() == values.max():
+        return
+    low, high = values.min(), values.max()
+    if log:
+        axes.set_ylim(low / 2, 100 * high)
+    else:
         margin = (high - low) / 10
-        axes.set_ylim((low / 2, 100 * high) if log else (low - margin, high + margin))
+        axes.set_ylim(low - margin, high + margin)
 
 
 def _mark_faults(axes: Axes, groups: Groups, against: str) -> None:
@@ -141,7 +150,7 @@ def _mark_faults(axes: Axes, groups: Groups, against: str) -> None:
         axes.axvline(start, color=colour, lw=0.8, ls=(0, (3, 2)), alpha=0.8)
         if end is not None:
             axes.axvspan(start, end, color=colour, alpha=shade, lw=0)
-        if all(abs(start - x) > 0.13 * axes.dataLim.width for x in named):
+        if all(abs(start - x) > _LABEL_WIDTH * axes.dataLim.width for x in named):
             named.append(start)
             above = axes.get_xaxis_transform()
             axes.text(start, 1.02, kind, transform=above, ha="center", color=colour, size=8)

@@ -10,7 +10,7 @@ from netemu.metrics.registry import COMPARED_BY
 from netemu.report.text import caption, describe
 from netemu.runfolder.record import RunRecord
 
-Groups = Mapping[str, Sequence[RunRecord]]
+Groups = Mapping[str, Sequence[RunRecord]]  # runs under a label, such as one setting's seeds
 
 
 def name_runs(runs: Sequence[RunRecord]) -> Groups:
@@ -24,8 +24,8 @@ def name_runs(runs: Sequence[RunRecord]) -> Groups:
 
 
 def require_whole(run: RunRecord) -> None:
-    """Refuse a run whose folder has been cut short or edited out of shape."""
-    if damaged := next(_damaged_files(run), None):
+    """Refuse a run whose folder has been edited out of shape."""
+    for damaged in _damaged_files(run):
         raise InputError(f"cannot report the run in {run.folder}: its {damaged} is damaged")
 
 
@@ -40,9 +40,7 @@ def common_error(runs: Sequence[RunRecord]) -> str:
 
 def differences(groups: Groups) -> list[dict[str, str]]:
     """For each group, its values of the settings that are not the same in all groups."""
-    settings = [
-        _shared([dict(_flat(tomllib.loads(r.scenario))) for r in g]) for g in groups.values()
-    ]
+    settings = [_shared([_settings(run) for run in group]) for group in groups.values()]
     keys = dict.fromkeys(key for own in settings for key in own)
     varied = [key for key in keys if len({own.get(key) for own in settings}) > 1]
     return [{key: own[key] for key in varied if key in own} for own in settings]
@@ -62,14 +60,21 @@ def _damaged_files(run: RunRecord) -> Iterator[str]:
         yield "links.csv or final.npz"
 
 
+def _settings(run: RunRecord) -> dict[str, str]:
+    """Its scenario, by dotted key."""
+    return dict(_flat(tomllib.loads(run.scenario)))
+
+
 def _flat(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
     for key, value in table.items():
         if isinstance(value, dict):
             yield from _flat(value, f"{prefix}{key}.")
         elif key == "faults":
             yield key, ", ".join(f"{f.get('kind')} at {f.get('at')}" for f in value) or "none"
+        elif isinstance(value, bool):
+            yield prefix + key, str(value).lower()
         else:
-            yield prefix + key, str(value).lower() if isinstance(value, bool) else str(value)
+            yield prefix + key, str(value)
 
 
 def _shared(settings: Sequence[dict[str, str]]) -> dict[str, str]:

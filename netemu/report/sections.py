@@ -8,12 +8,14 @@ from typing import Any, NamedTuple
 from netemu.metrics.registry import COMPARED_BY
 from netemu.report.text import seconds, volume
 from netemu.runfolder.record import RunRecord
+from netemu.runfolder.tables import TableRow
 
-_SHOWN, _EVENTS_SHOWN = 6, 40
+_SHOWN = 6  # of the agents, and of the links
+_EVENTS_SHOWN = 40
 _NOTHING = "–"
 
 
-class Table(NamedTuple):
+class TextTable(NamedTuple):
     """The first `words` columns are text, and the rest are numbers."""
 
     note: str
@@ -28,6 +30,7 @@ def outcome(run: RunRecord) -> str:
 
 
 def outcomes(runs: Sequence[RunRecord]) -> list[tuple[str, int]]:
+    """Each outcome with its number of runs, the commonest first."""
     return Counter(map(outcome, runs)).most_common()
 
 
@@ -47,47 +50,50 @@ def key_figures(runs: Sequence[RunRecord], error: str) -> dict[str, str]:
     }
 
 
-def slowest_agents(run: RunRecord) -> Table:
+def slowest_agents(run: RunRecord) -> TextTable:
+    """Those with the fewest iterations, and among equals those that ended furthest away."""
     agents = run.agent_rows
-    error = "distance" if any(agent["distance"] is not None for agent in agents) else "deviation"
-    worst = sorted(agents, key=lambda a: (a["iterations"], -(a[error] or 0)))[:_SHOWN]
-    centre = "optimum" if error == "distance" else "mean"
-    if not agents:
-        note = "This run's folder has no agents.csv."
-    elif worst[0]["iterations"] == (most := max(agent["iterations"] for agent in agents)):
-        note = f"None fell behind. These ended furthest from the {centre}." * (len(agents) > 1)
+    if any(agent["distance"] is not None for agent in agents):
+        error, centre = "distance", "optimum"
     else:
-        note = f"The fastest did {most:,} iterations."
+        error, centre = "deviation", "mean"
+    worst = sorted(agents, key=lambda agent: (agent["iterations"], -(agent[error] or 0)))[:_SHOWN]
+    counts = {agent["iterations"] for agent in agents}
+    note = ""
+    if len(counts) > 1:
+        note = f"The fastest did {max(counts):,} iterations."
+    elif len(agents) > 1:
+        note = f"None fell behind. These ended furthest from the {centre}."
     rows = [
         [a["agent"], f"{a['iterations']:,}", f"{a['gradients']:,}", _small(a[error])] for a in worst
     ]
-    return Table(note, ["agent", "iterations", "gradients", f"from {centre}"], rows)
+    return TextTable(note, ["agent", "iterations", "gradients", f"from {centre}"], rows)
 
 
-def worst_links(run: RunRecord) -> Table:
-    def badness(link: dict[str, Any]) -> tuple[float, float]:
-        return _share(link["lost"], link["sent"]) or 0, link["delay_mean"] or 0
-
-    bad = sorted((link for link in run.link_rows if any(badness(link))), key=badness, reverse=True)
+def worst_links(run: RunRecord) -> TextTable:
+    """Those that lost most, and among equals the slowest."""
+    bad = [link for link in run.link_rows if link["lost"] or link["delay_mean"]]
+    bad.sort(key=lambda link: (_loss(link), link["delay_mean"] or 0), reverse=True)
     rows = [
         [
             f"{link['sender']} → {link['receiver']}",
-            _percent(badness(link)[0]),
+            _percent(_loss(link)),
             f"{link['late']:,}",
-            *(
-                _NOTHING if link[d] is None else seconds(link[d])
-                for d in ("delay_mean", "delay_p95")
-            ),
+            _delay(link["delay_mean"]),
+            _delay(link["delay_p95"]),
         ]
         for link in bad[:_SHOWN]
     ]
-    note = f"Of {len(run.link_rows):,}, by loss and then by delay."
-    if not bad:
-        note = "No link lost or delayed a message." if run.link_rows else "No link was measured."
-    return Table(note, ["link", "lost", "late", "mean delay", "95% within"], rows)
+    if bad:
+        note = f"Of {len(run.link_rows):,}, by loss and then by delay."
+    elif run.link_rows:
+        note = "No link lost or delayed a message."
+    else:
+        note = "No link was measured."
+    return TextTable(note, ["link", "lost", "late", "mean delay", "95% within"], rows)
 
 
-def events(run: RunRecord) -> Table | None:
+def events(run: RunRecord) -> TextTable | None:
     """None where nothing happened but the first epoch."""
     happened = run.event_rows
     if len(happened) <= 1 and all(event["event"] == "epoch" for event in happened):
@@ -104,11 +110,19 @@ def events(run: RunRecord) -> Table | None:
     note = "In each new epoch, agents restart the protocol on the map that they now see."
     if len(happened) > len(rows):
         note += f" These are the first {len(rows)} of {len(happened):,} events."
-    return Table(note, ["time", "event", "agents", "detail"], rows, words=4)
+    return TextTable(note, ["time", "event", "agents", "detail"], rows, words=4)
 
 
 def _share(part: int, whole: int) -> float | None:
     return part / whole if whole else None
+
+
+def _loss(link: TableRow) -> float:
+    return _share(link["lost"], link["sent"]) or 0
+
+
+def _delay(value: float | None) -> str:
+    return _NOTHING if value is None else seconds(value)
 
 
 def _percent(share: float) -> str:

@@ -16,7 +16,7 @@ def bowl(x, agent):
 
 
 def bowls(*, convex, **settings):
-    """On a complete graph, dgd with this step is gradient descent on the agents' mean."""
+    """On a complete graph, `descent` is gradient descent on the agents' mean."""
     problem = {"kind": bowl, "parameters": 2, "convex": convex}
     usual = {"engine": "sim", "topology": "complete:3", "protocol": descent, "step": 0.02}
     return netemu.run(problem=problem, **usual | settings)
@@ -83,6 +83,15 @@ def test_the_cost_is_right_to_five_percent_at_any_length(convex, needed, length)
     assert cost["measure"] == ("distance" if convex else "grad_norm")
     assert needed <= cost["iterations"] == cost["gradients"] <= 1.05 * needed
     assert cost["held"]
+
+
+@pytest.mark.parametrize("target", [1e-1, 1e-3])
+def test_the_cost_is_as_right_on_lossy_links(target):
+    lossy = RING | {"loss": 0.2, "latency": "3ms"}
+    cost = netemu.run(**lossy, target=target, iterations=500).summary["target"]["iterations"]
+    earlier = min(int(cost / 1.05), cost - 2)
+    assert netemu.run(**lossy, iterations=earlier).summary["distance"] > target
+    assert netemu.run(**lossy, iterations=cost + 1).summary["distance"] <= target
 
 
 def test_a_good_mean_of_agents_that_disagree_meets_no_target():

@@ -21,6 +21,7 @@ class Evidence:
     """A run that is over. Times are those of its rows.
 
     x, parts: where the agents ended, and the groups that they ended in.
+    step: the protocol's, or None if it only averages.
     optimum_objective: f(x*), where it is known.
     faults: when a fault began or ended, or an agent died.
     epochs: when an agent began a new epoch, after its first.
@@ -32,6 +33,7 @@ class Evidence:
     rows: Rows
     x: Vector
     parts: list[list[int]]
+    step: float | None
     optimum_objective: float | None
     faults: Sequence[float]
     epochs: Sequence[float]

@@ -9,12 +9,10 @@ from enum import Enum, StrEnum, auto
 from statistics import median
 from typing import NamedTuple
 
-from netemu.metrics.evidence import Evidence, error_name
+from netemu.metrics.evidence import Evidence
 from netemu.metrics.nearness import has_arrived
 from netemu.metrics.noise import Level, explain_level
 from netemu.metrics.trend import Rows, Trend, rows_since
-
-__all__ = ["Judgement", "Symptom", "Verdict", "blew_up", "error_name", "judge"]
 
 # Gains from one quarter of the run to the next.
 _LEAST_GAIN = 1e-3  # any slower, and a tenfold fall takes 500 such runs
@@ -27,6 +25,7 @@ _HEALING_ITERATIONS = 50
 
 _STANDSTILL = 0.02  # of the error: a run that never moved it by more has stood still
 _AT_REST = 0.01  # of the error: a fixed point varies by less
+_OVERSHOOT = 1.5  # times the distance: the best step goes 1, and a cycle of two goes 2
 _FURTHEST_OPTIMUM = 1e3  # times the first objective: how high another part's optimum may lie
 
 
@@ -88,12 +87,14 @@ def _judge_trend(run: Evidence, rows: Rows) -> Judgement:
         level = explain_level(run, rows)
         if level is Level.NOISE:
             return Judgement(Verdict.SETTLED)
-        if level is Level.OFFSET and error.falls(_LEAST_GAIN):
+        if level is Level.OFFSET and _creeps_down(run, rows):
             return Judgement(Verdict.IMPROVING)
         oscillates = level is Level.LARGE_STEP
     if _stood_still(run):
         return Judgement(Verdict.STALLED, Symptom.STANDS_STILL)
-    return Judgement(Verdict.STALLED, Symptom.OSCILLATES if oscillates else Symptom.RESTS_ELSEWHERE)
+    if oscillates or _overshoots(run):
+        return Judgement(Verdict.STALLED, Symptom.OSCILLATES)
+    return Judgement(Verdict.STALLED, Symptom.RESTS_ELSEWHERE)
 
 
 def _is_falling(run: Evidence, rows: Rows) -> bool:
@@ -101,10 +102,20 @@ def _is_falling(run: Evidence, rows: Rows) -> bool:
         return False
     if not run.problem.stochastic or run.optimum_objective is None:
         return True
-    # Noise drifts down for one quarter as often as up. A convex run's true fall began earlier.
-    first, last = rows[0]["time"], rows[-1]["time"]
-    earlier = [row for row in rows if row["time"] <= last - (last - first) / 4]
+    earlier = _first_three_quarters(rows)
     return len(earlier) < 2 or _falls_lately(run, earlier, span=1 / 3)
+
+
+def _creeps_down(run: Evidence, rows: Rows) -> bool:
+    """Whether a noisy error falls slowly, but quarter after quarter."""
+    trends = Trend.of(rows, run.error), Trend.of(_first_three_quarters(rows), run.error, span=1 / 3)
+    return all(trend.falls(_LEAST_GAIN) for trend in trends)
+
+
+def _first_three_quarters(rows: Rows) -> Rows:
+    """Noise drifts down for one quarter as often as up, but a true fall shows before it too."""
+    first, last = rows[0]["time"], rows[-1]["time"]
+    return [row for row in rows if row["time"] <= last - (last - first) / 4]
 
 
 def _falls_lately(run: Evidence, rows: Rows, span: float = 1 / 4) -> bool:
@@ -152,6 +163,14 @@ def _was_stuck_before(run: Evidence) -> bool:
 def _stood_still(run: Evidence) -> bool:
     errors = [row[run.error] for row in run.rows if row[run.error] is not None]
     return bool(max(errors) - min(errors) <= _STANDSTILL * max(errors))
+
+
+def _overshoots(run: Evidence) -> bool:
+    """Whether one step from x̄ leaps across x*: a cycle of two, whose error can look at rest."""
+    last = run.rows[-1]
+    if run.step is None or last["mean_distance"] is None:
+        return False
+    return bool(run.step * last["grad_norm"] > _OVERSHOOT * last["mean_distance"])
 
 
 def blew_up(run: Evidence) -> bool:

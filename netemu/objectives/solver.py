@@ -18,7 +18,7 @@ from netemu.vectors import Vector
 _ITERATIONS = 80  # Newton's method needs about ten, where there is a minimum
 _HALVINGS = 40
 _ARMIJO = 1e-4  # the share of the promised fall that a step must deliver
-_EVEN_SCALES = 10  # scales within this factor of each other are not worth evening out
+_EVEN_SCALES = 1e3  # within this factor the iterative solvers need no preconditioner
 
 # Lengths of a step, relative to x.
 _EXACT = 1e-13
@@ -43,11 +43,12 @@ class _Point(NamedTuple):
 def minimise(f: Objective) -> Vector | None:
     """The minimiser of a convex f, or None where there is none to be found."""
     scales = coordinate_scales(f)
-    # A preconditioner changes which minimiser is found, so it is the second choice.
-    found = _Newton(f, scales, np.full(len(scales), scales.max())).solve()
-    if found is None and scales.max() > _EVEN_SCALES * scales.min():
-        return _Newton(f, scales, scales).solve()
-    return found
+    # Of many minimisers a preconditioner finds another than the shortest, so it needs a reason.
+    uneven = scales.max() > _EVEN_SCALES * scales.min()
+    underdetermined = f.l2 == 0 and isinstance(f.loss, Linear) and len(f.loss) < len(scales)
+    if uneven and not underdetermined:
+        return _Newton(f, scales, preconditioner=scales).solve()
+    return _Newton(f, scales, preconditioner=np.full(len(scales), scales.max())).solve()
 
 
 @dataclass(frozen=True)

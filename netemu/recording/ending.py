@@ -71,6 +71,7 @@ def _evidence(
         rows=curve.rows,
         x=curve.last.x,
         parts=curve.last.parts,
+        step=None if seen.plan.method.protocol.averages else seen.plan.steps.base,
         optimum_objective=optimum_objective,
         faults=[event["time"] for event in faults],
         epochs=_later_epochs(seen),

@@ -1,0 +1,187 @@
+"""Verdicts and advice, on runs whose true state is known beforehand."""
+
+import json
+
+import numpy as np
+import pytest
+
+import netemu
+from netemu.metrics.trend import Trend
+from netemu.report.text import describe
+from netemu.testing import run
+
+RNG = np.random.default_rng(3)
+X = RNG.normal(size=(120, 3))
+Y = X @ [1, -1, 0.5] + 0.1 * RNG.normal(size=120)
+BEST = np.linalg.lstsq(X, Y)[0]
+
+
+def squares(x, features, labels):
+    residuals = features @ x - labels
+    return residuals @ residuals / (2 * len(labels)), residuals @ features / len(labels)
+
+
+def fit(rows=X, labels=Y, **settings):
+    usual = {"problem": "least-squares", "protocol": "dsgt", "topology": "cycle:4", "l2": 0}
+    return run(data=(rows, labels), **usual | {"step": 0.2, "iterations": 300} | settings)
+
+
+def verdict(*data, **settings):
+    return fit(*data, **settings).summary["verdict"]
+
+
+@pytest.mark.parametrize("problem", ["least-squares", squares], ids=["known x*", "unknown x*"])
+@pytest.mark.parametrize(
+    ("columns", "labels"), [(1, 1), (1e9, 1), (1e-6, 1), (1, 1e12), (1, 1e-12)]
+)
+def test_units_change_no_verdict(problem, columns, labels):
+    def judged(step, iterations):
+        settings = {"problem": problem, "step": step / columns**2, "iterations": iterations}
+        return verdict(X * columns, Y * labels, **settings)
+
+    assert judged(0.2, 200) == "converged"
+    assert judged(0.2, 30) == "improving"
+    assert judged(1e-9, 30) == "stalled"
+
+
+@pytest.mark.parametrize("problem", ["least-squares", squares], ids=["known x*", "unknown x*"])
+def test_one_huge_column_does_not_hide_the_others(problem):
+    summary = fit(X * [1e7, 1e10, 1e7], problem=problem, step=2e-21).summary
+    assert summary["objective"] > 50 * squares(BEST, X, Y)[0]
+    assert summary["verdict"] == "stalled"
+    assert "badly scaled" in summary["advice"]
+
+
+def test_one_huge_term_of_the_optimum_does_not_hide_the_others():
+    rows = np.linalg.qr(X).Q * np.sqrt(120) * [1e4, 1, 1]
+    summary = fit(rows, rows @ [1e4, 1, 1] + Y - X @ BEST, step=2e-9).summary
+    assert summary["objective"] > 50 * summary["optimum_objective"]
+    assert summary["verdict"] != "converged"
+
+
+def test_an_optimum_at_the_start():
+    labels = Y - X @ BEST
+    assert verdict(X, labels) == "converged"
+    assert verdict(X, labels, protocol="dgd") == "stalled"
+
+
+def test_a_warm_start_has_the_bar_of_a_cold_one():
+    assert verdict(start=fit(), iterations=150) == "converged"
+    assert verdict(start=fit(labels=1e8 * Y), iterations=80) == "improving"
+
+
+@pytest.mark.parametrize(("factor", "offset"), [(1e-12, 0), (1e12, 0), (1, 1e7)])
+def test_averaging_is_judged_by_the_spread_of_the_values(factor, offset):
+    values = (X[:5] - X[:5].mean(axis=0)) * factor + offset
+    problem = {"kind": "average", "data": (values, np.zeros(5))}
+    exact, biased = (
+        run(problem=problem, protocol=name, iterations=200).summary
+        for name in ("pull-sum", "gossip")
+    )
+    assert (exact["verdict"], biased["verdict"]) == ("converged", "stalled")
+    assert "gossip is biased" in biased["advice"]
+
+
+def test_a_target_is_the_bar():
+    assert verdict(target=0.1, iterations=30) == "converged"
+    summary = fit(target=1e-30, iterations=600).summary
+    assert summary["verdict"] == "stalled"
+    assert "out of reach" in summary["advice"]
+
+
+@pytest.mark.parametrize("labels", [1e-9, 1, 1e9])
+def test_a_minibatch_run_settles_at_its_noise_floor(labels):
+    result = fit(labels=Y * labels, batch=4, step=0.1)
+    assert result.summary["verdict"] == "settled"
+    assert repr(result).startswith("Settled at the noise floor")
+    assert "raise the batch" in result.summary["advice"]
+
+
+def test_advice_leaves_out_what_is_in_use():
+    advice = fit(noise=0.1, decay_after=1e6).summary["advice"]
+    assert advice == "To get nearer, lower the step."
+
+
+def test_a_noisy_run_that_stands_still_has_stalled():
+    summary = fit(batch=4, step=1e-12).summary
+    assert summary["verdict"] == "stalled"
+    assert "well above 1e-12" in summary["advice"]
+    assert verdict(batch=4, step=1e-12, start=fit(iterations=10)) == "stalled"
+
+
+def test_a_noisy_run_that_is_biased_has_stalled():
+    summary = run(protocol="dgd", noise=1e-3, step=0.2, iterations=800).summary
+    assert summary["verdict"] == "stalled"
+    assert "dgd is biased" in summary["advice"]
+
+
+def test_a_noisy_run_that_oscillates_has_stalled():
+    def rounded_v(x, agent):
+        return np.sqrt(1 + (x - 30) @ (x - 30)), (x - 30) / np.sqrt(1 + (x - 30) @ (x - 30))
+
+    problem = {"kind": rounded_v, "parameters": 1, "convex": True, "noise": 0.01, "l2": 0}
+    summary = run(problem=problem, protocol="dgd", step=6, iterations=300).summary
+    assert (summary["status"], summary["verdict"]) == ("finished", "stalled")
+    assert "too large" in summary["advice"]
+
+
+def test_a_falling_mlp_curve_is_improving():
+    settings = {"problem": "mlp", "hidden": [4], "batch": 4, "step": 0.05}
+    assert verdict(X, np.sign(Y), **settings) == "improving"
+
+
+def test_a_network_that_has_yet_to_notice_a_crash_is_improving():
+    crash = {"kind": "crash", "nodes": [0], "at": "200ms"}
+    healing = {"faults": [crash], "iterations": None, "duration": "400ms", "loss": 0.1}
+    assert verdict(**healing, timeout="1s") == "improving"
+
+
+def test_advice_names_a_map_that_keeps_changing():
+    flapping = [
+        {"kind": "crash", "nodes": [at // 50 % 4], "at": f"{at}ms", "until": f"{at + 30}ms"}
+        for at in range(10, 1000, 50)
+    ]
+    summary = fit(faults=flapping, iterations=None, duration="1s").summary
+    assert summary["verdict"] == "stalled"
+    assert "map keeps changing" in summary["advice"]
+
+
+def test_a_run_that_fails_at_the_optimum_has_not_converged():
+    @netemu.protocol
+    async def doomed(node):
+        for _ in range(50):
+            yield await node.average(BEST)
+        raise ValueError("no more")
+
+    summary = fit(protocol=doomed, topology="complete:2", iterations=51).summary
+    assert summary["distance"] < 1e-12
+    assert (summary["status"], summary["verdict"]) == ("failed", "unknown")
+
+
+def test_a_live_run_is_running(tmp_path):
+    seen = []
+
+    @netemu.protocol
+    async def watching(node):
+        while True:
+            yield await node.average(node.x0)
+            if (tmp_path / "summary.json").exists():
+                seen.append(json.loads((tmp_path / "summary.json").read_text()))
+
+    assert fit(protocol=watching, iterations=5, out=tmp_path).summary["status"] == "finished"
+    assert {(summary["status"], summary["verdict"]) for summary in seen} == {("running", "unknown")}
+    assert describe(seen[0]).startswith("Still running")
+
+
+def test_a_summary_with_no_advice_still_prints():
+    summary = dict(fit(step=1e-12, iterations=20).summary)
+    del summary["advice"]
+    assert describe(summary).startswith("Not converged; the run stalled")
+
+
+def test_a_trend_goes_by_time_and_not_by_rows():
+    """Most rows show the early fall, and most of the time is spent level."""
+    times = [*range(100), 300, 500, 600, 700, 800, 900, 1000]
+    rows = [{"time": time, "error": max(100 - time, 1)} for time in times]
+    assert not Trend.of(rows, "error").falls(0.001)
+    assert Trend.of(rows[:100], "error").falls(0.001)

@@ -33,6 +33,7 @@ def test_several_runs_are_reported_here(command, runs, tmp_path):
     assert "2. alone" in page
 
 
+@pytest.mark.slow
 def test_run_reports_even_a_divergence_and_keeps_its_json_clean(command, tmp_path):
     flags = ["--engine", "sim", "--topology", "ring:2", "--problem", "least-squares"]
     done = command("run", *flags, "--step", "1e6", "--out", tmp_path, "--report", "--json")
@@ -40,6 +41,7 @@ def test_run_reports_even_a_divergence_and_keeps_its_json_clean(command, tmp_pat
     assert "Diverged: " in (tmp_path / "report.html").read_text()
 
 
+@pytest.mark.slow
 def test_a_sweep_groups_its_seeds_and_says_what_did_not_run(tmp_path):
     vary = {"protocol": ["dsgt", "frsd"], "seed": [0, 1]}
     common = {"topology": "cycle:3", "step": 0.1, "iterations": 10, "loss": 0.1}

@@ -10,30 +10,9 @@ from netemu.errors import InputError
 from netemu.scenario.files import Source, folder_of, read_tables
 from netemu.scenario.formats import refuse_later_format, upgraded
 from netemu.scenario.model import Scenario
-from netemu.scenario.settings import (
-    MAIN_KEYS,
-    TABLES,
-    dotted_settings,
-    full_key,
-    keyed,
-    parse_settings,
-    parse_value,
-    table_of_each_key,
-)
+from netemu.scenario.settings import MAIN_KEYS, TABLES, dotted_settings, table_of_each_key
 
-__all__ = [
-    "MAIN_KEYS",
-    "TABLES",
-    "Source",
-    "dotted_settings",
-    "explain",
-    "full_key",
-    "keyed",
-    "load_scenario",
-    "parse_settings",
-    "parse_value",
-    "read_tables",
-]
+__all__ = ["explain", "load_scenario", "read_tables"]
 
 _LENGTHS = {"iterations", "duration"}
 _TABLES_WITH_PATHS = ("topology", "problem", "protocol")

@@ -1,5 +1,6 @@
 import copy
 import pickle
+import sys
 from pathlib import Path
 
 import cloudpickle
@@ -243,3 +244,12 @@ def test_a_scripted_module_trains_and_is_measured_like_its_source(build):
 def test_a_module_with_nothing_to_train_is_refused(build):
     with pytest.raises(InputError, match="nothing to train"):
         build(kind=nn.Linear(5, 3).requires_grad_(False), data=(X, LABELS))
+
+
+@pytest.mark.skipif(sys.version_info[:2] != (3, 11), reason="the pickles are Python 3.11's")
+@pytest.mark.parametrize("run", ["torch-function", "torch-module"])
+def test_a_run_of_the_release_repeats_and_gives_its_module(run):
+    before = netemu.load(Path(__file__).parents[1] / "released" / "folders" / run)
+    assert netemu.run(before.folder / "scenario.toml").x == pytest.approx(before.x, abs=1e-6)
+    x = nn.utils.parameters_to_vector(netemu.trained_module(before).parameters())
+    assert x.detach().numpy() == pytest.approx(before.x.mean(axis=0), abs=1e-6)

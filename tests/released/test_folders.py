@@ -1,4 +1,7 @@
-"""Run and sweep folders of 0.1.0 load, report and run again. make_folders.py wrote them."""
+"""Run and sweep folders of 0.1.0 load, report and run again. make_folders.py wrote them.
+
+Those with a PyTorch module are run again in tests/objectives/test_torch.py.
+"""
 
 import csv
 import json
@@ -62,15 +65,6 @@ def test_a_run_with_faults_repeats_but_for_its_exact_length():
     again, before = netemu.run(scenario_of("faults")), netemu.load(FOLDERS / "faults")
     assert again.summary["iterations"] == pytest.approx(before.summary["iterations"], rel=0.05)
     assert again.x == pytest.approx(before.x, abs=before.summary["distance"] / 5, nan_ok=True)
-
-
-@pytest.mark.parametrize("run", ["torch-function", "torch-module"])
-def test_a_pytorch_run_repeats_and_gives_its_module(run):
-    torch = pytest.importorskip("torch")
-    assert netemu.run(scenario_of(run)).x == pytest.approx(final_x(run), abs=1e-6)
-    module = netemu.trained_module(netemu.load(FOLDERS / run))
-    x = torch.nn.utils.parameters_to_vector(module.parameters()).detach().numpy()
-    assert x == pytest.approx(final_x(run).mean(axis=0), abs=1e-6)
 
 
 @pytest.mark.slow

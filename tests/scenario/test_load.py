@@ -8,7 +8,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from netemu import InputError
-from netemu.scenario.load import load_scenario, parse_settings
+from netemu.scenario.load import load_scenario
+from netemu.scenario.settings import parse_settings
 from netemu.units import format_duration, parse_duration, parse_rate, parse_share
 
 FILE = """

@@ -7,6 +7,7 @@ from netemu.plan.plan import Plan
 from netemu.plan.planner import make_draft
 from netemu.plan.sampling import plan_sampling
 from netemu.plan.start import with_start
+from netemu.plan.target import check_target
 from netemu.plan.topology import build_graph
 from netemu.problems.build import build_problem
 from netemu.scenario.model import Scenario
@@ -18,6 +19,7 @@ def make_plan(scenario: Scenario, graph: Graph | None = None) -> Plan:
     graph = graph or build_graph(scenario.topology, scenario.seed)
     build = partial(build_problem, names=graph.names, seed=scenario.seed)
     draft, problem = make_draft(scenario, graph, build)
+    check_target(draft.scenario, problem)
     sampling = plan_sampling(draft, problem)
     steps = choose_steps(draft, problem)
     bundles = draft.bundles(graph.names, problem.objectives, steps, sampling)

@@ -5,8 +5,7 @@ the graph does, and two agents that agree on a name have each started afresh exa
 Hashing the edges alone would let a restarted agent's new sums meet its neighbours' old ones.
 """
 
-from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from hashlib import blake2b
@@ -14,6 +13,7 @@ from hashlib import blake2b
 import numpy as np
 
 from netemu.agent.payload import MixingRow, pack_records, unpack_row
+from netemu.components import strong_components
 from netemu.vectors import Vector
 from netemu.weights import Map, Matrix, metropolis
 
@@ -77,32 +77,6 @@ def local_weights(me: int, row: MixingRow, sizes: list[int] | None) -> Weights:
     return Weights(row.senders, weights, weights)
 
 
-def _last_part(rows: Mapping[int, MixingRow]) -> set[int]:
-    """The strongly connected part that all others are upstream of.
-
-    It is the first step of Kosaraju's algorithm. SciPy has the whole of it, but importing SciPy
-    would double an agent's memory and start-up.
-    """
-    hears = {agent: row.senders for agent, row in rows.items()}
-    heard_by = defaultdict(list)
-    for agent, senders in hears.items():
-        for sender in senders:
-            heard_by[sender].append(agent)
-    # The last agent that no earlier search upstream came across has everyone upstream of it.
-    seen: set[int] = set()
-    for agent in rows:
-        if agent not in seen:
-            last = agent
-            _reach(agent, hears, seen)
-    return _reach(last, heard_by, set())
-
-
-def _reach(start: int, onward: Mapping[int, Iterable[int]], seen: set[int]) -> set[int]:
-    """Add to `seen` all that can be reached from `start`, depth first."""
-    stack = [start]
-    while stack:
-        agent = stack.pop()
-        if agent not in seen:
-            seen.add(agent)
-            stack += onward[agent]
-    return seen
+def _last_part(rows: Mapping[int, MixingRow]) -> list[int]:
+    """The part that has all the others upstream of it, and that none of them hears."""
+    return strong_components({agent: row.senders for agent, row in rows.items()})[0]

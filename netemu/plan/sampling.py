@@ -4,7 +4,6 @@ from netemu.driver import Sampling
 from netemu.objectives import Problem
 from netemu.plan.costs import SECOND_OF_WORK, costs_of
 from netemu.plan.draft import Draft
-from netemu.plan.target import check_target
 
 _FINEST_GROWTH = 0.05  # so that the cost of a target is known to 5%
 _COARSEST_GROWTH = 0.5
@@ -21,7 +20,6 @@ def plan_sampling(draft: Draft, problem: Problem) -> Sampling:
     With a target, no gap may pass 5% of the iterations so far, whatever that costs. The marks of a
     run of up to some seconds are then the same at any length.
     """
-    check_target(draft.scenario, problem)
     iterations = draft.expected_iterations
     costs = costs_of(problem)
     work = len(problem.parts) * costs.work(iterations, gradients=iterations)

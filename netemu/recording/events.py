@@ -10,18 +10,29 @@ from netemu.runfolder.tables import TableRow
 from netemu.units import SECOND
 
 
-def event(time: int, name: str, agents: Iterable[str], detail: str = "") -> TableRow:
-    """The row of something that happened `time` nanoseconds after T₀."""
-    return {"time": time / SECOND, "event": name, "agents": ", ".join(agents), "detail": detail}
+def event(
+    time: int, name: str, agents: Iterable[str], detail: str = "", *, fault: int | None = None
+) -> TableRow:
+    """The row of something that happened `time` nanoseconds after T₀.
+
+    A fault's start and its end both carry its number, by which they are paired.
+    """
+    return {
+        "time": time / SECOND,
+        "event": name,
+        "agents": ", ".join(agents),
+        "detail": detail,
+        "fault": fault,
+    }
 
 
 def fault_events(plan: Plan, length: float) -> Iterator[TableRow]:
     """The starts and ends of faults within the first `length` seconds."""
-    for fault in plan.network.faults:
+    for number, fault in plan.network.faults.numbered():
         if fault.at / SECOND <= length:
-            yield event(fault.at, fault.kind, fault.named, fault.detail)
+            yield event(fault.at, fault.kind, fault.named, fault.detail, fault=number)
         if fault.until / SECOND <= length:
-            yield event(fault.until, fault.ending, fault.named)
+            yield event(fault.until, fault.ending, fault.named, fault=number)
 
 
 def idle_faults(plan: Plan, length: float, gradients: int) -> Iterator[str]:

@@ -7,19 +7,20 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-import cloudpickle
 import numpy as np
 import tomli_w
 
 from netemu.agent import Pacing
 from netemu.errors import InputError
-from netemu.plan import topology
 from netemu.plan.plan import Plan
 from netemu.plan.start import read_start
-from netemu.problems import build as problem
+from netemu.problems.saving import saved
 from netemu.runfolder.folder import cannot_write
+from netemu.scenario import stored
 from netemu.scenario.code import STORED_SUFFIX
 from netemu.scenario.model import ProtocolTable, Scenario
+from netemu.scenario.topology import TopologyTable
+from netemu.topology import Graph
 from netemu.units import format_duration
 
 # The settings that may hold Python objects.
@@ -47,7 +48,7 @@ def _resolved_tables(plan: Plan, folder: Path) -> dict[str, Any]:
     if timing.pacing is Pacing.ASYNC:
         tables["agents"]["window"] = format_duration(timing.window)
     with _writing(folder / "graph.json"):
-        graph = topology.saved(scenario.topology, plan.graph, folder)
+        graph = saved_topology(scenario.topology, plan.graph, folder)
     tables["topology"] = graph.model_dump(exclude_none=True)
     tables["problem"] = _problem(plan, folder)
     tables["protocol"] = _protocol(plan, folder)
@@ -82,9 +83,20 @@ def _mention(value: object) -> str | None:
     return f"<{getattr(value, '__name__', type(value).__name__)} from Python>"
 
 
+def saved_topology(table: TopologyTable, graph: Graph, folder: Path) -> TopologyTable:
+    """A table that TOML can hold. A graph given in memory is written to `folder` for it."""
+    if isinstance(table.graph, str):
+        return table.relative_to(Path.cwd())
+    from netemu.topology.files.documents import node_link_text
+
+    path = folder.absolute() / "graph.json"
+    path.write_text(node_link_text(graph), encoding="utf-8")
+    return TopologyTable(graph=str(path), varying=table.varying)
+
+
 def _problem(plan: Plan, folder: Path) -> dict[str, Any]:
     with _writing(folder / "data.npz"):
-        table = problem.saved(plan.scenario.problem, folder)
+        table = saved(plan.scenario.problem, folder)
     kind = _named(table.kind, folder / f"objective{STORED_SUFFIX}")
     return {"kind": kind} | table.model_dump(exclude={"kind"}, exclude_none=True)
 
@@ -118,7 +130,7 @@ def _named(code: object, path: Path) -> str:
     if isinstance(code, str):
         return code
     try:
-        pickled = cloudpickle.dumps(code)
+        pickled = stored.dumps(code)
     except Exception:  # the sim engine runs code that cannot be stored
         return f"{code!r}, which could not be stored"
     with _writing(path):

@@ -2,16 +2,14 @@
 
 from collections import defaultdict, deque
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from netemu.faults import KINDS
+from netemu.runfolder.record import RunRecord
 from netemu.runfolder.tables import TableRow
 from netemu.vectors import Vector
-
-if TYPE_CHECKING:
-    from netemu.result import Result
 
 _LARGEST = 1e100  # past this a logarithmic axis overflows
 
@@ -21,13 +19,13 @@ class _Curve(NamedTuple):
     y: Vector
 
 
-def column(run: "Result", name: str) -> Vector:
+def column(run: RunRecord, name: str) -> Vector:
     """A column of the run's metrics, with NaN where nothing was measured or could be drawn."""
     values = np.array([row[name] for row in run.metric_rows], float)
     return np.where(np.abs(values) < _LARGEST, values, np.nan)
 
 
-def spread(runs: Sequence["Result"], measure: str, against: str) -> tuple[Vector, Vector]:
+def spread(runs: Sequence[RunRecord], measure: str, against: str) -> tuple[Vector, Vector]:
     """The longest run's x, and at each the least, median and greatest of the runs still going."""
     curves = [_Curve(column(run, against), column(run, measure)) for run in runs if run.metric_rows]
     if not curves:
@@ -48,7 +46,7 @@ class FaultSpan(NamedTuple):
     end: float | None
 
 
-def fault_spans(run: "Result", against: str) -> Iterator[FaultSpan]:
+def fault_spans(run: RunRecord, against: str) -> Iterator[FaultSpan]:
     """The run's faults and deaths, on the axis of the column `against`."""
     if not run.metric_rows:
         return

@@ -62,7 +62,10 @@ LINKS = Table(
     optional=LINK_DELAYS,
 )
 EVENTS = Table(
-    "events.csv", ("time", "event", "agents", "detail"), text=("event", "agents", "detail")
+    "events.csv",
+    ("time", "event", "agents", "detail", "fault"),
+    text=("event", "agents", "detail"),
+    optional=("fault",),
 )
 TRACE = Table(
     "trace.csv",

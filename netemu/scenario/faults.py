@@ -73,9 +73,6 @@ class FaultTable(Table):
         return table
 
 
-Fault = FaultTable  # as scenario.model imports it
-
-
 @cache
 def _settings_table(keys: tuple[tuple[str, Setting], ...]) -> type[Table]:
     return table_of("FaultSettings", dict(keys))

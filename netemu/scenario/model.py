@@ -17,7 +17,7 @@ from pydantic import (
 
 from netemu.paths import user_path
 from netemu.scenario.code import anchor_code
-from netemu.scenario.faults import Fault
+from netemu.scenario.faults import FaultTable
 from netemu.scenario.fields import Duration, Table, Timeout, Whole
 from netemu.scenario.links import LinksTable
 from netemu.scenario.problem import ProblemTable
@@ -111,7 +111,7 @@ class Scenario(Table):
     protocol: ProtocolTable = Field(default_factory=lambda: ProtocolTable.model_validate({}))
     links: LinksTable = Field(default_factory=lambda: LinksTable.model_validate({}))
     agents: AgentsTable = Field(default_factory=lambda: AgentsTable.model_validate({}))
-    faults: list[Fault] = Field(default_factory=list)
+    faults: list[FaultTable] = Field(default_factory=list)
 
     @field_validator("start")
     @classmethod

@@ -3,6 +3,8 @@
 import numpy as np
 import pytest
 
+import netemu
+from netemu.report.series import fault_spans
 from netemu.testing import assert_reaches_optimum, assert_same_bits, run
 from tests.faults.bench import fault, optimum_of
 from tests.quadratics import Quadratics
@@ -146,6 +148,17 @@ def test_every_fault_and_every_epoch_is_a_timed_event():
     assert sizes[epochs.time < 0.05].tolist() == ["5"]
     assert sizes[epochs.time.between(0.05, 0.15)].iloc[-1] == "4"
     assert sizes.iloc[-1] == "5"
+
+
+def test_a_fault_within_one_like_it_keeps_its_own_end(tmp_path):
+    faults = [fault("pause", [1], "10ms", "40ms"), fault("pause", [1], "20ms", "30ms")]
+    netemu.run(
+        topology="ring:3", step=0.1, iterations=60, faults=faults, engine="sim", out=tmp_path
+    )
+    saved = netemu.load(tmp_path)
+    assert saved.events.fault.dropna().tolist() == [1, 2, 2, 1]
+    outer, inner = fault_spans(saved, "time")
+    assert [outer.end, inner.end] == pytest.approx([0.04, 0.03])
 
 
 def test_the_automatic_step_follows_the_map():

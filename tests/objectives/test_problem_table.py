@@ -8,7 +8,8 @@ import tomli_w
 from scipy import sparse
 
 from netemu.errors import InputError
-from netemu.problems.build import build_objective, saved
+from netemu.problems.build import build_objective
+from netemu.problems.saving import saved
 from netemu.scenario.problem import ProblemTable
 
 RNG = np.random.default_rng(7)

@@ -10,7 +10,8 @@ import tomli_w
 from scipy import sparse
 
 from netemu.errors import InputError
-from netemu.plan.topology import build_graph, saved
+from netemu.plan.topology import build_graph
+from netemu.recording.resolved import saved_topology
 from netemu.scenario.topology import TopologyTable
 
 RING = np.roll(np.eye(4), 1, axis=1)
@@ -70,7 +71,7 @@ def test_a_saved_graph_is_the_same_to_the_bit(tmp_path):
     source.add_edge((0, 0), "stray")
     table = TopologyTable(graph=source, edge_value="mix", largest_part=True, varying="matching")
     graph = build_graph(table, 0)
-    text = tomli_w.dumps(saved(table, graph, tmp_path).model_dump(exclude_none=True))
+    text = tomli_w.dumps(saved_topology(table, graph, tmp_path).model_dump(exclude_none=True))
     reread = TopologyTable(**tomllib.loads(text))
     again = build_graph(reread, 0)
     assert (again.name, again.names, again.links) == (graph.name, graph.names, graph.links)

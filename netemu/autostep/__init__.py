@@ -45,11 +45,11 @@ def choose_steps(draft: Draft, problem: Problem) -> Steps:
 def _automatic_steps(draft: Draft, problem: Problem) -> Steps:
     parts = parts_to_try(draft)
     budget = Costs(draft, draft.network, problem.objectives).budget()
-    agents = sum(len(part.agents) for part in parts)
+    weights = sum(part.weight for part in parts)
     foreseen: dict[str, float] = {}
     landscapes = [Landscape(problem, part.agents) for part in parts]
     for part, landscape in zip(parts, landscapes, strict=True):
-        share = len(part.agents) / agents
+        share = part.weight / weights
         step = Search(draft, part.network, landscape, share * budget).best_step()
         # Agents know a map by its shape alone, so one step must do for all parts of that shape.
         name = part.network.map.fingerprint

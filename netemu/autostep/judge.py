@@ -20,7 +20,7 @@ _GONE = 0.03  # the share of a nudge below which the rest may be rounding, or qu
 _STEADY = 1.1  # from one quarter of a trial to the next: less growth may be the links' chance
 _FADING = 0.7  # and such a fall is no chance
 _AMPLIFIED = 30  # a nudge that has grown so much, and stays, has become an oscillation
-_FORESIGHT = 2  # a trial's last rate of progress is trusted up to this multiple of its length
+_LEVEL = 0.01  # a step so small that it gets nowhere may drift up by this share of the error
 _TINY = 1e-300
 
 
@@ -30,7 +30,9 @@ def is_stable(trial: Trial) -> bool:
     if not np.isfinite(errors).all():
         return False
     first = errors[0]
-    if errors.max() - first > _SPIKE * abs(first) or np.median(_last_quarter(errors)) > first:
+    spiked = errors.max() - first > _SPIKE * abs(first)
+    rose = np.median(_last_quarter(errors)) - first > _LEVEL * abs(first)
+    if spiked or rose:
         return False
     if trial.rest_errors is not None:
         return bool(_noise_floor(trial) < first)
@@ -69,7 +71,7 @@ class Judge:
 
     def _rank(self, trial: Trial, evidence: Sequence[Trial]) -> _Rank:
         if trial.rest_distances is not None:
-            return _Rank(arrival(trial), self._foreseen(trial, trial.errors))
+            return _Rank(arrival(trial), float(_log_envelope(trial.errors)[-1]))
         if trial.rest_errors is None or trial.iterations[-1] >= self._iterations:
             return _Rank(math.inf, float(_last_quarter(trial.errors).mean()))
         shrinking = self._step_share(self._iterations) / self._step_share(trial.iterations[-1])
@@ -84,7 +86,7 @@ class Judge:
         way = trial.step * self._elapsed(self._iterations)
         larger = [other for other in evidence if other.step >= trial.step]
         leader = min(evidence, key=lambda other: _transients(other)[-1])
-        estimates = [self._foreseen(trial, _transients(trial))]
+        estimates = []
         for other in larger:
             ways = other.step * self._elapsed(other.iterations)
             logs = _log_envelope(_transients(other))
@@ -94,13 +96,6 @@ class Judge:
                 log += last_halving * math.log2(way / ways[-1])
             estimates.append(math.exp(log))
         return min(estimates)
-
-    def _foreseen(self, trial: Trial, errors: Vector) -> float:
-        """The error some way past the trial's end, at the rate of its second half."""
-        logs, length = _log_envelope(errors), trial.iterations[-1]
-        rate = (logs[-1] - np.interp(length / 2, trial.iterations, logs)) / (length / 2)
-        further = np.clip(self._iterations, length, _FORESIGHT * length) - length
-        return math.exp(logs[-1] + rate * further)
 
     def _step_share(self, iteration: float) -> float:
         return 1 / (1 + iteration / (self._decay_after or math.inf))

@@ -1,5 +1,6 @@
 """The networks that get a step of their own: the whole one, and those that faults leave of it."""
 
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -13,47 +14,56 @@ from netemu.units import NEVER
 # cautious step of a map that nobody foresaw.
 _MOST_PARTS = 6
 _MOST_PHASES = 16
+_LEAST_SHARE = 0.3  # a short phase may last longer in the agents' maps, and can still blow up
 
 
-class Part(NamedTuple):
-    """Some agents, and their network, in which they are numbered from 0."""
+@dataclass
+class Part:
+    """Some agents, their network, in which they are numbered from 0, and its share of the run."""
 
     agents: list[int]
     network: Network
+    share: float = 0.0
+
+    @property
+    def weight(self) -> float:
+        """Its claim on the budget."""
+        return len(self.agents) * max(self.share, _LEAST_SHARE)
 
 
 class _Phase(NamedTuple):
     """A stretch of the run in which no fault begins or ends."""
 
     start: int
-    length: int
+    share: float  # of the run
 
 
 def parts_to_try(draft: Draft) -> list[Part]:
     """The whole network first, and then the largest parts of the longest phases."""
     whole = draft.network
     parts = [Part(list(range(whole.map.size)), Network(whole.map, whole.models))]
-    if draft.pacing is Pacing.SYNC:
-        return parts  # there a fault only makes the rounds longer
+    if draft.pacing is Pacing.SYNC or not whole.faults:
+        return parts  # under sync pacing a fault only makes the rounds longer
     for phase in _longest_phases(draft):
         faults = active(whole.faults, phase.start)
-        for agents in whole.parts(faults):
-            part = Part(agents, whole.frozen(faults, agents))
-            if not any(_same(part, other) for other in parts) and _usable(draft, part.network):
+        for agents in whole.parts(faults)[:_MOST_PARTS]:
+            part = Part(agents, whole.frozen(faults, agents), phase.share)
+            known = next((other for other in parts if _same(part, other)), None)
+            if known:
+                known.share += phase.share
+            elif len(parts) < _MOST_PARTS and _usable(draft, part.network):
                 parts.append(part)
-            if len(parts) == _MOST_PARTS:
-                return parts
     return parts
 
 
 def _longest_phases(draft: Draft) -> list[_Phase]:
     end = draft.timing.rhythm.end_of(draft.expected_iterations)
     phases = [
-        _Phase(start, min(until, end) - start)
-        for start, until in pairwise([*change_times(draft.network.faults), NEVER])
+        _Phase(start, (min(until, end) - start) / end)
+        for start, until in pairwise(sorted({0, *change_times(draft.network.faults), NEVER}))
         if start < end
     ]
-    return sorted(phases, key=lambda phase: -phase.length)[:_MOST_PHASES]
+    return sorted(phases, key=lambda phase: -phase.share)[:_MOST_PHASES]
 
 
 def _same(one: Part, other: Part) -> bool:

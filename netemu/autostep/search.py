@@ -5,8 +5,9 @@ step is at a grid's edge, or none is stable, the grid moves on and is tried agai
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from netemu.autostep.cost import Costs
 from netemu.autostep.judge import Judge, arrival, is_stable
@@ -16,6 +17,8 @@ from netemu.errors import InputError
 from netemu.plan.draft import Draft
 from netemu.plan.network import Network
 
+_Round = dict[int, Trial]  # trials of one length, by rung
+
 _RUNGS_A_DOUBLING = 3
 _TOP = 4  # times 1/curvature: twice the limit of gradient descent
 _MOST_FLATTENING = 64  # of the curvature between the start and the optimum, that is allowed for
@@ -23,6 +26,7 @@ _DEEPEST = 200  # rungs below the top, about 20 powers of ten
 
 _MARGIN = 1  # rungs above a step that must be stable too, since the run's luck will differ
 _WALL_MARGIN = 4  # real timing is rougher than a trial's
+_DRIFT_LEFT = 0.5  # the limit falls ever more slowly as trials get longer
 
 _SURVEY_SHARE = 0.2  # of the budget
 _FINAL_SHARE = 0.8  # of what is then left. The rest is for a grid that has to move.
@@ -33,6 +37,7 @@ _LONGEST_SURVEY = 300
 _MOST_SAMPLES = 24
 _LEAST_SAMPLES = 4
 _MOST_MOVES = 3  # of a grid that has a stable step
+_BEYOND = (1, 2, 4)  # the rungs that it then gains above its edge, or twice as far below
 _CHEAP_STACK = 5  # a fine grid is used if it costs no more than so many single trials
 
 
@@ -71,40 +76,62 @@ class Search:
         longest = min(max(self._draft.expected_iterations, _TELLING), self._costs.enough_iterations)
 
         survey = [self._top + rung for rung in grids.survey]
-        best = self._settle(survey, _SURVEY_SHARE, min(longest, _LONGEST_SURVEY), margin=0)
+        best = self._settle(survey, _SURVEY_SHARE, min(longest, _LONGEST_SURVEY), lambda _: 0)
+        surveyed = max(self._evidence, key=lambda trial: trial.step)
 
-        offsets = grids.noisy if self._landscape.stochastic else grids.exact
-        final = [_rung(best.step) + offset for offset in offsets]
+        centre, offsets = _rung(best.step), grids.noisy
+        if not self._landscape.stochastic:
+            # A larger step that is behind after a short trial often leads after a long one.
+            centre, offsets = min(centre + _RUNGS_A_DOUBLING, _rung(surveyed.step)), grids.exact
+        final = [centre + offset for offset in offsets]
         longest = int(min(longest, max(2 * arrival(best), _TELLING)))
-        margin = _WALL_MARGIN if self._draft.scenario.clock == "wall" else _MARGIN
+        margin = partial(self._margin, surveyed, longest)
         return self._settle(final, _FINAL_SHARE, longest, margin).step
 
-    def _settle(self, rungs: Sequence[int], share: float, longest: int, margin: int) -> Trial:
+    def _margin(self, surveyed: Trial, longest: int, trials: _Round) -> int:
+        """More, if the limit of stability has come down since the survey's largest stable step.
+
+        Trials of the `longest` length, which could not be afforded, would then find it lower still.
+        """
+        margin = _WALL_MARGIN if self._draft.scenario.clock == "wall" else _MARGIN
+        stable = [rung for rung, trial in trials.items() if is_stable(trial)]
+        if not stable or max(stable) == max(trials):
+            return margin
+        drop = _rung(surveyed.step) - max(stable)
+        length = trials[max(stable)].iterations[-1]
+        tried, untried = math.log(length / surveyed.iterations[-1]), math.log(longest / length)
+        if drop <= 0 or tried <= 0:
+            return margin
+        return margin + min(round(_DRIFT_LEFT * drop * untried / tried), _RUNGS_A_DOUBLING)
+
+    def _settle(
+        self, rungs: Sequence[int], share: float, longest: int, margin: Callable[[_Round], int]
+    ) -> Trial:
         """The best trial of a grid, which grows at its edge for as long as the best is there."""
         iterations, samples = self._afford(len(rungs), share * self._left, longest)
         trials = self._try(rungs, iterations, samples)
         moves = 0
         while True:
-            candidates = _with_margin(trials, margin)
+            candidates = _with_margin(trials, margin(trials))
             lowest, highest = min(trials), max(trials)
             if not candidates:
                 self._require_hope(trials)
                 further = [lowest + rung - max(rungs) - _RUNGS_A_DOUBLING for rung in rungs]
             else:
                 best = self._judge.best(candidates, self._evidence)
-                affordable = self._left > self._cost(_MOST_MOVES, iterations, samples)
+                affordable = self._left > self._cost(len(_BEYOND), iterations, samples)
                 if moves == _MOST_MOVES or not affordable:
                     return best
                 if _rung(best.step) == lowest:
-                    further = [lowest - 2, lowest - 4, lowest - 7]
+                    further = [lowest - 2 * rungs for rungs in _BEYOND]
                 elif best is candidates[-1] and _stable_from(trials, _rung(best.step)):
-                    further = [highest + 1, highest + 2, highest + 4]
+                    further = [highest + rungs for rungs in _BEYOND]
                 else:
                     return best
                 moves += 1
             trials |= self._try(further, iterations, samples)
 
-    def _try(self, rungs: Sequence[int], iterations: int, samples: int) -> dict[int, Trial]:
+    def _try(self, rungs: Sequence[int], iterations: int, samples: int) -> _Round:
         self._left -= self._cost(len(rungs), iterations, samples)
         trials = self._bench.try_steps([_step(rung) for rung in rungs], iterations, samples)
         self._evidence += filter(is_stable, trials)
@@ -131,7 +158,7 @@ class Search:
         curves = 3 if landscape.stochastic and landscape.optimum is not None else 1
         return steps * curves * landscape.measure_seconds + self._iteration_cost(steps)
 
-    def _require_hope(self, trials: dict[int, Trial]) -> None:
+    def _require_hope(self, trials: _Round) -> None:
         name, smallest = self._draft.method.protocol.name, trials[min(trials)]
         if smallest.failure:
             raise InputError(
@@ -145,7 +172,7 @@ class Search:
             )
 
 
-def _with_margin(trials: dict[int, Trial], margin: int) -> list[Trial]:
+def _with_margin(trials: _Round, margin: int) -> list[Trial]:
     """The stable trials, smallest step first, above which all is stable for `margin` rungs."""
     safe = []
     for rung in sorted(trials):
@@ -155,7 +182,7 @@ def _with_margin(trials: dict[int, Trial], margin: int) -> list[Trial]:
     return safe
 
 
-def _stable_from(trials: dict[int, Trial], lowest: int, highest: float = math.inf) -> bool:
+def _stable_from(trials: _Round, lowest: int, highest: float = math.inf) -> bool:
     return all(is_stable(trial) for rung, trial in trials.items() if lowest <= rung <= highest)
 
 

@@ -43,7 +43,7 @@ def _part_has_arrived(run: Evidence, part: Sequence[int]) -> bool:
 def _bar(run: Evidence, part: Sequence[int], optimum: Vector, scales: Vector) -> float:
     """How far from the optimum an agent may be, in the coordinates' scales."""
     problem = run.problem
-    starts = np.array([problem.objectives[agent].x0 for agent in _some(part)])
+    starts = np.array([problem.objectives[agent].x0 for agent in some_agents(part)])
     bar = TOLERANCE * _longest((starts - optimum) * scales)
     rounding = _ROUNDING * _longest(optimum * scales)
     # One huge term of x*, such as an intercept, must not hide the others' errors.
@@ -51,7 +51,7 @@ def _bar(run: Evidence, part: Sequence[int], optimum: Vector, scales: Vector) ->
     if residual > rounding:
         bar = min(bar, _OF_RESIDUAL * residual)
     # Where x* is the cold start there was no way to go, and other lengths must serve.
-    discord = _OF_DISCORD * _longest(_pulls(problem, part, optimum) / scales)
+    discord = _OF_DISCORD * _longest(own_gradients(problem, part, optimum) / scales)
     warm_start = TOLERANCE * (run.rows[0]["distance"] or 0.0) * float(scales.min())
     return max(bar, rounding, discord) or warm_start
 
@@ -64,7 +64,7 @@ def _agrees_on_stationary_point(run: Evidence, part: Sequence[int], x: Vector) -
     if problem.stochastic and slopes[-1] > _WORTH_A_LOOK * max(slopes):
         return False
     mean, cold = x.mean(axis=0), problem.whole.x0
-    pulls = np.vstack([_pulls(problem, part, cold), _pulls(problem, part, mean)])
+    pulls = np.vstack([own_gradients(problem, part, cold), own_gradients(problem, part, mean)])
     scales = np.sqrt(np.mean(pulls**2, axis=0))
     scales[scales == 0] = scales.max() or 1.0
     gradient = problem.evaluate(mean[None], part)[1][0]
@@ -77,13 +77,14 @@ def _agrees_on_stationary_point(run: Evidence, part: Sequence[int], x: Vector) -
     return bool(_longest(x - mean) <= TOLERANCE * widest)
 
 
-def _pulls(problem: Problem, part: Sequence[int], x: Vector) -> Vector:
-    """The gradients of some of the agents' own f_i at x, one a row."""
-    objectives = (problem.objectives[agent].thinned(_ROWS_ASKED) for agent in _some(part))
+def own_gradients(problem: Problem, part: Sequence[int], x: Vector) -> Vector:
+    """The gradients at x of the f_i of `some_agents`, one a row."""
+    objectives = (problem.objectives[agent].thinned(_ROWS_ASKED) for agent in some_agents(part))
     return np.array([f.evaluate(x[None])[1][0] for f in objectives])
 
 
-def _some(part: Sequence[int]) -> Sequence[int]:
+def some_agents(part: Sequence[int]) -> Sequence[int]:
+    """A few of them, evenly spaced."""
     return part[:: -(-len(part) // _AGENTS_ASKED)]
 
 

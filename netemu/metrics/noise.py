@@ -15,12 +15,15 @@ from typing import NamedTuple
 import numpy as np
 
 from netemu.metrics.evidence import Evidence
+from netemu.metrics.nearness import own_gradients, some_agents
 from netemu.metrics.trend import Rows, Trend
 
 _LEAST_PAIRS, _MOST_PAIRS = 8, 128  # of sampled gradients
 _GRADIENTS_A_PAIR = 50  # of the run's own, so that measuring adds a twenty-fifth at most
 _LOUDEST = 3.0  # times the variance; a step of 1.5/L gives this, and 2/L is unstable
 _STEADIEST = 0.4  # of a χ²'s variation, since samples are few and correlated
+_LEAST_COSINE = 0.5  # then a quarter of the disagreement is bias
+_CHANCE = 2.5  # standard deviations, which noise passes once in 160 runs
 _HIGHEST_GAP = 0.5  # of the cold start's: a floor above that is no success
 _LEAST_FALL = 0.05  # of the cold objective, where the gap is not known
 _DROWNED = 1e-3  # of the variance: a first gradient so small left nothing to gain
@@ -81,7 +84,22 @@ def _held_apart(run: Evidence, rows: Rows, noise: _Noise) -> bool:
     apart, off = _squares(rows, "consensus_error"), _squares(rows, "mean_distance")
     if not off or median(apart) <= median(off):
         return False
-    return not _wanders(apart, noise.freedom * max(map(len, run.parts)))
+    freedom = noise.freedom * max(map(len, run.parts))
+    return not _wanders(apart, freedom) or _lean_their_own_way(run, freedom)
+
+
+def _lean_their_own_way(run: Evidence, freedom: float) -> bool:
+    """Whether the agents sit off x̄ down their own gradients, as those of DGD do.
+
+    Noise points anywhere, so its cosine with those gradients is about 1/√freedom.
+    """
+    part = max(run.parts, key=len)
+    mean = np.nanmean(run.x[part], axis=0)
+    offsets = np.nan_to_num(run.x[list(some_agents(part))] - mean)
+    downhill = -own_gradients(run.problem, part, mean)
+    cosine = max(_LEAST_COSINE, _CHANCE / freedom**0.5)
+    lengths = np.linalg.norm(offsets) * np.linalg.norm(downhill)
+    return bool(np.vdot(offsets, downhill) > cosine * lengths)
 
 
 def _has_gained(run: Evidence, rows: Rows, noise: _Noise) -> bool:
@@ -92,7 +110,18 @@ def _has_gained(run: Evidence, rows: Rows, noise: _Noise) -> bool:
     cold, level = run.cold_objective(), median(Trend.of(rows, "objective").values)
     if run.optimum_objective is None:
         return level <= cold - _LEAST_FALL * abs(cold)
+    if _further_than_cold_start(run, rows):
+        return False
     return level - run.optimum_objective <= _HIGHEST_GAP * (cold - run.optimum_objective)
+
+
+def _further_than_cold_start(run: Evidence, rows: Rows) -> bool:
+    """Agents can swing wildly about an x̄ that is good."""
+    optimum = run.problem.optimum(max(run.parts, key=len))
+    distances = Trend.of(rows, "distance").values
+    if optimum is None or not distances:
+        return False
+    return bool(median(distances) > np.linalg.norm(run.problem.whole.x0 - optimum))
 
 
 def _squares(rows: Rows, name: str) -> list[float]:

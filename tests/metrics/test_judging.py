@@ -115,6 +115,15 @@ def test_a_noisy_run_that_is_biased_has_stalled():
     assert "dgd is biased" in summary["advice"]
 
 
+def test_a_bias_shows_through_noise_of_its_own_size():
+    settings = {"problem": "least-squares", "dimension": 5, "rows": 100, "batch": 8, "seed": 211}
+    biased, exact = (
+        run(protocol=name, step=0.1, iterations=600, **settings).summary["verdict"]
+        for name in ("dgd", "dsgt")
+    )
+    assert (biased, exact) == ("stalled", "settled")
+
+
 def test_a_noisy_run_that_oscillates_has_stalled():
     def rounded_v(x, agent):
         return np.sqrt(1 + (x - 30) @ (x - 30)), (x - 30) / np.sqrt(1 + (x - 30) @ (x - 30))

@@ -20,9 +20,14 @@ def caught(protocol, out, **settings):
     return raised.value
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("protocol", EXACT)
 def test_a_built_in_protocol_survives(protocol):
     assert_survives_chaos(protocol, schedules=3, seed=3 * EXACT.index(protocol))
+
+
+def test_a_right_protocol_survives_one_schedule():
+    assert_survives_chaos("dsgt", schedules=1, step=0.05, topology="complete:3")
 
 
 def test_schedules_are_seeded_varied_and_all_end():
@@ -51,13 +56,15 @@ def test_shrinking_keeps_only_what_the_failure_needs():
     assert shrink(case, fails) == {"links.loss": 0.2, "faults": [plain]}
 
 
+@pytest.mark.slow
 def test_an_averaged_tracker_is_caught_with_one_cause_left(tmp_path):
-    case = caught(broken.averaged_tracker, tmp_path).case
+    case = caught(broken.averaged_tracker, tmp_path, step=0.05).case
     assert len(case["faults"]) + sum(key.startswith("links.") for key in case) == 1
 
 
+@pytest.mark.slow
 def test_a_bad_restart_is_caught_and_its_file_replays_it_in_another_process(tmp_path):
-    failure = caught(broken.starts_at_zero, tmp_path / "found")
+    failure = caught(broken.starts_at_zero, tmp_path / "found", step=0.05)
     assert len(failure.case["faults"]) == 1
     assert f"netemu run {failure.scenario}" in str(failure)
     assert "broken.py:starts_at_zero" in failure.scenario.read_text()
@@ -78,6 +85,7 @@ def test_a_protocol_with_no_name_in_a_file_is_stored_beside_the_scenario(tmp_pat
     assert netemu.run(failure.scenario).summary["verdict"] == "stalled"
 
 
+@pytest.mark.slow
 def test_the_command_counts_failures_and_exits_with_1(tmp_path):
     command = [sys.executable, "-m", "netemu.testing", "dsgt", "dgd", "--schedules", "2"]
     options = ["--set", "step=0.05", "--set", "topology=ring:3", "--out", tmp_path]

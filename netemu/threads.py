@@ -8,6 +8,12 @@ ONE_THREAD = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_
 def blas_settings() -> dict[str, str]:
     """What a process elsewhere needs in its environment to choose the same kernels as this one."""
     chosen = ("OPENBLAS_", "NPY_DISABLE_CPU_FEATURES", "MKL_CBWR")
-    return {
-        name: value for name, value in os.environ.items() if name.startswith(chosen)
-    } | ONE_THREAD
+    settings = {name: value for name, value in os.environ.items() if name.startswith(chosen)}
+    return settings | ONE_THREAD
+
+
+def usable_cores() -> int:
+    """The number of cores that this process may run on."""
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1

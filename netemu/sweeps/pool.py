@@ -1,17 +1,17 @@
 """Running cells side by side. However that ends, no worker outlives it."""
 
-import os
-import selectors
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
 
+from netemu.engines.child import wait_for_any
 from netemu.errors import InputError
 from netemu.sweeps.cells import Cell, Outcome
 from netemu.sweeps.worker import Worker
+from netemu.threads import usable_cores
 
 _POLL = 0.1  # seconds between looks at whether to stop
-_GRACE = 5.0  # seconds that a stopped cell has to write its folder
+_GRACE = 60.0  # seconds that a stopped cell has to hear its agents out and write its folder
 
 
 def count_jobs(asked: int | None, cells: Sequence[Cell]) -> int:
@@ -19,10 +19,13 @@ def count_jobs(asked: int | None, cells: Sequence[Cell]) -> int:
     if asked is not None and (not isinstance(asked, int) or asked < 1):
         raise InputError(f"jobs is the number of cells to run at a time, from 1 up, not {asked!r}")
     light = all(cell.scenario.engine == "sim" for cell in cells)
-    return min(asked or (len(os.sched_getaffinity(0)) if light else 1), len(cells))
+    usual = usable_cores() if light else 1
+    return min(asked or usual, len(cells))
 
 
 class Pool:
+    """So many workers, each running one cell at a time. One that dies is replaced."""
+
     def __init__(self, jobs: int) -> None:
         self.stopping = False
         self._jobs = jobs
@@ -30,13 +33,15 @@ class Pool:
         self._busy: dict[Worker, Cell] = {}
 
     def stop(self) -> None:
+        """Ask `run` to begin no more cells, and to interrupt those in hand."""
         self.stopping = True
 
     def run(self, cells: Sequence[Cell], ended: Callable[[Cell], None]) -> None:
         """Give each cell its outcome, and tell `ended` of it."""
         waiting = deque(cells)
         try:
-            self._workers = [Worker() for _ in range(self._jobs)]
+            for _ in range(self._jobs):
+                self._workers.append(Worker())
             while (waiting or self._busy) and not self.stopping:
                 self._hand_out(waiting)
                 self._collect(ended)
@@ -55,18 +60,16 @@ class Pool:
         for place, worker in enumerate(self._workers):
             if waiting and worker not in self._busy:
                 if not worker.alive:
-                    worker.close()
                     worker = self._workers[place] = Worker()
                 cell = self._busy[worker] = waiting.popleft()
                 cell.outcome = Outcome("interrupted")  # until its worker says otherwise
                 worker.begin(cell)
 
     def _collect(self, ended: Callable[[Cell], None]) -> None:
-        with selectors.PollSelector() as selector:
-            for worker in self._busy:
-                selector.register(worker, selectors.EVENT_READ, worker)
-            ready = [key.data for key, _ in selector.select(_POLL)]
-        for worker in ready:
-            cell = self._busy.pop(worker)
-            cell.outcome = worker.outcome()
-            ended(cell)
+        wait_for_any([worker.channel for worker in self._busy], _POLL)
+        for worker in list(self._busy):
+            outcome = worker.outcome()
+            if outcome is not None:
+                cell = self._busy.pop(worker)
+                cell.outcome = outcome
+                ended(cell)

@@ -1,52 +1,34 @@
-"""A process that runs one cell after another, and the launcher's handle on it.
+"""A process that runs one cell after another, and the launcher's handle on it."""
 
-It is a fresh interpreter: `multiprocessing` would run an unguarded script again, and a fork would
-inherit a notebook's threads. Users' code reaches it by cloudpickle.
-"""
-
-import ctypes
 import os
 import signal
-import subprocess
-import sys
 from contextlib import suppress
-from multiprocessing.connection import Connection, Pipe
 
 import cloudpickle
 
-from netemu.engines.launchers.fork_client import describe_exit
+from netemu.engines.child import Channel, Child, die_with, wait_for_any
 from netemu.errors import InputError
 from netemu.runner import execute
 from netemu.sweeps.cells import Cell, Outcome
-from netemu.threads import ONE_THREAD
 
-_PR_SET_PDEATHSIG = 1
-_MAIN = "import sys; sys.path[:] = sys.argv[2:]; from netemu.sweeps.worker import main; main()"
+_IDLE = 1.0  # seconds that a worker sleeps at a time; a message or a signal wakes it
 
 
 class Worker:
-    def __init__(self) -> None:
-        self._line, theirs = Pipe()
-        self._stopped = False
-        with theirs:
-            self._process = subprocess.Popen(
-                [sys.executable, "-P", "-c", _MAIN, str(theirs.fileno()), *sys.path],
-                stdin=subprocess.DEVNULL,
-                stdout=2,  # what a cell prints must not get into the table on standard output
-                pass_fds=[theirs.fileno()],
-                env=os.environ | ONE_THREAD,
-                start_new_session=True,  # Ctrl-C is for the launcher, which ends the sweep in order
-            )
+    """Nothing here blocks. `channel` is what to wait on for `outcome` to change."""
 
-    def fileno(self) -> int:
-        """Readable once there is an outcome."""
-        return self._line.fileno()
+    def __init__(self) -> None:
+        self._child = Child("netemu.sweeps.worker:main", str(os.getpid()))
+        self._stopped = False
+        self.channel = self._child.channel
 
     @property
     def alive(self) -> bool:
-        return self._process.poll() is None
+        """Whether it can take another cell."""
+        return self._child.exit_cause() is None
 
     def begin(self, cell: Cell) -> None:
+        """Hand it a cell. Raise InputError if the user's code in it cannot be pickled."""
         try:
             task = cloudpickle.dumps(cell)
         except Exception as error:
@@ -54,43 +36,45 @@ class Worker:
                 f"a cell cannot be sent to a worker process: {error}; "
                 "let your code open files and locks when it is called"
             ) from error
-        with suppress(ConnectionError):  # `outcome` tells of a worker that is gone
-            self._line.send_bytes(task)
+        self.channel.send(task)
 
-    def outcome(self) -> Outcome:
-        try:
-            outcome: Outcome = self._line.recv()
-        except (EOFError, OSError):
-            cause = describe_exit(self._process.wait())
-            return Outcome("interrupted") if self._stopped else Outcome("failed", cause)
-        return outcome
+    def outcome(self) -> Outcome | None:
+        """That of the cell in hand, or None while it is still running."""
+        outcomes: list[Outcome] = self.channel.receive()
+        if outcomes:
+            return outcomes.pop()
+        cause = self._child.exit_cause()
+        if cause is None:
+            return None
+        return Outcome("interrupted") if self._stopped else Outcome("failed", cause)
 
     def stop(self) -> None:
         """End the cell in hand as Ctrl-C ends a run. There is still an outcome to read."""
         self._stopped = True
-        self._process.terminate()
+        self._child.terminate()
 
     def close(self) -> None:
-        self._process.kill()
-        self._process.wait()
-        self._line.close()
+        """Kill it, and whatever users' code has started in it."""
+        self._child.close()
 
 
-def main() -> None:
-    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
-    line = Connection(int(sys.argv[1]))
-    with suppress(EOFError, ConnectionError):
-        while True:
-            outcome = _run(line.recv_bytes())
-            sys.stdout.flush()
-            line.send(outcome)
+def main(channel: Channel, launcher: str) -> None:
+    """The entry of the `Child`. `launcher` is the id of the sweep's own process."""
+    die_with(int(launcher))
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    with suppress(KeyboardInterrupt):
+        while not channel.closed:
+            wait_for_any([channel], _IDLE)
+            for task in channel.receive():
+                channel.send(_run(task))
 
 
 def _run(task: bytes) -> Outcome:
     try:
         cell: Cell = cloudpickle.loads(task)
         result = execute(cell.scenario, cell.folder)
+    except KeyboardInterrupt:  # while it was being planned
+        return Outcome("interrupted")
     except InputError as error:
         return Outcome("refused", " ".join(str(error).split()))
     except Exception as error:

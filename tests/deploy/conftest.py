@@ -10,14 +10,11 @@ from netemu import InputError
 from netemu.engines.docker.client import has_image, require_docker
 from netemu.engines.docker.image import node_image
 from netemu.engines.docker.project import Project
-from tests.deploy.tools import Shell, output
+from tests.deploy.tools import output
 from tests.deploy.trio import Trio
+from tests.shell import shell
 
-
-@pytest.fixture
-def shell(tmp_path):
-    with closing(Shell(tmp_path)) as shell:
-        yield shell
+__all__ = ["shell"]
 
 
 @pytest.fixture

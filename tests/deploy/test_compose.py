@@ -12,7 +12,8 @@ import pytest
 import netemu
 from netemu.prepare import make_plan
 from netemu.scenario.load import load_scenario
-from tests.deploy.tools import LOSSY, ends, flags, on_processes, output, until
+from tests.deploy.tools import LOSSY, on_processes, output, write_own_code
+from tests.shell import ends, flags, until
 
 pytestmark = pytest.mark.deploy
 ENDLESS = {"topology": "ring:3", "iterations": 10**8, "step": 0.1}
@@ -54,7 +55,7 @@ def test_eight_containers_give_the_bits_of_processes(image, shell):
 
 
 def test_functions_of_a_module_that_the_image_lacks(image, shell, monkeypatch):
-    shell.write_own_code()
+    write_own_code(shell)
     monkeypatch.syspath_prepend(shell.folder / "code")
     own = __import__("own")
     settings = LOSSY | {"topology": "ring:2", "protocol": own.drift, "problem": own.robust}

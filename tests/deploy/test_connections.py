@@ -14,8 +14,9 @@ from zmq.utils.monitor import recv_monitor_message
 from netemu.driver.reports import Ended, Sample, encode_report
 from netemu.engines.bundle_file import read_bundle_file
 from netemu.transport.zeromq.security import OBSERVER, Keyring
-from tests.deploy.tools import LOSSY, await_listener, ends
+from tests.deploy.tools import LOSSY, await_listener
 from tests.deploy.trio import NAMES
+from tests.shell import ends
 
 ENDLESS = {"clock": "virtual", "iterations": 10**8, "step": 0.1}
 

@@ -15,7 +15,8 @@ from netemu.engines.pickling import CodePickler
 from netemu.engines.registry import make_engine
 from netemu.prepare import make_plan
 from netemu.scenario.load import load_scenario
-from tests.deploy.tools import ROOT, ends
+from tests.deploy.tools import ROOT
+from tests.shell import ends
 
 
 def test_the_top_level_clone_compose_text_is_current():

@@ -7,8 +7,9 @@ import numpy as np
 import pytest
 
 import netemu
-from tests.deploy.tools import LOSSY, ends, flags, until
+from tests.deploy.tools import LOSSY, write_own_code
 from tests.deploy.trio import NAMES
+from tests.shell import ends, flags, until
 
 
 @pytest.mark.deploy
@@ -37,7 +38,7 @@ def test_three_hosts_started_out_of_order_converge(machines, trio, shell):
 
 
 def test_own_code_travels_in_the_bundles_and_gives_the_bits_of_sim(trio, shell):
-    settings = LOSSY | shell.write_own_code()
+    settings = LOSSY | write_own_code(shell)
     ends(shell.netemu("run", *flags(topology=trio.graph, engine="sim", out="sim", **settings)))
     trio.bundle(clock="virtual", **settings)
     shutil.rmtree(shell.folder / "code")

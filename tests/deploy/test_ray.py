@@ -9,7 +9,8 @@ import numpy as np
 import psutil
 import pytest
 
-from tests.deploy.tools import LOSSY, ends, flags, until
+from tests.deploy.tools import LOSSY, write_own_code
+from tests.shell import ends, flags, until
 
 pytestmark = pytest.mark.deploy
 
@@ -42,7 +43,7 @@ def test_two_ray_nodes_give_the_bits_of_processes(ray, machines, shell, monkeypa
     monkeypatch.setenv("RAY_ADDRESS", start_cluster(shell, machines))
     (head, on_head), (worker, on_worker), _ = machines.items()
     common = LOSSY | {"topology": "ring:8", "iterations": 1500}
-    own = LOSSY | {"topology": "ring:2"} | shell.write_own_code()
+    own = LOSSY | {"topology": "ring:2"} | write_own_code(shell)
     for out, settings in (("common", common), ("own", own)):
         run = shell.netemu("run", *flags(engine="ray", out=out, **settings), within=on_head)
         if settings is common:

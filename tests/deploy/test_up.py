@@ -10,7 +10,8 @@ import pytest
 
 import netemu
 from netemu.engines.docker.image import node_image
-from tests.deploy.tools import LOSSY, ROOT, ends, flags, on_processes, output
+from tests.deploy.tools import LOSSY, ROOT, on_processes, output
+from tests.shell import ends, flags
 
 pytestmark = pytest.mark.deploy
 _IN_A_CLONE = ".dockerignore docker-compose.yml pyproject.toml README.md netemu nodes scenarios"

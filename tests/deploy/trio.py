@@ -2,7 +2,8 @@
 
 import tomli_w
 
-from tests.deploy.tools import await_listener, ends, flags, free_ports
+from tests.deploy.tools import await_listener, free_ports
+from tests.shell import ends, flags
 
 NAMES = ("ada", "bob", "cy")
 

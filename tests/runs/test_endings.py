@@ -3,12 +3,12 @@
 import json
 import os
 import signal
-import time
 
 import psutil
 import pytest
 
 import netemu
+from tests.shell import alive, until
 
 LONG = ("--topology", "ring:5", "--step", 0.01, "--loss", 0.1, "--iterations", 200_000)
 PROMPTLY = 5  # seconds
@@ -28,61 +28,49 @@ async def faulty(node):
 """
 
 
-def alive(processes):
-    def lives(process):
-        try:
-            return process.status() != psutil.STATUS_ZOMBIE
-        except psutil.NoSuchProcess:
-            return False
-
-    return [process for process in processes if lives(process)]
-
-
-def assert_nothing_is_left(command, processes):
+def assert_nothing_is_left(shell, processes):
     assert not alive(processes)
-    assert not list(command.temp.iterdir())
+    assert not list(shell.temp.iterdir())
 
 
 @pytest.mark.parametrize("engine", ["processes", "sim"])
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
-def test_ctrl_c(command, engine, number):
-    run = command.start(*LONG, "--engine", engine, "--out", "out")
-    processes = command.under_way(run, "out", rows=130)
+def test_ctrl_c(shell, engine, number):
+    run = shell.netemu("run", *LONG, "--engine", engine, "--out", "run")
+    processes = shell.await_rows(run, 130)
     os.killpg(run.pid, number)
     out, err = run.communicate(timeout=PROMPTLY)
     assert (run.returncode, err) == (130, "")
     assert out.startswith("Interrupted after")
-    assert_nothing_is_left(command, processes)
-    result = netemu.load(command.folder / "out")
+    assert_nothing_is_left(shell, processes)
+    result = netemu.load(shell.folder / "run")
     assert result.summary["status"] == "interrupted"
     assert result.summary["iterations"] == result.metrics.iteration.iloc[-1] >= 2000
     assert len(result.links) == 5
 
 
-def test_kill_9_of_an_agent(command):
-    run = command.start(*LONG, "--out", "out")
-    processes = command.under_way(run, "out")
-    os.kill(json.loads((command.folder / "out/pids.json").read_text())["2"], signal.SIGKILL)
+def test_kill_9_of_an_agent(shell):
+    run = shell.netemu("run", *LONG, "--out", "run")
+    processes = shell.await_rows(run)
+    os.kill(shell.pids()["2"], signal.SIGKILL)
     out, _ = run.communicate(timeout=PROMPTLY)
     assert run.returncode == 1
     assert "agent 2 failed: its process was killed by SIGKILL" in out
-    assert_nothing_is_left(command, processes)
-    assert command.summary("out")["status"] == "failed"
-    assert command.rows("out") >= 3
+    assert_nothing_is_left(shell, processes)
+    assert shell.summary()["status"] == "failed"
+    assert shell.rows() >= 3
 
 
 @pytest.mark.parametrize("victim", ["launcher", "fork server"])
-def test_kill_9_of_the_launcher_or_the_fork_server(command, victim):
-    run = command.start(*LONG, "--out", "out")
-    processes = command.under_way(run, "out")
+def test_kill_9_of_the_launcher_or_the_fork_server(shell, victim):
+    run = shell.netemu("run", *LONG, "--out", "run")
+    processes = shell.await_rows(run)
     assert len(processes) == 6
-    deadline = time.monotonic() + PROMPTLY
     run.kill() if victim == "launcher" else psutil.Process(run.pid).children()[0].kill()
     run.communicate(timeout=PROMPTLY)
-    while alive(processes) and time.monotonic() < deadline:
-        time.sleep(0.02)
-    assert_nothing_is_left(command, processes)
-    result = netemu.load(command.folder / "out")
+    until(lambda: not alive(processes), PROMPTLY)
+    assert_nothing_is_left(shell, processes)
+    result = netemu.load(shell.folder / "run")
     assert result.summary["status"] == ("interrupted" if victim == "launcher" else "failed")
     assert len(result.metrics) >= 3
 
@@ -95,35 +83,35 @@ def test_kill_9_of_the_launcher_or_the_fork_server(command, victim):
         ("raise SystemExit(0)", "SystemExit: 0"),
     ],
 )
-def test_an_exception_in_one_agent(command, engine, line, cause):
-    (command.folder / "faulty.py").write_text(FAULTY.format(line))
-    flags = "--protocol", "faulty.py:faulty", "--engine", engine, "--out", "out", "--json"
-    run = command(*LONG[:-1], 2000, *flags)
+def test_an_exception_in_one_agent(shell, engine, line, cause):
+    (shell.folder / "faulty.py").write_text(FAULTY.format(line))
+    flags = "--protocol", "faulty.py:faulty", "--engine", engine, "--out", "run", "--json"
+    run = shell.run(*LONG[:-1], 2000, *flags)
     summary = json.loads(run.out)
     assert (run.returncode, summary["status"]) == (1, "failed")
     assert summary["reason"] == f"agent 3 failed: {cause}"
     assert "line 10, in faulty" in summary["failure"]["traceback"]
     assert "about to fail" in run.err
-    assert 400 <= netemu.load(command.folder / "out").metrics.iteration.iloc[-1] <= 500
-    assert not list(command.temp.iterdir())
+    assert 400 <= netemu.load(shell.folder / "run").metrics.iteration.iloc[-1] <= 500
+    assert not list(shell.temp.iterdir())
 
 
-def test_two_runs_at_once_do_not_collide(command):
+def test_two_runs_at_once_do_not_collide(shell):
     flags = "--topology", "ring:5", "--loss", 0.1, "--iterations", 1000, "--json"
-    runs = [command.start(*flags) for _ in range(2)]
+    runs = [shell.netemu("run", *flags) for _ in range(2)]
     first, second = (json.loads(run.communicate()[0]) for run in runs)
     assert first["status"] == second["status"] == "finished"
     assert first["distance"] == second["distance"]
-    assert len(list((command.folder / "runs").iterdir())) == 2
+    assert len(list((shell.folder / "runs").iterdir())) == 2
 
 
 @pytest.mark.parametrize("step", [20, 1000])
-def test_a_step_that_blows_up_gives_diverged_and_advice(command, step):
-    run = command("--step", step, "--topology", "ring:5", "--out", "out")
+def test_a_step_that_blows_up_gives_diverged_and_advice(shell, step):
+    run = shell.run("--step", step, "--topology", "ring:5", "--out", "run")
     assert (run.returncode, run.err) == (1, "")
     assert run.out.startswith("Diverged")
     assert f"try a --step well below {step}" in " ".join(run.out.split())
-    assert command.summary("out")["status"] == "diverged"
+    assert shell.summary()["status"] == "diverged"
 
 
 @pytest.mark.filterwarnings("ignore:the run diverged")

@@ -28,18 +28,18 @@ CRASH = [{"kind": "crash", "nodes": [1], "at": "1s"}]
         (["--topology", "ring:90000"], "--engine sim"),
     ],
 )
-def test_one_line_and_status_2(command, arguments, message):
-    (command.folder / "line.edges").write_text("0 1\n1 2\n")
-    (command.folder / "few.csv").write_text("1,2,0\n2,1,1\n3,3,0\n")
-    (command.folder / "old").mkdir()
-    (command.folder / "old/summary.json").write_text("{}")
-    before = sorted(command.folder.rglob("*"))
-    run = command(*arguments)
+def test_one_line_and_status_2(shell, arguments, message):
+    (shell.folder / "line.edges").write_text("0 1\n1 2\n")
+    (shell.folder / "few.csv").write_text("1,2,0\n2,1,1\n3,3,0\n")
+    (shell.folder / "old").mkdir()
+    (shell.folder / "old/summary.json").write_text("{}")
+    before = sorted(shell.folder.rglob("*"))
+    run = shell.run(*arguments)
     assert (run.returncode, run.out) == (2, "")
     assert len(run.err.splitlines()) == 1
     assert message in run.err
-    assert sorted(command.folder.rglob("*")) == before
-    assert not list(command.temp.iterdir())
+    assert sorted(shell.folder.rglob("*")) == before
+    assert not list(shell.temp.iterdir())
 
 
 @pytest.mark.parametrize(

@@ -9,10 +9,12 @@ import sys
 import threading
 import time
 
-import psutil
 import pytest
 
 import netemu
+from tests.shell import alive, flags, shell, until
+
+__all__ = ["shell"]
 
 SMALL = {"topology": "cycle:3", "iterations": 20, "step": 0.1}
 SCRIPT = """
@@ -77,34 +79,11 @@ def test_code_that_cannot_be_sent_is_refused(tmp_path):
 
 
 @pytest.fixture
-def midway(request, tmp_path):
+def midway(request, shell):
     """A sweep whose first cell has finished, second is running and third has not begun."""
-    command = [sys.executable, "-m", "netemu", "sweep", "--topology", "cycle:3", "--step", "0.1"]
-    command += ["--vary", "iterations=10,100000000,20", "--engine", request.param, "--jobs", "1"]
-    with subprocess.Popen(
-        [*command, "--json", "--out", tmp_path], stdout=subprocess.PIPE, start_new_session=True
-    ) as launcher:
-        try:
-            while not has_a_sample(tmp_path / "cells/2_100000000/metrics.csv"):
-                assert launcher.poll() is None
-                time.sleep(0.02)
-            yield launcher, psutil.Process(launcher.pid).children(recursive=True)
-        finally:
-            launcher.kill()
-
-
-def has_a_sample(metrics):
-    return metrics.exists() and metrics.read_text().count("\n") > 1
-
-
-def running(processes):
-    def alive(process):
-        try:
-            return process.status() != psutil.STATUS_ZOMBIE
-        except psutil.NoSuchProcess:
-            return False
-
-    return list(filter(alive, processes))
+    settings = flags(topology="cycle:3", step=0.1, engine=request.param, jobs=1, out=".")
+    launcher = shell.netemu("sweep", *settings, "--vary=iterations=10,100000000,20", "--json")
+    return launcher, shell.await_rows(launcher, 1, "cells/2_100000000")
 
 
 @pytest.mark.parametrize("midway", ["sim", "processes"], indirect=True)
@@ -116,15 +95,14 @@ def test_ctrl_c_keeps_the_finished_cells_and_leaves_no_process(midway, tmp_path)
     assert [cell["status"] for cell in summary["cells"]] == ["finished", "interrupted", "skipped"]
     assert netemu.load(tmp_path / "cells/1_10").summary["iterations"] == 10
     assert (tmp_path / "table.csv").exists() and (tmp_path / "plot.png").exists()
-    assert family and not running(family)
+    assert family and not alive(family)
 
 
 @pytest.mark.parametrize("midway", ["sim"], indirect=True)
 def test_a_killed_launcher_leaves_an_index_and_no_worker(midway, tmp_path):
     launcher, family = midway
     launcher.kill()
-    while running(family):
-        time.sleep(0.02)
+    until(lambda: not alive(family))
     assert "cells/1_10" in (tmp_path / "cells.csv").read_text()
 
 

@@ -1,24 +1,21 @@
-"""The clean helper process that the agents of the processes engine are forked from.
+"""The fork server: the clean helper process that the processes engine's agents are forked from.
 
-It has imported an agent's modules and holds nobody's rows. It takes orders, as lines of JSON, from
-the launcher. When that line closes, however the launcher ended, it kills the agents and removes
-the run's private folder.
+It has imported an agent's modules, and holds nobody's rows. When its channel closes, however the
+launcher ended, it kills the agents and removes the run's private folder. It starts no thread,
+since none would survive a fork.
 """
 
 import ctypes
 import gc
 import importlib
-import json
 import os
-import select
 import shutil
 import signal
-import socket
 import sys
 import traceback
 from contextlib import suppress
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import NoReturn
 
 import numpy.random
 import uvloop
@@ -26,60 +23,98 @@ import uvloop
 import netemu.objectives
 import netemu.protocols  # noqa: F401
 from netemu.driver import Clock
-from netemu.engines.bundle_file import read_bundle_file
+from netemu.engines.bundle_file import AgentFile, read_bundle_file
+from netemu.engines.child import Channel, describe_exit, die_with, wait_for_any
+from netemu.engines.launchers.fork_messages import (
+    Exited,
+    Kill,
+    Prepare,
+    Spawn,
+    Spawned,
+    bundle_path,
+)
 from netemu.engines.node import serve
 
-_PR_SET_PDEATHSIG, _PR_SET_NAME = 1, 15
-_CROWDED = 4  # agents a core
+_PR_SET_NAME = 15
+_CROWDED = 4  # agents a core, from which switching between them is much of the cost
 _REAP_EVERY = 0.05  # seconds
-_libc = ctypes.CDLL(None)
 
 
-class ForkServer:
-    def __init__(self, line: socket.socket, folder: Path) -> None:
-        self._line = line
+class _ForkServer:
+    def __init__(self, channel: Channel, folder: Path) -> None:
+        self._channel = channel
         self._folder = folder
         self._agents: dict[int, int] = {}  # by pid
         self._size = 0
 
     def run(self) -> None:
-        unread = b""
+        signal.signal(signal.SIGTERM, self._on_sigterm)
         try:
             while True:
-                if select.select([self._line], [], [], _REAP_EVERY)[0]:
-                    if not (data := self._line.recv(2**16)):
-                        return
-                    *orders, unread = (unread + data).split(b"\n")
-                    for order in orders:
-                        name, *arguments = json.loads(order)
-                        getattr(self, name)(*arguments)
+                wait_for_any([self._channel], _REAP_EVERY)
+                requests = self._channel.receive()
+                if self._channel.closed:
+                    return
+                for request in requests:
+                    self._obey(request)
                 self._reap()
-        except ConnectionError:
-            return
         finally:
-            self._end(list(self._agents))
+            self._kill(list(self._agents))
             shutil.rmtree(self._folder, ignore_errors=True)
 
-    def prepare(self, path: list[str], modules: list[str], size: int) -> None:
-        self._size = size
-        sys.path[:] = path
-        for module in modules:
+    def _on_sigterm(self, *_: object) -> None:
+        """Pass it on, so that the agents send their last samples before anything is killed."""
+        if not self._agents:
+            sys.exit(1)
+        for pid in list(self._agents):
+            with suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGTERM)
+
+    def _obey(self, request: Prepare | Spawn | Kill) -> None:
+        match request:
+            case Prepare():
+                self._prepare(request)
+            case Spawn(agent):
+                self._spawn(agent)
+            case Kill(agent):
+                self._kill([pid for pid, other in self._agents.items() if other == agent])
+
+    def _prepare(self, request: Prepare) -> None:
+        self._size = request.agents
+        sys.path[:] = request.import_path
+        for module in request.modules:
             importlib.import_module(module)
         gc.freeze()  # or collections would copy every shared page into each agent
 
-    def spawn(self, agent: int) -> None:
-        parent = os.getpid()
-        if pid := os.fork():
-            self._agents[pid] = agent
-            self._say("spawned", agent, pid)
-        else:
-            self._line.close()
-            _be_agent(self._folder / f"{agent}.bundle", parent, self._size)
+    def _spawn(self, agent: int) -> None:
+        server = os.getpid()
+        try:
+            pid = os.fork()
+        except OSError as error:
+            self._channel.send(Exited(agent, f"its process could not start: {error.strerror}"))
+            return
+        if pid == 0:
+            self._be_agent(agent, server)
+        self._agents[pid] = agent
+        self._channel.send(Spawned(agent, pid))
 
-    def kill(self, agent: int) -> None:
-        self._end([pid for pid, other in self._agents.items() if other == agent])
+    def _be_agent(self, agent: int, server: int) -> NoReturn:
+        """In the new process, which must never return into the server's loop."""
+        status = 1
+        try:
+            signal.signal(signal.SIGTERM, signal.SIG_DFL)
+            signal.signal(signal.SIGINT, signal.SIG_DFL)
+            self._channel.close()
+            die_with(server)
+            _run_node(read_bundle_file("node", bundle_path(self._folder, agent)), self._size)
+            status = 0
+        except BaseException as error:
+            last_line = traceback.format_exception_only(error)[-1]
+            self._error_path(agent).write_text(last_line.strip())
+        finally:
+            os._exit(status)
 
-    def _end(self, pids: list[int]) -> None:
+    def _kill(self, pids: list[int]) -> None:
         for pid in pids:
             os.kill(pid, signal.SIGKILL)
         for pid in pids:
@@ -87,19 +122,39 @@ class ForkServer:
             del self._agents[pid]
 
     def _reap(self) -> None:
-        while self._agents and (ended := os.waitpid(-1, os.WNOHANG))[0]:
-            if ended[0] in self._agents:
-                self._say("exited", self._agents.pop(ended[0]), os.waitstatus_to_exitcode(ended[1]))
+        while self._agents:
+            pid, status = os.waitpid(-1, os.WNOHANG)
+            if not pid:
+                return
+            if pid in self._agents:
+                agent = self._agents.pop(pid)
+                self._channel.send(Exited(agent, self._exit_cause(agent, status)))
 
-    def _say(self, *words: Any) -> None:
-        self._line.sendall(json.dumps(words).encode() + b"\n")
+    def _exit_cause(self, agent: int, status: int) -> str:
+        try:
+            return self._error_path(agent).read_text()
+        except FileNotFoundError:
+            return describe_exit(os.waitstatus_to_exitcode(status))
+
+    def _error_path(self, agent: int) -> Path:
+        return self._folder / f"{agent}.error"
+
+
+def _run_node(file: AgentFile, agents: int) -> None:
+    bundle = file.bundle
+    numpy.random.seed([bundle.setup.seed % 2**32, bundle.setup.id])  # or all would draw alike
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(_PR_SET_NAME, f"netemu:{bundle.name}".encode())  # as `top` shows it
+        if bundle.timing.clock is Clock.VIRTUAL:
+            _share_cores(bundle.setup.id, agents)
+    uvloop.run(serve(bundle, file.endpoints, alone=True))
 
 
 def _share_cores(agent: int, agents: int) -> None:
-    """Where agents far outnumber cores, switching between them is much of the cost.
+    """Where agents far outnumber cores, switch between them less often.
 
-    So a woken thread waits its turn, and neighbours by number, which often are so in the graph,
-    stay on one core. ZeroMQ's thread inherits both.
+    A woken thread waits its turn, and neighbours by number, which often are so in the graph, stay
+    on one core. ZeroMQ's thread inherits both.
     """
     cores = sorted(os.sched_getaffinity(0))
     if agents >= _CROWDED * len(cores):
@@ -108,28 +163,7 @@ def _share_cores(agent: int, agents: int) -> None:
             os.sched_setaffinity(0, {cores[agent * len(cores) // agents]})
 
 
-def _be_agent(path: Path, parent: int, agents: int) -> NoReturn:
-    status = 1
-    try:
-        _libc.prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
-        signal.signal(signal.SIGTERM, signal.SIG_DFL)
-        signal.signal(signal.SIGINT, signal.SIG_DFL)
-        if os.getppid() == parent:
-            file = read_bundle_file("node", path)
-            bundle = file.bundle
-            _libc.prctl(_PR_SET_NAME, f"netemu:{bundle.name}".encode())
-            numpy.random.seed([bundle.setup.seed % 2**32, bundle.setup.id])  # or all draw alike
-            if bundle.timing.clock is Clock.VIRTUAL:
-                _share_cores(bundle.setup.id, agents)
-            uvloop.run(serve(bundle, file.endpoints, alone=True))
-            status = 0
-    except BaseException as error:
-        path.with_suffix(".error").write_text(traceback.format_exception_only(error)[-1].strip())
-    finally:
-        os._exit(status)
-
-
-def main() -> None:
-    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))
-    ForkServer(socket.socket(fileno=int(sys.argv[1])), Path(sys.argv[2])).run()
-    os._exit(0)
+def main(channel: Channel, folder: str) -> None:
+    """The entry of the `Child`. `folder` is the run's private one."""
+    _ForkServer(channel, Path(folder)).run()
+    os._exit(0)  # an interpreter's own shutdown would only keep the launcher waiting

@@ -11,6 +11,7 @@ from netemu.engines.coordinator import Coordinator
 from netemu.engines.interface import Watcher
 from netemu.engines.launchers import resources
 from netemu.engines.launchers.fork_client import ForkClient
+from netemu.engines.launchers.fork_messages import bundle_path
 from netemu.engines.pickling import CodePickler, has_own_code
 from netemu.transport.endpoints import STARTUP_LIMIT, ipc_endpoints
 from netemu.transport.zeromq.control_server import ControlServer
@@ -41,8 +42,10 @@ class ProcessesEngine:
         dumps = CodePickler(bundles[0]).dumps if has_own_code(bundles[0]) else cloudpickle.dumps
         with closing(ControlServer(f"ipc://{forks.folder}/observer", bundles)) as server:
             for agent, bundle in enumerate(bundles):
+                if watcher.stopping:
+                    return
                 file = AgentFile(bundle, ipc_endpoints(bundle, forks.folder, server.address))
-                write_bundle_file(pack("node", dumps(file)), forks.bundle_path(agent))
+                write_bundle_file(pack("node", dumps(file)), bundle_path(forks.folder, agent))
                 forks.spawn(agent)
             Coordinator(server, bundles, forks, watcher).run(STARTUP_LIMIT)
 

@@ -1,0 +1,209 @@
+"""Helper processes: the fork server, a sweep's workers and the compose engine's janitor.
+
+Each is a fresh interpreter: `multiprocessing` would run an unguarded script again, and a fork
+would inherit a notebook's threads and everyone's rows. Neither end of a channel ever blocks on
+the other, so two processes that both have much to say cannot deadlock.
+"""
+
+import ctypes
+import json
+import os
+import pickle
+import selectors
+import signal
+import socket
+import struct
+import subprocess
+import sys
+import threading
+import time
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
+from pkgutil import resolve_name
+from typing import Any
+
+from netemu.threads import ONE_THREAD
+
+_LENGTH = struct.Struct("!Q")  # before each message
+_CHUNK = 2**18  # bytes read at a time
+_DYING = 5.0  # seconds for a process to be gone; only one stuck in the kernel takes longer
+_LOOK_EVERY = 0.5  # seconds between looks at the parent, where the kernel will not watch it
+_PR_SET_PDEATHSIG = 1
+_BOOTSTRAP = (
+    "import json, sys; sys.path[:] = json.loads(sys.argv[1]); "
+    "from netemu.engines.child import main; main(*sys.argv[2:])"
+)
+
+
+class Channel:
+    """Pickled messages both ways on a socket. `closed` is set once the other end is seen to be."""
+
+    def __init__(self, end: socket.socket) -> None:
+        end.setblocking(False)
+        self.closed = False
+        self._socket = end
+        self._unsent = bytearray()
+        self._unread = bytearray()
+
+    def send(self, message: object) -> None:
+        """What the socket cannot take now goes out in later calls of `send` and `receive`."""
+        pickled = pickle.dumps(message, pickle.HIGHEST_PROTOCOL)
+        self._unsent += _LENGTH.pack(len(pickled))
+        self._unsent += pickled
+        self._write()
+
+    def receive(self) -> list[Any]:
+        """The whole messages that have come."""
+        self._write()
+        self._read()
+        messages = []
+        while len(self._unread) >= _LENGTH.size:
+            (length,) = _LENGTH.unpack_from(self._unread)
+            end = _LENGTH.size + length
+            if len(self._unread) < end:
+                break
+            messages.append(pickle.loads(self._unread[_LENGTH.size : end]))
+            del self._unread[:end]
+        return messages
+
+    def fileno(self) -> int:
+        """The other end sees this one closed only when every copy of this descriptor is."""
+        return self._socket.fileno()
+
+    @property
+    def has_unsent(self) -> bool:
+        """Whether a message is waiting for room in the socket."""
+        return bool(self._unsent)
+
+    def close(self) -> None:
+        """Drop whatever is unsent."""
+        self.closed = True
+        self._socket.close()
+
+    def _write(self) -> None:
+        with suppress(BlockingIOError, ConnectionError):  # reading shows an end that is gone
+            while self._unsent and not self.closed:
+                del self._unsent[: self._socket.send(self._unsent)]
+
+    def _read(self) -> None:
+        try:
+            while not self.closed:
+                data = self._socket.recv(_CHUNK)
+                self._unread += data
+                self.closed = not data
+        except BlockingIOError:
+            pass
+        except ConnectionError:
+            self.closed = True
+
+
+def wait_for_any(channels: Iterable[Channel], seconds: float) -> None:
+    """Wait at most so long, until `receive` has work to do on one of the channels."""
+    with selectors.PollSelector() as selector:
+        for channel in channels:
+            if channel.closed:
+                return
+            writing = selectors.EVENT_WRITE if channel.has_unsent else 0
+            selector.register(channel, selectors.EVENT_READ | writing)
+        selector.select(seconds)
+
+
+class Child:
+    """A process that calls `entry`, a "module:function", with its end of `channel` and `arguments`.
+
+    It leads a session of its own, so Ctrl-C reaches only the launcher, which ends things in order.
+    Whatever is left in its process group is killed when it is closed, or found dead. `defaults`
+    are environment variables that it gets unless the user has set them.
+    """
+
+    def __init__(
+        self, entry: str, *arguments: str, defaults: Mapping[str, str] | None = None
+    ) -> None:
+        ours, theirs = socket.socketpair()
+        self.channel = Channel(ours)
+        self._killed = False
+        with theirs:
+            call = [json.dumps(import_path()), entry, str(theirs.fileno()), *arguments]
+            self._process = subprocess.Popen(
+                [sys.executable, "-Pu", "-c", _BOOTSTRAP, *call],
+                stdin=subprocess.DEVNULL,
+                stdout=2,  # what users' code prints must not get into a summary on standard output
+                pass_fds=[theirs.fileno()],
+                env={**(defaults or {}), **os.environ, **ONE_THREAD},
+                start_new_session=True,
+            )
+
+    def exit_cause(self) -> str | None:
+        """How it ended, as in "its process was killed by SIGKILL", or None while it lives."""
+        if not self.channel.closed and self._process.poll() is None:
+            return None
+        self.close(grace=_DYING)
+        if self._process.returncode is None:
+            return "its process no longer answers"
+        return describe_exit(self._process.returncode)
+
+    def terminate(self) -> None:
+        """Send it SIGTERM."""
+        self._process.terminate()
+
+    def release(self, seconds: float) -> bool:
+        """Close the channel, which asks it to end. Return whether it did so in time."""
+        self.channel.close()
+        try:
+            self._process.wait(seconds)
+        except subprocess.TimeoutExpired:
+            return False
+        return True
+
+    def close(self, grace: float = 0) -> None:
+        """Give it `grace` seconds to end by itself, and then kill its whole process group."""
+        try:
+            self.release(grace)
+        finally:
+            if not self._killed:  # only once, since the group's number may come to be another's
+                self._killed = True
+                with suppress(ProcessLookupError, PermissionError):
+                    os.killpg(self._process.pid, signal.SIGKILL)
+        self.release(_DYING)
+
+
+def import_path() -> list[str]:
+    """This process's `sys.path`, made sure to lead to this very netemu."""
+    path = [os.fspath(entry) for entry in sys.path]
+    home = str(Path(__file__).parents[2])
+    return path if home in path else [home, *path]
+
+
+def describe_exit(status: int) -> str:
+    """An exit status in words. A negative one is a signal, as in `Popen.returncode`."""
+    if status >= 0:
+        return f"its process exited with status {status}"
+    try:
+        return f"its process was killed by {signal.Signals(-status).name}"
+    except ValueError:  # most real-time signals have no name
+        return f"its process was killed by signal {-status}"
+
+
+def die_with(parent: int) -> None:
+    """Have this process killed when its parent, of that id, has ended in whatever way."""
+
+    def kill_if_orphaned() -> None:
+        if os.getppid() != parent:
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    def watch() -> None:
+        while True:
+            time.sleep(_LOOK_EVERY)
+            kill_if_orphaned()
+
+    if sys.platform == "linux":
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+    else:
+        threading.Thread(target=watch, daemon=True).start()
+    kill_if_orphaned()  # it may have ended already
+
+
+def main(entry: str, descriptor: str, *arguments: str) -> None:
+    """Where a `Child` begins."""
+    resolve_name(entry)(Channel(socket.socket(fileno=int(descriptor))), *arguments)

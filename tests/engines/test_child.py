@@ -1,0 +1,107 @@
+"""Helper processes, and the channel on which neither end can block the other."""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+import time
+from contextlib import closing
+
+import psutil
+import pytest
+
+from netemu.engines.child import Child, describe_exit, wait_for_any
+from netemu.engines.launchers.fork_client import ForkClient
+from tests.shell import alive, until
+
+HELPERS = """
+import subprocess, sys, time
+from netemu.engines import child
+
+def echo(channel):
+    while not channel.closed:
+        child.wait_for_any([channel], 1)
+        for message in channel.receive():
+            channel.send(message)
+
+def deaf(channel):
+    channel.send(subprocess.Popen(["sleep", "600"]).pid)
+    time.sleep(600)
+
+def orphan(parent):
+    sys.platform = "darwin"
+    child.die_with(parent)
+    print("watching", flush=True)
+    time.sleep(600)
+"""
+
+
+@pytest.fixture
+def helpers(tmp_path, monkeypatch):
+    (tmp_path / "helpers.py").write_text(HELPERS)
+    monkeypatch.syspath_prepend(tmp_path)
+    return tmp_path
+
+
+def receive(channel, count):
+    messages = []
+    while len(messages) < count:
+        assert not channel.closed
+        wait_for_any([channel], 1)
+        messages += channel.receive()
+    return messages
+
+
+@pytest.mark.timeout(60)
+def test_more_requests_and_answers_than_a_socket_holds_do_not_deadlock(monkeypatch):
+    """With the smallest buffers, 60 agents fill both directions as 1,100 do by default."""
+
+    def cramped(make=socket.socketpair):
+        pair = make()
+        for end in pair:
+            end.setsockopt(socket.SOL_SOCKET, socket.SO_SNDBUF, 1)
+        return pair
+
+    monkeypatch.setattr(socket, "socketpair", cramped)
+    exits = []
+    with closing(ForkClient()) as forks:
+        for agent in range(60):  # with no bundle file, each exits at once
+            forks.spawn(agent)
+        while len(exits) < 60:
+            exits += forks.exits()
+            time.sleep(0.005)
+    assert sorted(loss.agent for loss in exits) == sorted(forks.pids) == list(range(60))
+    assert all("cannot read the bundle" in loss.cause for loss in exits)
+
+
+def test_long_messages_cross_whole_and_in_order(helpers):
+    sent = [os.urandom(size) for size in (3_000_000, 0, 1, 5_000_000)]
+    with closing(Child("helpers:echo")) as child:
+        for message in sent:
+            child.channel.send(message)
+        assert receive(child.channel, len(sent)) == sent
+
+
+def test_a_child_that_never_reads_holds_nobody_up_and_leaves_no_process(helpers):
+    with closing(Child("helpers:deaf")) as child:
+        child.channel.send(bytes(10**7))
+        [pid] = receive(child.channel, 1)
+        family = [psutil.Process(pid), psutil.Process(pid).parent()]
+        assert child.exit_cause() is None
+    until(lambda: not alive(family))
+    assert child.exit_cause() == "its process was killed by SIGKILL"
+
+
+def test_a_process_dies_with_its_parent_where_the_kernel_will_not_see_to_it(helpers):
+    script = f'"{sys.executable}" -c "import helpers; helpers.orphan($$)" & wait'
+    with subprocess.Popen(["sh", "-c", script], cwd=helpers, stdout=subprocess.PIPE) as parent:
+        assert parent.stdout.readline() == b"watching\n"
+        family = psutil.Process(parent.pid).children()
+        assert alive(family)
+        parent.kill()
+    until(lambda: not alive(family))
+
+
+def test_a_signal_with_no_name_is_given_by_its_number():
+    assert describe_exit(-signal.SIGRTMIN - 1).endswith(f"signal {signal.SIGRTMIN + 1}")

@@ -26,7 +26,8 @@ class Run:
     def __init__(self, shell, rows=1, **settings):
         self.launcher = shell.netemu("run", *flags(engine="compose", out="run", **settings))
         shell.await_rows(self.launcher, rows)
-        (janitor,) = [c for c in psutil.Process(self.launcher.pid).children() if c.name() == "sh"]
+        children = psutil.Process(self.launcher.pid).children()
+        (janitor,) = [child for child in children if child.name() != "docker"]
         self.project, self.folder = janitor.cmdline()[-2:]
         self.network = f"{self.project}_default"
 

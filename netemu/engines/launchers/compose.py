@@ -57,7 +57,7 @@ class ComposeEngine:
         with closing(ControlServer(f"ipc://{socket_file}", bundles, keys[OBSERVER])) as server:
             compose_file.hand_over(socket_file)
             text = compose_file.compose_text(names, image, compose_file.relay(_SOCKET_FILE))
-            project.up(text, services)
+            project.up(text, services, lambda: watcher.stopping)
             Coordinator(server, bundles, project, watcher).run(STARTUP_LIMIT)
 
     def close(self) -> None:
@@ -66,7 +66,7 @@ class ComposeEngine:
 
     def _built_image(self, pickler: CodePickler, watcher: Watcher) -> str:
         image = node_image(pickler.imports)
-        if not has_image(image.tag):
+        if not has_image(image.tag, lambda: watcher.stopping) and not watcher.stopping:
             print(f"netemu: building the image {image.tag}, once", file=sys.stderr)
             self._project.build(image, image.tag, lambda: watcher.stopping)
         return image.tag

@@ -2,6 +2,7 @@
 
 import os
 import socket
+import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
@@ -22,6 +23,9 @@ from netemu.threads import blas_settings
 from netemu.transport.endpoints import STARTUP_LIMIT, Address
 from netemu.transport.zeromq.control_server import ControlServer
 from netemu.transport.zeromq.security import OBSERVER, make_keyrings
+
+_CONNECT_LIMIT = 10.0  # seconds for the head of a cluster to take a connection
+_LOOK_EVERY = 0.2  # seconds between looks at whether to stop
 
 
 class AgentActor:
@@ -61,8 +65,9 @@ class RayEngine(Supervisor):
         if self._in_users_session:
             return
         try:
+            _require_listening(os.environ.get("RAY_ADDRESS", ""))
             self._ray.init(include_dashboard=False, logging_level="ERROR")
-        except (ConnectionError, ValueError, self._ray.exceptions.RayError) as error:
+        except (OSError, ValueError, self._ray.exceptions.RayError) as error:
             raise InputError(f"the ray engine cannot reach its cluster: {error}") from None
 
     def run(self, bundles: Sequence[Bundle], watcher: Watcher) -> None:
@@ -76,6 +81,8 @@ class RayEngine(Supervisor):
         with closing(ControlServer(any_port, bundles, keys[OBSERVER])) as server:
             observer = Address(server.address.removeprefix("tcp://"))
             for agent, file in enumerate(tcp_agent_files(bundles, addresses, observer, keys)):
+                if watcher.stopping:
+                    return
                 future = self._actors[agent].run.remote(pack("node", pickler.dumps(file)))
                 self._agents[future] = agent
             Coordinator(server, bundles, self, watcher).run(STARTUP_LIMIT)
@@ -112,11 +119,24 @@ class RayEngine(Supervisor):
 
     def _addresses(self, watcher: Watcher) -> list[Address]:
         futures = [actor.listen.remote() for actor in self._actors]
-        for _ in range(int(STARTUP_LIMIT)):
-            _, pending = self._ray.wait(futures, num_returns=len(futures), timeout=1)
-            if not pending or watcher.stopping:
-                break
-        return [] if watcher.stopping else list(self._ray.get(futures, timeout=1))
+        deadline = time.monotonic() + STARTUP_LIMIT
+        while not watcher.stopping:
+            _, pending = self._ray.wait(futures, num_returns=len(futures), timeout=_LOOK_EVERY)
+            if not pending:
+                return list(self._ray.get(futures, timeout=_CONNECT_LIMIT))
+            if time.monotonic() > deadline:
+                raise TimeoutError(f"{len(pending)} actors did not start in {STARTUP_LIMIT:g} s")
+        return []
+
+
+def _require_listening(address: str) -> None:
+    """Ray itself retries a dead "host:port" for minutes, in calls that hear no signal."""
+    host, _, port = address.rpartition(":")
+    if host and port.isdigit() and "://" not in host:
+        try:
+            socket.create_connection((host.strip("[]"), int(port)), _CONNECT_LIMIT).close()
+        except (OSError, OverflowError) as error:
+            raise ConnectionError(f"RAY_ADDRESS is {address}: {error}") from None
 
 
 def _own_address() -> str:

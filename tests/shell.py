@@ -26,14 +26,13 @@ class Shell:
 
     def start(self, *command, env=None, **options):
         """Each leads a process group. `options` are those of Popen."""
-        pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        usual = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "start_new_session": True}
         process = subprocess.Popen(
             list(map(str, command)),
             cwd=self.folder,
             env=os.environ | {"TMPDIR": str(self.temp)} | (env or {}),
             text=True,
-            start_new_session=True,
-            **pipes | options,
+            **usual | options,
         )
         self.started.append(process)
         return process

@@ -23,7 +23,7 @@ class AgentExit(NamedTuple):
 
 def run_agent(path: Path, out: Path | None, wait: float | None) -> AgentExit:
     """Run the bundle file at `path`. `out` and `wait` take the place of its own defaults."""
-    # A container's first process ignores any signal that it has no handler for.
+    # Until the node has its own: a container's first process ignores a signal with no handler.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     file: AgentFile = read_bundle_file("node", path)
     bundle = file.bundle

@@ -7,7 +7,8 @@ which is a tenth faster than being woken by the loop.
 
 import asyncio
 import time
-from dataclasses import dataclass
+from contextlib import nullcontext
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -15,11 +16,12 @@ from netemu.driver import Bundle, Clock, Driver, Report, make_driver
 from netemu.driver.intake import BrokenLink, accept
 from netemu.driver.reports import Ended, Sample, failure
 from netemu.engines.hooks import unhooked_generators
+from netemu.engines.signals import stop_on_signals
 from netemu.transport.connect import connect
 from netemu.transport.endpoints import Endpoints
 from netemu.transport.interface import Control, Transport
-from netemu.transport.messages import Gap, Start, Stop
-from netemu.units import MILLISECOND, SECOND
+from netemu.transport.messages import Finish, Gap, Start, Stop
+from netemu.units import MILLISECOND, NEVER, SECOND
 
 _SLICE = 250 * MILLISECOND  # of work, before the loop gets a turn
 _TRUSTED_SKEW = 250 * MILLISECOND  # a clock further from the coordinator's has not been set
@@ -36,9 +38,14 @@ class NodeResult:
 
 
 async def serve(bundle: Bundle, endpoints: Endpoints, *, alone: bool = False) -> NodeResult:
-    """Run one agent until the coordinator says stop, or is gone. `alone`, it may block the loop."""
+    """Run one agent until the coordinator says stop, or is gone.
+
+    A node that is `alone` in its process may block the loop, and stops in order on a signal.
+    """
     with connect(bundle, endpoints) as (transport, control), unhooked_generators():
-        return await _Node(bundle, transport, control, alone).run()
+        node = _Node(bundle, transport, control, alone)
+        with stop_on_signals(node.interrupt) if alone else nullcontext():
+            return await node.run()
 
 
 class _Node:
@@ -63,7 +70,11 @@ class _Node:
             self._cancel_timer()
         if self._driver and not self._driver.ended:
             self._driver.end("stopped")
+        await self._control.drain()
         return self._result
+
+    def interrupt(self) -> None:
+        self._loop.call_soon_threadsafe(self._control.orders.put_nowait, Stop("it got a signal"))
 
     async def _obey_until_stopped(self) -> None:
         while True:
@@ -71,14 +82,17 @@ class _Node:
             match order:
                 case Start() if self._driver is None:
                     self._start(order)
+                case Finish() if self._driver and not self._driver.ended:
+                    self._transport.send(self._driver.end("finished"))
                 case Stop():
                     self._result.reason = order.reason
                     return
 
     def _start(self, order: Start) -> None:
         self._origin = time.monotonic_ns() - _elapsed(order)
+        bundle = _with_iterations_done(self._bundle, order.iterations_done)
         try:
-            self._driver = make_driver(self._bundle, self._report, self._clock)
+            self._driver = make_driver(bundle, self._report, self._clock)
         except Exception as error:
             self._report(failure(self._bundle.setup.id, error))
             return
@@ -98,6 +112,10 @@ class _Node:
                 self._timer = self._loop.call_later(delay, self._pump, driver)
         except BrokenLink as gap:
             self._control.send(Gap(driver.id, gap.sender))
+        except KeyboardInterrupt:  # a stop was asked for, and the agent's code did not come back
+            self.interrupt()
+            if not driver.ended:
+                driver.end("stopped")
         except Exception as error:
             driver.end("failed", error)
         finally:
@@ -146,6 +164,14 @@ class _Node:
         for report in self._unsent:
             self._control.send(report)
         self._unsent.clear()
+
+
+def _with_iterations_done(bundle: Bundle, done: int) -> Bundle:
+    """A new process counts from 0, so it is given only the iterations that are left."""
+    timing = bundle.timing
+    if not done or timing.iterations == NEVER:
+        return bundle
+    return replace(bundle, timing=replace(timing, iterations=max(timing.iterations - done, 1)))
 
 
 def _elapsed(start: Start) -> int:

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 
 import numpy as np
 
-from netemu.driver import Bundle, Report, make_driver
+from netemu.driver import Bundle, Driver, Report, make_driver
 from netemu.driver.reports import failure
 from netemu.engines.interface import Watcher
 
@@ -46,14 +46,27 @@ def simulate(
     """Step whichever driver is not waiting. The order makes no difference to any result."""
     drivers = []
     for bundle in bundles:
+        if watcher and watcher.stopping:
+            return
         try:
             drivers.append(make_driver(bundle, hear))
         except Exception as error:
-            return hear(failure(bundle.setup.id, error))
-    listeners = [[drivers[i] for i in bundle.listeners] for bundle in bundles]
-    ready = deque(drivers)
+            hear(failure(bundle.setup.id, error))
+            return
     if watcher:
         watcher.began({})
+    try:
+        _step_all(drivers, watcher)
+    except KeyboardInterrupt:  # it may have come out of an agent's code, which has its last x still
+        if watcher:
+            _stop_all(drivers)
+        raise
+    _stop_all(drivers)
+
+
+def _step_all(drivers: Sequence[Driver], watcher: Watcher | None) -> None:
+    listeners = [[drivers[i] for i in driver.bundle.listeners] for driver in drivers]
+    ready = deque(drivers)
     with np.errstate(all="ignore"):
         while ready and not (watcher and watcher.stopping):
             driver = ready.popleft()
@@ -63,7 +76,9 @@ def simulate(
                         ready.append(listener)
             if not driver.waiting:
                 ready.append(driver)
+
+
+def _stop_all(drivers: Sequence[Driver]) -> None:
     for driver in drivers:
         if not driver.ended:
             driver.end("stopped")
-    return None

@@ -53,3 +53,6 @@ class Control(Protocol):
 
     def send(self, message: NodeMessage) -> None:
         """Tell the coordinator, without blocking."""
+
+    async def drain(self) -> None:
+        """Wait, for a limited time, until the driver's last reports have been received."""

@@ -1,6 +1,6 @@
 """What a node and the coordinator say to each other, beside the driver's reports.
 
-An order says only when to run, and never anything about the graph or another agent.
+An order says only when to run, and never anything about the graph.
 """
 
 from dataclasses import astuple, dataclass
@@ -28,10 +28,19 @@ class Gap(NamedTuple):
 
 @dataclass(frozen=True)
 class Start:
-    """Begin. The run began at `began` by the coordinator's calendar, `elapsed` nanoseconds ago."""
+    """Begin. The run began at `began` by the coordinator's calendar, `elapsed` nanoseconds ago.
+
+    `iterations_done` are those of the agent's earlier processes, which count towards the run's.
+    """
 
     began: int
     elapsed: int
+    iterations_done: int = 0
+
+
+@dataclass(frozen=True)
+class Finish:
+    """The run's iterations are done. A node may miss the frames that say so, on the wall clock."""
 
 
 @dataclass(frozen=True)
@@ -46,8 +55,13 @@ class Probe:
     """Asks for nothing. Sending it shows the coordinator whether the connection stands."""
 
 
+@dataclass(frozen=True)
+class Acknowledge:
+    """The node's Ended has come, and so has all that it sent before."""
+
+
 NodeMessage = Report | Ready | Gap
-Order = Start | Stop | Probe
+Order = Start | Finish | Stop | Probe | Acknowledge
 
 _ORDERS: dict[str, type[Order]] = {kind.__name__: kind for kind in get_args(Order)}
 _NOTICES: dict[bytes, type[Ready | Gap]] = {b"Ready": Ready, b"Gap": Gap}

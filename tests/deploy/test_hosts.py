@@ -74,6 +74,36 @@ def test_nodes_exit_and_keep_their_x_when_the_observer_is_killed(trio, shell):
         assert shell.x(f"agent-{name}.npz").shape == (1, 10)
 
 
+@pytest.mark.slow
+def test_an_interrupted_observer_gets_every_nodes_long_x_whole(trio, shell):
+    (shell.folder / "bowl.py").write_text(
+        "def bowl(x, i):\n    return x @ x / 2 - x.sum(), x - 1\n"
+    )
+    own = {"problem": "bowl.py:bowl", "set": "problem.parameters=1000000"}
+    trio.bundle(clock="virtual", iterations=10**8, step=1e-4, **own)
+    observer, nodes = trio.observer(), list(map(trio.node, NAMES))
+    shell.await_rows(observer, 2)
+    observer.terminate()
+    ends(observer, 130)
+    said = [ends(node, 1) for node in nodes]
+    assert np.array_equal([shell.x(f"agent-{name}.npz")[0] for name in NAMES], shell.x())
+    assert any(f"stopped after {shell.summary()['iterations']:,} iter" in line for line in said)
+
+
+@pytest.mark.slow
+def test_a_node_that_gets_sigterm_saves_its_x_and_is_missed(trio, shell):
+    trio.bundle(l2=0.1, step=0.1, duration="6s")
+    observer, ada, bob, cy = trio.observer(), *map(trio.node, NAMES)
+    shell.await_rows(observer, 5)
+    bob.terminate()
+    assert "it got a signal" in ends(bob, 1)
+    assert shell.x("agent-bob.npz").any()
+    for process in (observer, ada, cy):
+        ends(process)
+    assert shell.summary()["missing"] == ["bob"]
+    assert shell.has_event("its node was stopped by a signal")
+
+
 @pytest.mark.deploy
 def test_on_the_wall_clock_a_node_that_is_started_again_rejoins(trio, shell):
     trio.bundle(l2=0.1, duration="15s")

@@ -7,6 +7,7 @@ import time
 
 import numpy as np
 import psutil
+import pytest
 
 from netemu import protocol
 from netemu.runner import execute
@@ -89,3 +90,55 @@ def test_a_restart_in_the_last_moment_is_waited_for():
     result = run(clock="wall", faults=[crash], **SMALL | {"duration": "1s"})
     assert result.x[0].tolist() == [0, 0, 0]
     assert result.summary["verdict"] != "converged"
+
+
+@protocol(tolerates_loss=True)
+async def count(node):
+    """x is the number of iterations since this process began its epoch."""
+    done = 0
+    while True:
+        await node.average(node.gradient(node.x0))
+        done += 1
+        yield np.full_like(node.x0, done)
+
+
+def flat(x, agent):
+    return 0.0, np.zeros_like(x)
+
+
+def counted(*faults, **settings):
+    """A run of 100 iterations, of 11 ms each unless the host is busy."""
+    usual = {"topology": "ring:4", "protocol": count, "step": 1, "iterations": 100}
+    usual |= {"clock": "wall", "pacing": "async", "latency": "5ms", "faults": list(faults)}
+    usual |= {"problem": flat, "parameters": 1}
+    result = run(**usual | settings)
+    assert result.summary["status"] == "finished"
+    assert "died" not in set(result.events.event)
+    return result
+
+
+def test_iterations_before_a_crash_count_even_if_every_process_is_restarted():
+    result = counted(fault("crash", [0, 1, 2, 3], "600ms", "700ms"))
+    assert result.summary["iterations"] == 100
+
+
+@pytest.mark.slow
+def test_the_end_reaches_a_slow_agent_whose_only_sender_is_dead():
+    result = counted(fault("crash", [1], "100ms"), fault("slow", [2], "0ms", factor=2000))
+    assert result.summary["iterations"] == 100
+    assert result.summary["missing"] == ["1"]
+    assert result.x[2, 0] < 50
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("restart", ["900ms", "1050ms", "1090ms", "1120ms", "1200ms"])
+def test_a_restart_near_the_end_of_a_counted_run_does_not_prolong_it(restart):
+    result = counted(fault("crash", [1], "50ms", restart))
+    assert result.summary["iterations"] == 100
+    assert not result.x[1, 0] > 50  # NaN if the run was over first
+
+
+@pytest.mark.slow
+def test_a_restart_long_after_the_end_is_not_waited_for():
+    result = counted(fault("crash", [1], "50ms", "1h"))
+    assert result.summary["missing"] == ["1"]

@@ -3,6 +3,9 @@
 Under async pacing on the wall clock a run survives crashes: nodes may vanish and return, and a
 broken connection is only loss. Any other run needs every frame and every report, and fails
 without one.
+
+Every wait here is a loop that looks at `watcher.stopping` or has a deadline. Only the run itself
+has no deadline, since a gradient may take any time.
 """
 
 import time
@@ -12,14 +15,14 @@ from netemu.driver import Bundle, Clock, Report
 from netemu.driver.reports import Ended
 from netemu.engines.coordinator.crashes import CrashSchedule
 from netemu.engines.coordinator.membership import Membership
+from netemu.engines.coordinator.reports import ReportRelay
 from netemu.engines.interface import Loss, Supervisor, Watcher
-from netemu.transport.messages import Gap, Ready, Start, Stop
+from netemu.transport.interface import silence_limit
+from netemu.transport.messages import Acknowledge, Finish, Gap, Ready, Start, Stop
 from netemu.transport.zeromq.control_server import ControlServer
 from netemu.units import SECOND
 
 _NAP = 0.02  # seconds; reports cost less in batches, and the cores are the agents'
-_GOODBYE = 1.5  # seconds for agents to send their last counts
-_OVERTIME = 10 * SECOND  # after the stop, on the wall clock
 
 
 class Coordinator:
@@ -39,13 +42,18 @@ class Coordinator:
         self._timing = bundles[0].timing
         self._members = Membership(server, [bundle.name for bundle in bundles])
         self._crashes = CrashSchedule(bundles)
-        self._running = set(range(len(bundles)))  # whose last report is still to come
+        self._relay = ReportRelay(watcher)
+        self._running = set(range(len(bundles)))  # whose ending the observer is still to hear
+        self._quit: set[int] = set()  # of those, the ones that a signal of their own has stopped
         self._ended: set[int] = set()
         self._killed: set[int] = set()  # by the schedule, and not yet restarted
         self._started = False
+        self._dismissing = False
         self._began_by_calendar = 0
         self._began_by_steady_clock = 0
-        self._over_at = self._timing.stop  # or when the first agent has finished
+        self._over_at = self._timing.stop  # or when the first agent had done the iterations
+        self._heard_at = 0  # the latest report
+        self._patience = round(silence_limit(bundles[0]) * SECOND)
         self._stop = Stop()
         self._announced_pids: dict[int, int] = {}
 
@@ -58,6 +66,8 @@ class Coordinator:
                 self._follow()
         finally:
             self._dismiss()
+        if self._started:
+            self._hear_out()
 
     def _gather(self, limit: float) -> None:
         deadline = time.monotonic() + limit
@@ -85,11 +95,26 @@ class Coordinator:
                 self._announce()
 
     def _dismiss(self) -> None:
+        self._dismissing = True
         for agent in range(len(self._bundles)):
-            self._members.send(agent, self._stop)
-        deadline = time.monotonic() + _GOODBYE
-        while self._started and self._running and time.monotonic() < deadline:
+            if not self._members.send(agent, self._stop):
+                self._running.discard(agent)
+
+    def _hear_out(self) -> None:
+        """Take the stopped nodes' last samples, for as long as reports keep coming."""
+        for agent in self._quit:
+            self._relay.release(agent)
+        self._running -= self._quit
+        stopped_at = self._now()
+        while self._running and not self._silent_since(stopped_at):
             self._read()
+            self._members.probe()
+            for loss in (*self._supervisor.exits(), *self._members.given_up()):
+                self._running.discard(loss.agent)
+
+    def _silent_since(self, moment: int) -> bool:
+        """Whether nobody has reported for too long, counted from that moment at the earliest."""
+        return self._now() > max(moment, self._heard_at) + self._patience
 
     def _expects_reports(self) -> bool:
         return bool(self._running) or self._crashes.restarts_any(self._killed, by=self._over_at)
@@ -101,7 +126,9 @@ class Coordinator:
     def _listen(self, given_up: Iterable[Loss]) -> None:
         self._read()
         self._members.probe()
-        for loss in (*self._supervisor.exits(), *given_up):
+        # A node that has quit is a suspect already, and its exit is no news.
+        exits = [loss for loss in self._supervisor.exits() if loss.agent not in self._quit]
+        for loss in (*exits, *given_up):
             self._read()  # its last words may say more than its exit status
             if loss.agent in self._running:
                 self._lose(loss)
@@ -117,19 +144,41 @@ class Coordinator:
             elif isinstance(message, Gap):
                 self._members.suspect_link(message.sender, message.agent)
             elif self._started:
-                self._hear(message)
+                self._hear(message, route)
 
-    def _hear(self, report: Report) -> None:
+    def _hear(self, report: Report, route: bytes) -> None:
+        self._relay.hear(report)
         if isinstance(report, Ended):
-            self._running.discard(report.agent)
-            self._ended.add(report.agent)
-            self._over_at = min(self._over_at, self._now())
-        self._watcher.hear(report)
+            self._server.send(route, Acknowledge())
+            self._agent_ended(report)
+        self._heard_at = self._now()
+
+    def _agent_ended(self, ended: Ended) -> None:
+        agent = ended.agent
+        if ended.how == "stopped" and not self._dismissing:
+            # The same signal may be on its way to the launcher, and then this is no failure.
+            self._quit.add(agent)
+            self._members.suspect(agent, "its node was stopped by a signal")
+            return
+        self._running.discard(agent)
+        self._ended.add(agent)
+        self._relay.release(agent)
+        if ended.how == "finished" and self._timing.survives_crashes and ended.time < self._over_at:
+            self._finish_all(ended.time)
+
+    def _finish_all(self, over_at: int) -> None:
+        """The end spreads along the links too, but not past a process that is dead."""
+        self._over_at = over_at
+        for agent in self._running:
+            self._members.send(agent, Finish())
 
     def _welcome(self, ready: Ready, route: bytes) -> None:
         agent = ready.agent
         is_new = self._members.admit(ready, route)
-        if not self._started:
+        if self._dismissing:
+            self._members.send(agent, self._stop)
+            return
+        if not self._started or agent in self._killed:  # a killed process's words may come late
             return
         if not self._timing.survives_crashes:
             if is_new:
@@ -144,7 +193,12 @@ class Coordinator:
 
     def _start(self, agent: int) -> None:
         self._members.clear(agent)
-        self._members.send(agent, Start(self._began_by_calendar, self._now()))
+        self._quit.discard(agent)
+        self._relay.discard(agent)
+        done = self._relay.iterations(agent)
+        self._members.send(agent, Start(self._began_by_calendar, self._now(), done))
+        if self._over_at < self._timing.stop:
+            self._members.send(agent, Finish())
 
     def _now(self) -> int:
         return time.monotonic_ns() - self._began_by_steady_clock
@@ -157,7 +211,7 @@ class Coordinator:
                 self._crash(change.agent)
             else:
                 self._restart(change.agent)
-        if self._timing.survives_crashes and now > self._over_at + _OVERTIME:
+        if self._timing.survives_crashes and self._silent_since(self._over_at):
             for agent in sorted(self._running):
                 self._lose(Loss(agent, "it had not reported long after the end of the run"))
 
@@ -168,13 +222,17 @@ class Coordinator:
             self._watcher.lost(agent, "SIGKILL", scheduled=True)
 
     def _restart(self, agent: int) -> None:
-        if agent in self._killed:
-            self._killed.discard(agent)
+        was_killed = agent in self._killed
+        self._killed.discard(agent)
+        if was_killed and agent not in self._ended:  # it may have finished just as it was killed
             self._running.add(agent)
             self._supervisor.spawn(agent)
 
     def _lose(self, loss: Loss) -> None:
         self._running.discard(loss.agent)
         self._watcher.lost(loss.agent, loss.cause)
-        if self._watcher.stopping and not self._stop.reason:
+        if not self._watcher.stopping:
+            self._quit.discard(loss.agent)
+            self._relay.discard(loss.agent)
+        elif not self._stop.reason:
             self._stop = Stop(f"agent {self._bundles[loss.agent].name} failed: {loss.cause}")

@@ -45,9 +45,9 @@ class ForkClient(Supervisor):
                     self.pids[agent] = pid
                 case Exited(agent, cause):
                     yield Loss(agent, cause)
-        cause = self._server.exit_cause()
-        if cause:
-            raise ChildProcessError(f"the agents' parent process ended: {cause}")
+        ending = self._server.exit_cause()
+        if ending:
+            raise ChildProcessError(f"the agents' parent process ended: {ending}")
 
     def close(self) -> None:
         """End the server and its agents, and remove the folder."""

@@ -1,12 +1,16 @@
 """A node's end of the control connection: a DEALER socket that calls the coordinator."""
 
 import asyncio
+from contextlib import suppress
 
 import zmq
 
 from netemu.driver import Bundle
+from netemu.driver.reports import Ended
 from netemu.transport.endpoints import Endpoints
+from netemu.transport.interface import silence_limit
 from netemu.transport.messages import (
+    Acknowledge,
     NodeMessage,
     Order,
     Probe,
@@ -22,6 +26,7 @@ _LINGER_MS = 500  # for what is unsent when the socket is closed
 # The seconds for which a node goes on without the observer.
 _PATIENCE_IF_RUN_GOES_ON = 30.0  # the network may heal
 _PATIENCE_IF_RUN_FAILS = 5.0  # long enough to come back and be told why
+_BACKLOG_PATIENCE = 30.0  # seconds for the observer to work through other agents' reports
 
 
 class ControlClient:
@@ -34,6 +39,8 @@ class ControlClient:
         self._connected = endpoints.keys is None  # an ipc connection is taken to stand
         self._unreached: list[int] = []
         self._giving_up: asyncio.TimerHandle | None = None
+        self._nothing_to_wait_for = asyncio.Event()
+        self._nothing_to_wait_for.set()
         self._socket = sockets.open(zmq.DEALER)
         self._socket.linger = _LINGER_MS
         sockets.call(self._socket, OBSERVER, self._address, self._connection_changed)
@@ -43,11 +50,20 @@ class ControlClient:
 
     def send(self, message: NodeMessage) -> None:
         """While the connection is down, messages wait for the next one."""
+        if isinstance(message, Ended):
+            self._nothing_to_wait_for.clear()
         *first_parts, last_part = encode_message(message)
         for part in first_parts:
             self._socket.send(part, zmq.SNDMORE)
         self._socket.send(last_part, copy=False)
         self._read_orders()  # sending may have used up the descriptor's edge
+
+    async def drain(self) -> None:
+        """Wait for Ended to be acknowledged. Closing sooner could cut a long x short."""
+        if self._connected:
+            limit = silence_limit(self._bundle) + _BACKLOG_PATIENCE
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._nothing_to_wait_for.wait(), limit)
 
     def set_unreached(self, listeners: list[int]) -> None:
         """The inbox is bound, and these are the listeners that the transport cannot reach."""
@@ -64,7 +80,9 @@ class ControlClient:
             self._giving_up.cancel()
         if up:
             self._say_ready()
-        elif self._bundle.timing.survives_crashes:
+            return
+        self._nothing_to_wait_for.set()
+        if self._bundle.timing.survives_crashes:
             self._give_up_after(_PATIENCE_IF_RUN_GOES_ON, "is gone")
         else:
             self._give_up_after(_PATIENCE_IF_RUN_FAILS, "is gone")
@@ -77,5 +95,7 @@ class ControlClient:
     def _read_orders(self) -> None:
         while self._socket.get(EVENTS) & POLLIN:  # type: ignore[operator]
             order = decode_order(self._socket.recv())
-            if not isinstance(order, Probe):
+            if isinstance(order, Acknowledge):
+                self._nothing_to_wait_for.set()
+            elif not isinstance(order, Probe):
                 self.orders.put_nowait(order)

@@ -1,6 +1,7 @@
 """On real sockets, with a tap on every link: agents learn from their inboxes alone."""
 
 import asyncio
+import inspect
 import pickle
 import tempfile
 import time
@@ -8,6 +9,7 @@ from collections import Counter
 
 import cloudpickle
 import msgpack
+import networkx as nx
 import numpy as np
 import pytest
 import zmq
@@ -19,7 +21,7 @@ from netemu.engines.node import serve
 from netemu.prepare import make_plan
 from netemu.scenario.load import load_scenario
 from netemu.transport.endpoints import Endpoints
-from netemu.transport.messages import Ready, Start, Stop, decode_message, encode_order
+from netemu.transport.messages import Acknowledge, Ready, Start, Stop, decode_message, encode_order
 
 EDGES = [(0, 1), (1, 2), (2, 3), (3, 0), (0, 2), (1, 3)]
 
@@ -77,6 +79,7 @@ async def run_tapped(bundles, muted=()):
                 x[report.agent] = np.frombuffer(report.x)
             elif isinstance(report, Ended):
                 assert report.how == "finished", report
+                await observer.send_multipart((route, encode_order(Acknowledge())))
                 ended += 1
         for route in routes:
             await observer.send_multipart((route, encode_order(Stop())))
@@ -99,11 +102,66 @@ async def test_a_link_that_is_in_the_graph_but_delivers_nothing_is_not_in_the_ro
     np.testing.assert_allclose(rows[2], [0, 1 / 2, 1 / 2, 0])
 
 
+# Whatever form a leak of the graph takes, it makes what an agent is told depend on the graph. So
+# these tests change the graph, and compare everything that can be reached from an agent's Setup.
+SIX = [(0, 1), (1, 2), (2, 3), (3, 4), (4, 5), (5, 0), (1, 4), (3, 1)]
+WAYS = [{}, {"loss": 0.2}, {"protocol": "push-pull"}, {"protocol": "dsgt"}, {"protocol": "frsd"}]
+
+
+def flat(x, agent):
+    return 0.0, np.zeros_like(x)
+
+
+def plan_on(edges, settings):
+    graph = nx.DiGraph()
+    graph.add_nodes_from(range(1 + max(map(max, edges))))
+    graph.add_edges_from(edges)
+    given = {"topology": graph, "problem": flat, "parameters": 2, "step": 0.1} | settings
+    return make_plan(load_scenario(None, given)).bundles
+
+
+def contents(value, but=()):
+    """Each attribute pickled: fields, properties, those of its class, and closures with them."""
+    names = [name for name in dir(value) if not name.startswith("__") and name not in but]
+    parts = {name: getattr(value, name) for name in names}
+    return {name: cloudpickle.dumps(p) for name, p in parts.items() if not inspect.ismethod(p)}
+
+
+def renumbered(edges, numbers):
+    return [(numbers[sender], numbers[receiver]) for sender, receiver in edges]
+
+
+@pytest.mark.parametrize("settings", WAYS)
+def test_what_an_agent_is_told_is_the_same_however_the_graph_is_numbered(settings):
+    told = [contents(bundle.setup) for bundle in plan_on(SIX, settings)]
+    for numbers in ([5, 4, 3, 2, 1, 0], [2, 0, 4, 1, 5, 3]):
+        others = plan_on(renumbered(SIX, numbers), settings)
+        assert [contents(bundle.setup) for bundle in others] == told
+
+
+@pytest.mark.parametrize("settings", WAYS)
+def test_another_graph_changes_only_the_times_of_discovery(settings):
+    """T₀ reveals the diameter. These are a few plain numbers, which no numbering changes."""
+
+    def told(edges):
+        setup = plan_on(edges, settings)[0].setup
+        assert all(isinstance(v, int | str | None) for v in vars(setup.discovery).values())
+        return contents(setup, but=["discovery", "objective"])
+
+    assert told(SIX) == told(EDGES) == told([*SIX, (0, 3), (2, 5)])
+
+
+@pytest.mark.parametrize("settings", WAYS)
+def test_a_drivers_bundle_shows_only_its_own_links(settings):
+    first = plan_on(SIX, settings)[0]
+    told = contents(first)
+    far_ones_swapped = renumbered(SIX, [0, 1, 4, 2, 3, 5])
+    assert contents(plan_on(far_ones_swapped, settings)[0]) == told
+
+
 def test_what_an_agent_is_told_does_not_depend_on_its_place_in_the_graph(bundles):
-    first = vars(bundles[0].setup)
-    for bundle in bundles[1:]:
-        differing = {k for k, v in vars(bundle.setup).items() if k == "objective" or v != first[k]}
-        assert differing == {"id", "objective"}
+    told = [contents(bundle.setup, but=["id", "objective"]) for bundle in bundles]
+    assert told == told[:1] * len(bundles)
 
 
 def test_a_bundle_holds_only_its_own_rows():

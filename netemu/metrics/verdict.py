@@ -98,12 +98,12 @@ def _judge_trend(run: Evidence, rows: Rows) -> Judgement:
 
 
 def _is_falling(run: Evidence, rows: Rows) -> bool:
-    if not _falls_lately(run, rows):
-        return False
-    if not run.problem.stochastic or run.optimum_objective is None:
-        return True
+    # On a badly conditioned problem the objective falls long before the distance does.
+    tests = _objective_falls, _error_falls
     earlier = _first_three_quarters(rows)
-    return len(earlier) < 2 or _falls_lately(run, earlier, span=1 / 3)
+    if run.problem.stochastic and run.optimum_objective is not None and len(earlier) > 1:
+        return any(falls(run, rows, 1 / 4) and falls(run, earlier, 1 / 3) for falls in tests)
+    return any(falls(run, rows, 1 / 4) for falls in tests)
 
 
 def _creeps_down(run: Evidence, rows: Rows) -> bool:
@@ -118,10 +118,7 @@ def _first_three_quarters(rows: Rows) -> Rows:
     return [row for row in rows if row["time"] <= last - (last - first) / 4]
 
 
-def _falls_lately(run: Evidence, rows: Rows, span: float = 1 / 4) -> bool:
-    # On a badly conditioned problem the objective falls long before the distance does.
-    if _objective_falls(run, rows, span):
-        return True
+def _error_falls(run: Evidence, rows: Rows, span: float) -> bool:
     error = Trend.of(rows, run.error, span=span)
     if run.problem.stochastic:
         return error.falls(_NOISY_GAIN)

@@ -20,8 +20,10 @@ def error_name(rows: Rows) -> str:
 class Evidence:
     """A run that is over. Times are those of its rows.
 
+    estimated: all rows but the last are estimates, from some of the data.
     x, parts: where the agents ended, and the groups that they ended in.
     step: the protocol's, or None if it only averages.
+    decay_after: the iteration by which the step has halved, if it decays.
     optimum_objective: f(x*), where it is known.
     faults: when a fault began or ended, or an agent died.
     epochs: when an agent began a new epoch, after its first.
@@ -31,9 +33,11 @@ class Evidence:
 
     problem: Problem
     rows: Rows
+    estimated: bool
     x: Vector
     parts: list[list[int]]
     step: float | None
+    decay_after: float | None
     optimum_objective: float | None
     faults: Sequence[float]
     epochs: Sequence[float]
@@ -49,6 +53,16 @@ class Evidence:
     def measured(self) -> bool:
         """Whether any agent was left to be measured."""
         return bool(self.rows) and self.rows[-1][self.error] is not None
+
+    @property
+    def comparable_rows(self) -> Rows:
+        """Those that make a trend. One exact row after estimates would look like a jump."""
+        return self.rows[:-1] if self.estimated and len(self.rows) > 2 else self.rows
+
+    @property
+    def step_has_halved(self) -> bool:
+        """Whether a decaying step has begun to tell."""
+        return self.decay_after is not None and self.rows[-1]["iteration"] >= self.decay_after
 
     @property
     def changes(self) -> list[float]:

@@ -65,14 +65,14 @@ def judge(run: Evidence) -> Judgement:
     if run.target_held or (run.target_held is None and has_arrived(run)):
         return Judgement(Verdict.CONVERGED)
     if run.map_keeps_changing:
-        if _is_falling(run, run.rows):
+        if _is_falling(run, run.comparable_rows):
             return Judgement(Verdict.IMPROVING)
         return Judgement(Verdict.STALLED, Symptom.KEEPS_RESTARTING)
-    calm = rows_since(run.rows, run.last_change)
+    calm = rows_since(run.comparable_rows, run.last_change)
     if run.changes and (run.stale_maps or _is_brief(calm)):
         if not _was_stuck_before(run):
             return Judgement(Verdict.IMPROVING)
-        calm = run.rows
+        calm = run.comparable_rows
     return _judge_trend(run, calm)
 
 
@@ -86,7 +86,8 @@ def _judge_trend(run: Evidence, rows: Rows) -> Judgement:
     if run.problem.stochastic and error.last:
         level = explain_level(run, rows)
         if level is Level.NOISE:
-            return Judgement(Verdict.SETTLED)
+            # A decaying step takes the floor down with it, too slowly to see through the noise.
+            return Judgement(Verdict.IMPROVING if run.step_has_halved else Verdict.SETTLED)
         if level is Level.OFFSET and _creeps_down(run, rows):
             return Judgement(Verdict.IMPROVING)
         oscillates = level is Level.LARGE_STEP
@@ -126,9 +127,6 @@ def _error_falls(run: Evidence, rows: Rows, span: float) -> bool:
 
 
 def _objective_falls(run: Evidence, rows: Rows, span: float) -> bool:
-    # The last row is exact where the others may be estimates, and then is out of line with them.
-    if len(rows) > 2 * _HEALING_ROWS:
-        rows = rows[:-1]
     if run.optimum_objective is None:
         # Thirds hold more rows than quarters, and so show a slow fall through more noise.
         trends = (Trend.of(rows, "objective", span=share) for share in (span, 1 / 3))
@@ -158,8 +156,8 @@ def _was_stuck_before(run: Evidence) -> bool:
 
 
 def _stood_still(run: Evidence) -> bool:
-    errors = [row[run.error] for row in run.rows if row[run.error] is not None]
-    return bool(max(errors) - min(errors) <= _STANDSTILL * max(errors))
+    errors = [row[run.error] for row in run.comparable_rows if row[run.error] is not None]
+    return bool(errors) and max(errors) - min(errors) <= _STANDSTILL * max(errors)
 
 
 def _overshoots(run: Evidence) -> bool:

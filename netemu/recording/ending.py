@@ -69,9 +69,11 @@ def _evidence(
     return Evidence(
         problem=seen.plan.problem,
         rows=curve.rows,
+        estimated=bool(curve.notes),
         x=curve.last.x,
         parts=curve.last.parts,
         step=None if seen.plan.method.protocol.averages else seen.plan.steps.base,
+        decay_after=seen.plan.scenario.protocol.decay_after,
         optimum_objective=optimum_objective,
         faults=[event["time"] for event in faults],
         epochs=_later_epochs(seen),

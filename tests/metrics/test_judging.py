@@ -102,6 +102,18 @@ def test_advice_leaves_out_what_is_in_use():
     assert advice == "To get nearer, lower the step."
 
 
+def test_a_decaying_step_keeps_improving():
+    assert verdict(batch=4, decay_after=30) == "improving"
+
+
+def test_an_exact_last_row_after_estimates_is_no_movement():
+    rows = np.random.default_rng(0).normal(size=(20_000, 100))
+    result = fit(rows, np.sign(rows[:, 0]), problem="mlp", hidden=[32], batch=4, step=1e-9)
+    assert any("estimated" in note for note in result.summary["notes"])
+    assert result.summary["verdict"] == "stalled"
+    assert "hardly moved" in result.summary["advice"]
+
+
 def test_a_noisy_run_that_stands_still_has_stalled():
     summary = fit(batch=4, step=1e-12).summary
     assert summary["verdict"] == "stalled"

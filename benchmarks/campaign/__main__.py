@@ -19,6 +19,10 @@ from benchmarks.campaign.assess import FREE_SECONDS, MOST_GAP, MOST_ITERATIONS, 
 from benchmarks.campaign.cases import make_case
 
 _NEAR_BEST_SHARE = 0.9
+_BARS = {
+    False: f"{MOST_ITERATIONS} times the fewest iterations",
+    True: f"{MOST_GAP} times the least gap",
+}
 
 
 def main() -> int:
@@ -56,6 +60,7 @@ def _line(found: Finding) -> str:
         found.trouble.upper(): found.trouble,
         f"FALSE VERDICT: {found.lie}": found.lie,
         "FAR FROM THE BEST": found.ratio is not None and not found.near_best,
+        "NO STEP WORKS": found.hopeless,
         "SLOW TO CHOOSE": not found.quick,
     }
     facts += [alarm for alarm, raised in alarms.items() if raised]
@@ -65,15 +70,16 @@ def _line(found: Finding) -> str:
 def _summarise(findings: list[Finding]) -> bool:
     """Print the totals, and return whether every target is met."""
     troubled = [found.number for found in findings if found.trouble]
+    hopeless = [found.number for found in findings if found.hopeless]
     lies = [found.number for found in findings if found.lie]
     slow = [found.number for found in findings if not found.quick]
     print(f"\n{len(findings)} cases")
     print(f"diverge, oscillate, stand still or are refused: {len(troubled)} {troubled}")
+    print(f"get nowhere at any step of the grid: {len(hopeless)} {hopeless}")
     print(f"false verdicts: {len(lies)} {lies}")
     print(f"choosing took longer than both the run and {FREE_SECONDS} s: {len(slow)} {slow}")
     stepped = [found for found in findings if found.ratio is not None]
-    for by_gap, bar in ((False, f"{MOST_ITERATIONS} times the fewest iterations"),
-                        (True, f"{MOST_GAP} times the least gap")):  # fmt: skip
+    for by_gap, bar in _BARS.items():
         group = [found for found in stepped if found.by_gap == by_gap]
         if group:
             near = sum(found.near_best for found in group)

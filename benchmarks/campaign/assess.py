@@ -16,6 +16,7 @@ FREE_SECONDS = 2  # for choosing a step, however short the run
 
 _GOAL = 1e-6  # of the first distance
 _ROUNDING = 1e-12  # of the first gap
+_HOPELESS = 0.9  # of the first gap
 _BIASED = ("dgd", "gossip")
 
 
@@ -24,6 +25,7 @@ class Finding:
     """One case's result.
 
     trouble: "diverges", "oscillates", "stands still", "refused: ..." or empty.
+    hopeless: no step of the grid closes even a tenth of the gap, so no choice was right.
     lie: why the verdict is false, or empty.
     ratio: of the iterations, or of the last gap, to the grid's best. None without a grid.
     best_factor: the grid's best step as a multiple of the automatic one.
@@ -41,6 +43,7 @@ class Finding:
     gap: float = 1.0
     choosing: float = 0.0
     running: float = 0.0
+    hopeless: bool = False
 
     @property
     def near_best(self) -> bool:
@@ -83,6 +86,7 @@ def assess(case: Case) -> Finding:
         _last_gap(curve),
         run.choosing,
         run.running,
+        hopeless=bool(grid) and min(map(_last_gap, (curve, *grid))) > _HOPELESS,
     )
 
 
@@ -132,7 +136,7 @@ def _trouble(curve: Curve, grid: list[Curve], *, by_gap: bool) -> str:
         return ""
     if gap > 1.01:
         return "diverges"
-    if 1 - gap < (1 - least) / 10:
+    if least <= _HOPELESS and 1 - gap < (1 - least) / 10:
         return "stands still"
     if by_gap:
         # Noise always moves x. It is an oscillation if a smaller step ends far lower.

@@ -13,7 +13,7 @@ _POLISHING_STEPS = 3  # of Newton's method, once SciPy can no longer see the val
 
 
 class Oracle:
-    """The mean objective of some of a case's agents, and its `optimum`."""
+    """The mean objective of some of a case's agents, its `optimum`, and their `starts`."""
 
     def __init__(self, case: Case, agents: Sequence[int]) -> None:
         self.agents = list(agents)
@@ -23,6 +23,10 @@ class Oracle:
         rows = sum(len(labels) for _, labels in case.rows)
         self._weight = len(case.rows) / rows / len(agents)
         self.optimum = self._solve()
+        self.starts = np.zeros((1, len(self.optimum)))
+        if self._kind == "average":
+            sums = [case.rows[agent][0].sum(axis=0) for agent in agents]
+            self.starts = np.array(sums) * len(case.rows) / rows
 
     def gaps(self, points: Vector) -> Vector:
         """How far the objective is above its minimum, at each row."""

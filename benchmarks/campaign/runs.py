@@ -30,7 +30,7 @@ FACTORS = (1 / 64, 1 / 16, 1 / 8, 1 / 4, 1 / 2, 0.71, 1.41, 2, 2.8, 4, 8, 16, 64
 
 @dataclass(frozen=True)
 class Curve:
-    """A run against the optima of the parts that it ends in. Errors are shares of those at 0.
+    """A run against the optima of the parts that it ends in. Errors are shares of the first.
 
     distances: the furthest agent's from its part's optimum.
     gaps: of the objective at each part's mean x, averaged over the agents.
@@ -64,8 +64,8 @@ class Samples:
             distances.append(np.linalg.norm(x - optimum, axis=-1).max(axis=1))
             means = x.mean(axis=1).reshape(-1, len(optimum))
             gaps.append(len(oracle.agents) * oracle.gaps(means).reshape(len(marks), -1))
-            first_distance = max(first_distance, float(np.linalg.norm(optimum)))
-            first_gap += len(oracle.agents) * oracle.gaps(np.zeros((1, len(optimum))))[0]
+            first_distance = max(first_distance, *np.linalg.norm(oracle.starts - optimum, axis=1))
+            first_gap += len(oracle.agents) * oracle.gaps(oracle.starts).mean()
         return [
             Curve(np.minimum(marks, length), distance / first_distance, gap / first_gap)
             for distance, gap in zip(np.max(distances, 0).T, np.sum(gaps, 0).T, strict=True)

@@ -16,7 +16,7 @@ from netemu.objectives.mlp import Mlp
 from netemu.plan.draft import Draft
 from netemu.plan.network import Network
 
-_FREE_SECONDS = 1.9  # that may be spent on any run, however short
+_FREE_SECONDS = 1.6  # that may be spent on any run, however short
 _SHARE_OF_RUN = 0.8  # that may be spent on a longer one
 _ENOUGH_ITERATIONS = 2000  # more of a run buy no longer trials, unless the network mixes slowly
 _MIXING_TIMES = 4  # an instability shows within a few, and one is about the diameter squared
@@ -29,7 +29,7 @@ _NUMBER_DELIVERED = 0.6e-9
 _ROW_FLOODED = 0.5e-6  # over one link, in discovery
 _LAUNCH_FRAMES = 20  # frames that cost as much as making an agent and its links
 _LINEAR_CALL = 4e-6
-_STACKED_CALL = 10e-6
+_STACKING = 6e-6  # for each gradient of a run of trials
 _LINEAR_ROW = 5e-9
 _FEATURE_READ = 0.3e-9
 _FEATURE_STACKED = 0.1e-9  # for each trial of a stack, once the feature has been read
@@ -48,11 +48,9 @@ def gradient_seconds(loss: Loss, rows: int, points: int = 1) -> float:
     """The price of the gradient over so many rows, at so many points."""
     features = rows * loss.features.size / len(loss)
     if isinstance(loss, Linear):
-        call = _LINEAR_CALL if points == 1 else _STACKED_CALL
         stacked = _FEATURE_STACKED if loss.dense else _SPARSE_FEATURE
-        return float(
-            call + features * _FEATURE_READ + points * (rows * _LINEAR_ROW + features * stacked)
-        )
+        each = rows * _LINEAR_ROW + features * stacked
+        return float(_LINEAR_CALL + features * _FEATURE_READ + points * each)
     if isinstance(loss, Mlp):
         return points * (_MLP_CALL + loss.dimension * (_MLP_WEIGHT + rows * _MLP_WEIGHT_AND_ROW))
     if isinstance(loss, AgentFunction):
@@ -77,7 +75,7 @@ class Costs:
     def budget(self) -> float:
         """The seconds that all trials together may take."""
         iterations = min(self._draft.expected_iterations, self.enough_iterations)
-        run = self._discovery + iterations * self.iteration(1)
+        run = self._discovery + iterations * self._iteration(1, 0)
         return max(_FREE_SECONDS, _SHARE_OF_RUN * run)
 
     @property
@@ -103,10 +101,13 @@ class Costs:
 
     def iteration(self, trials: int) -> float:
         """Of one iteration of a run in which so many trials are stacked."""
+        return self._iteration(trials, _STACKING)
+
+    def _iteration(self, trials: int, overhead: float) -> float:
         rehearsal = self._draft.rehearsal
         exchange = self._frames + trials * self._numbers
         gradient = sum(
-            gradient_seconds(f.loss, min(f.batch or len(f.loss), len(f.loss)), trials)
+            overhead + gradient_seconds(f.loss, min(f.batch or len(f.loss), len(f.loss)), trials)
             for f in self._objectives
         )
         period = rehearsal.exchanges * exchange + rehearsal.gradients * gradient

@@ -20,7 +20,7 @@ _GONE = 0.03  # the share of a nudge below which the rest may be rounding, or qu
 _STEADY = 1.1  # from one quarter of a trial to the next: less growth may be the links' chance
 _FADING = 0.7  # and such a fall is no chance
 _AMPLIFIED = 30  # a nudge that has grown so much, and stays, has become an oscillation
-_LEVEL = 0.01  # a step so small that it gets nowhere may drift up by this share of the error
+_LEVEL = 0.01  # a step so small that it gets nowhere may drift by this share of the error
 _TINY = 1e-300
 
 
@@ -37,6 +37,12 @@ def is_stable(trial: Trial) -> bool:
     if trial.rest_errors is not None:
         return bool(_noise_floor(trial) < first)
     return trial.rest_distances is None or _dies_away(trial.rest_distances)
+
+
+def has_moved(trial: Trial) -> bool:
+    """Whether it has got anywhere at all."""
+    first = trial.errors[0]
+    return bool(first - np.median(_last_quarter(trial.errors)) > _LEVEL * abs(first))
 
 
 def arrival(trial: Trial) -> float:
@@ -85,17 +91,18 @@ class Judge:
         """
         way = trial.step * self._elapsed(self._iterations)
         larger = [other for other in evidence if other.step >= trial.step]
-        leader = min(evidence, key=lambda other: _transients(other)[-1])
-        estimates = []
-        for other in larger:
-            ways = other.step * self._elapsed(other.iterations)
-            logs = _log_envelope(_transients(other))
-            log = np.interp(way, ways, logs)
-            if other is leader and way > ways[-1]:
-                last_halving = logs[-1] - np.interp(ways[-1] / 2, ways, logs)
-                log += last_halving * math.log2(way / ways[-1])
-            estimates.append(math.exp(log))
-        return min(estimates)
+        further = [other for other in larger if self._ways(other)[-1] >= way]
+        if further:
+            guide = min(further, key=lambda other: other.step)
+            return math.exp(np.interp(way, self._ways(guide), _log_envelope(_transients(guide))))
+        guide = min(larger, key=lambda other: _transients(other)[-1])
+        ways, logs = self._ways(guide), _log_envelope(_transients(guide))
+        last_doubling = logs[-1] - np.interp(ways[-1] / 2, ways, logs)
+        return math.exp(logs[-1] + last_doubling * math.log2(way / ways[-1]))
+
+    def _ways(self, trial: Trial) -> Vector:
+        """At each sample, the sum of the steps taken."""
+        return trial.step * self._elapsed(trial.iterations)
 
     def _step_share(self, iteration: float) -> float:
         return 1 / (1 + iteration / (self._decay_after or math.inf))

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from netemu.autostep.cost import Costs
-from netemu.autostep.judge import Judge, arrival, is_stable
+from netemu.autostep.judge import Judge, arrival, has_moved, is_stable
 from netemu.autostep.landscape import Landscape
 from netemu.autostep.trial import Bench, Trial
 from netemu.errors import InputError
@@ -23,6 +23,8 @@ _RUNGS_A_DOUBLING = 3
 _TOP = 4  # times 1/curvature: twice the limit of gradient descent
 _MOST_FLATTENING = 64  # of the curvature between the start and the optimum, that is allowed for
 _DEEPEST = 200  # rungs below the top, about 20 powers of ten
+
+_SETBACK = 54  # rungs above a survey that got nowhere, from which the long trials look down
 
 _MARGIN = 1  # rungs above a step that must be stable too, since the run's luck will differ
 _WALL_MARGIN = 4  # real timing is rougher than a trial's
@@ -83,6 +85,9 @@ class Search:
         if not self._landscape.stochastic:
             # A larger step that is behind after a short trial often leads after a long one.
             centre, offsets = min(centre + _RUNGS_A_DOUBLING, _rung(surveyed.step)), grids.exact
+        if not has_moved(best):
+            # The protocol's first iterations set it back, and a longer trial may make up for that.
+            centre, offsets = _rung(surveyed.step), range(_SETBACK, -1, -_SETBACK // len(offsets))
         final = [centre + offset for offset in offsets]
         longest = int(min(longest, max(2 * arrival(best), _TELLING)))
         margin = partial(self._margin, surveyed, longest)
@@ -120,7 +125,7 @@ class Search:
             else:
                 best = self._judge.best(candidates, self._evidence)
                 affordable = self._left > self._cost(len(_BEYOND), iterations, samples)
-                if moves == _MOST_MOVES or not affordable:
+                if moves == _MOST_MOVES or not affordable or not has_moved(best):
                     return best
                 if _rung(best.step) == lowest:
                     further = [lowest - 2 * rungs for rungs in _BEYOND]

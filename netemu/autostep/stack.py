@@ -6,6 +6,7 @@ minibatches and lose the same messages, so they differ only by their steps and t
 
 from copy import deepcopy
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -62,6 +63,8 @@ class Stack:
 
     def _one_by_one(self, rng: np.random.Generator) -> Gradient:
         samplers = [self.objective.sampler(deepcopy(rng)) for _ in self.starts]
+        if len(samplers) == 1:
+            return partial(_or_infinite, samplers[0])
 
         def gradients(x: Vector) -> Vector:
             points = np.reshape(x, self.starts.shape)

@@ -1,44 +1,240 @@
-"""The automatic step is stable under the scenario's own links, and not far from the best."""
+"""The automatic step on real runs: it arrives, and no other step is much better."""
 
+from dataclasses import replace
+
+import numpy as np
 import pytest
+from scipy.optimize import minimize
+from scipy.special import expit
 
 import netemu
-from netemu import testing
+from netemu import InputError, protocol, testing
+from netemu.prepare import make_plan
+from netemu.protocols import PROTOCOLS
+from netemu.scenario.load import load_scenario
+from tests.quadratics import Quadratics
 
 
-@pytest.mark.parametrize("protocol", ["pull-sum-gt", "dsgt"])
+def run(**settings):
+    return netemu.run(engine="sim", **settings)
+
+
+def steps(**settings):
+    return make_plan(load_scenario(None, settings)).steps
+
+
+def gap(result):
+    """The objective's mean height above its minimum, over the run's last tenth."""
+    rows = result.metrics
+    last = rows[rows.iteration > 0.9 * rows.iteration.max()]
+    return last.objective.mean() - result.summary["optimum_objective"]
+
+
+@pytest.fixture
+def banknote(shared):
+    return shared / "datasets/data_banknote_authentication.txt"
+
+
+def banknote_optimum(path, l2):
+    table = np.loadtxt(path, delimiter=",")
+    rows = table[:, :-1] * (2 * table[:, -1:] - 1)
+
+    def f(x):
+        value = np.logaddexp(0, -rows @ x).mean() + l2 / 2 * x @ x
+        return value, l2 * x - expit(-rows @ x) @ rows / len(rows)
+
+    return minimize(f, np.zeros(4), jac=True, tol=1e-12).x
+
+
+def test_unscaled_columns_with_minibatches_do_not_stand_still():
+    usual = {"topology": "cycle:8", "data": "breast-cancer", "batch": 32}
+    assert run(**usual).summary["objective"] < run(**usual, step=5e-6).summary["objective"] < 0.27
+
+
+@pytest.mark.slow
+def test_a_flat_direction_does_not_make_the_step_tiny(shared):
+    usual = {"topology": "exponential:8", "data": shared / "datasets/a9a", "batch": 32, "l2": 1e-4}
+    assert run(**usual).summary["objective"] < run(**usual, step=0.1).summary["objective"] < 0.33
+
+
+def test_a_small_batch_is_stiffer_than_its_data():
+    rng = np.random.default_rng(0)
+    rows = rng.standard_normal((2000, 20))
+    labels = rows @ rng.standard_normal(20) + 0.1 * rng.standard_normal(2000)
+    optimum = np.linalg.solve(rows.T @ rows / 2000 + 0.01 * np.eye(20), rows.T @ labels / 2000)
+    usual = {"topology": "cycle:8", "problem": "least-squares", "data": (rows, labels), "batch": 4}
+    result = run(**usual)
+    assert np.abs(result.x - optimum).max() < 0.01
+    assert gap(result) < gap(run(**usual, step=0.02))
+
+
+@pytest.mark.slow
+def test_a_bounded_oscillation_is_not_taken_for_stability(banknote):
+    result = run(topology="cycle:40+20", data=banknote, l2=0.1, split="dirichlet:0.1", seed=237)
+    assert np.abs(result.x - banknote_optimum(banknote, 0.1)).max() < 1e-4
+
+
 @pytest.mark.parametrize(
-    "links",
-    [{"latency": "10ms"}, {"latency": "30ms"}, {"bandwidth": "100kbit/s", "queue": 8}],
-    ids=["late", "very late", "queued"],
+    ("loss", "reach"), [(0.6, 2e-3), pytest.param(0.9, 0.3, marks=pytest.mark.slow)]
 )
-def test_it_allows_for_messages_that_miss_their_window(protocol, links):
-    result = testing.run(protocol=protocol, window="1ms", iterations=4000, **links)
-    assert result.summary["verdict"] in ("improving", "converged")
-    assert result.summary["distance"] < result.metrics.distance[0]
+def test_heavy_loss_does_not_make_it_oscillate(banknote, loss, reach):
+    result = run(
+        topology="cycle:8", protocol="pull-diag-gt", data=banknote, split="label", loss=loss
+    )
+    assert np.abs(result.x - banknote_optimum(banknote, 0.01)).max() < reach
+    distances = result.metrics.set_index("iteration").distance
+    assert distances.loc[1800:].max() < 0.8 * distances.loc[900:1100].min()
 
 
 @pytest.mark.parametrize(
-    ("protocol", "graph", "problem"),
+    ("name", "links"),
+    [
+        ("dsgt", {"latency": "10ms"}),
+        pytest.param("pull-sum-gt", {"latency": "30ms"}, marks=pytest.mark.slow),
+        pytest.param("dsgt", {"bandwidth": "100kbit/s", "queue": 8}, marks=pytest.mark.slow),
+        pytest.param("dsgt", {"mtu": 64, "loss": 0.6}, marks=pytest.mark.slow),
+    ],
+    ids=["late", "very late", "queued", "in packets"],
+)
+def test_it_allows_for_what_the_links_do_to_messages(name, links):
+    usual = {"protocol": name, "window": "1ms", "iterations": 2000, **links}
+    automatic = testing.run(**usual).summary
+    usual["iterations"] //= 2
+    for factor in (0.25, 0.5, 2, 4):
+        other = testing.run(**usual, step=factor * automatic["step"]).summary
+        assert other["status"] == "diverged" or other["distance"] > automatic["distance"]
+
+
+@pytest.mark.parametrize(
+    ("name", "graph", "problem"),
     [
         ("pull-sum-gt", "ring:6", {"kind": "logistic"}),
         ("pull-diag-gt", "exponential:8", {"kind": "least-squares"}),
         ("dsgt", "cycle:8", {"data": "breast-cancer", "standardize": True, "split": "label"}),
     ],
 )
-def test_no_step_on_a_grid_is_three_times_as_fast(protocol, graph, problem):
-    usual = {"protocol": protocol, "topology": graph, "problem": problem, "engine": "sim"}
-    automatic = netemu.run(**usual, target=1e-4, iterations=1500).summary
-    third = automatic["target"]["iterations"] // 3
-    for factor in (0.25, 0.5, 2, 3, 4, 6, 8):
-        other = testing.run(**usual, target=1e-4, iterations=third, step=factor * automatic["step"])
+def test_no_step_on_a_grid_is_twice_as_fast(name, graph, problem):
+    usual = {"protocol": name, "topology": graph, "problem": problem, "target": 1e-4}
+    automatic = run(**usual, iterations=1000).summary
+    half = automatic["target"]["iterations"] // 2
+    for factor in (0.25, 0.5, 1.4, 2, 3, 4, 8):
+        other = testing.run(**usual, iterations=half, step=factor * automatic["step"])
         assert not other.summary["target"]["reached"]
 
 
-def test_gradient_noise_lowers_the_step_of_a_long_run():
-    usual = {"protocol": "dsgt", "topology": "complete:4", "engine": "sim", "iterations": 2000}
-    full, noisy = netemu.run(**usual).summary, netemu.run(**usual, batch=2).summary
-    assert noisy["step"] < full["step"] / 10
-    assert (
-        noisy["distance"] < netemu.run(**usual, batch=2, step=full["step"]).summary["distance"] / 3
-    )
+def test_with_noise_a_longer_run_gets_a_smaller_step_unless_the_step_decays():
+    usual = {"protocol": "dsgt", "topology": "complete:4", "batch": 2}
+    short, long = steps(**usual, iterations=200), steps(**usual, iterations=200_000)
+    assert long.base < short.base / 20
+    assert steps(**usual, iterations=200_000, decay_after=100).base > 10 * long.base
+
+
+def test_the_units_of_the_data_scale_the_step_and_nothing_else():
+    rng = np.random.default_rng(1)
+    rows, labels = rng.standard_normal((60, 3)), rng.standard_normal(60)
+    usual = {"topology": "ring:4", "problem": "least-squares", "l2": 0, "iterations": 200}
+    plain, huge = (steps(**usual, data=(rows * unit, labels)).base for unit in (1, 2**30))
+    assert huge * 2**60 == pytest.approx(plain, rel=0.06)
+
+
+def test_a_scenario_always_gets_the_same_step():
+    usual = {"topology": "cycle:5+2", "batch": 3, "loss": 0.3, "iterations": 200}
+    assert steps(**usual) == steps(**usual)
+
+
+def test_a_protocol_that_is_not_separable_gets_about_its_twins_step():
+    usual = {"topology": "cycle:5", "problem": "least-squares", "iterations": 200}
+    own = replace(PROTOCOLS["dsgt"], separable=False)
+    assert 0.6 < steps(protocol=own, **usual).base / steps(protocol="dsgt", **usual).base < 1.7
+
+
+def test_a_protocol_may_depend_on_the_layout_of_x():
+    @protocol
+    async def by_blocks(node):
+        x = node.x0
+        y = g = node.gradient(x)
+        while True:
+            blocks = (x - node.step(0) * y).reshape(2, 3)
+            blocks, y = await node.exchange(average=blocks, conserve=y)
+            x = blocks.ravel()
+            g, previous = node.gradient(x), g
+            y = y + g - previous
+            yield x
+
+    quadratics = Quadratics(4, dimension=6)
+    result = run(protocol=by_blocks, topology="cycle:4", problem=quadratics.problem, iterations=150)
+    assert np.abs(result.x - quadratics.optimum).max() < 1e-8
+
+
+def test_stability_is_not_taken_to_be_monotone():
+    @protocol
+    async def fickle(node):
+        """Gradient descent, but uphill for a band of steps below the good ones."""
+        x, step = node.x0, node.step(0)
+        while True:
+            x = await node.average(x - (-step if 1e-4 < step < 0.05 else step) * node.gradient(x))
+            yield x
+
+    quadratics = Quadratics(3)
+    result = run(protocol=fickle, topology="complete:3", problem=quadratics.problem, iterations=60)
+    assert np.abs(result.x - quadratics.optimum).max() < 1e-8
+
+
+def test_a_protocol_that_no_step_suits_is_refused():
+    @protocol(separable=True)
+    async def runaway(node):
+        x = node.x0
+        while True:
+            x = await node.average(2 * x + 1 - node.step(0) * node.gradient(x) * 0)
+            yield x
+
+    with pytest.raises(InputError, match="unstable on this network at every step"):
+        run(protocol=runaway, topology="ring:3", iterations=50)
+
+
+def test_what_a_protocol_raises_in_the_trials_is_named():
+    @protocol
+    async def brittle(node):
+        for _ in range(5):
+            yield await node.average(node.x0)
+        raise KeyError("lost")
+
+    with pytest.raises(InputError, match=r"failed while steps were being tried \(KeyError"):
+        run(protocol=brittle, topology="ring:3")
+
+
+def test_a_network_with_no_optimum_learns_as_well_as_on_a_grid():
+    usual = {"topology": "cycle:4", "data": "digits", "batch": 16, "iterations": 100}
+    usual["problem"] = {"kind": "mlp", "hidden": [16]}
+    best = min(testing.run(**usual, step=step).summary["objective"] for step in (0.003, 0.01, 0.03))
+    assert run(**usual).summary["objective"] < 1.5 * best
+
+
+def test_each_side_of_a_partition_gets_a_step_for_its_own_objectives():
+    quadratics = Quadratics(5)
+    quadratics.h[:2] *= 30
+    split = {"kind": "partition", "nodes": [0, 1], "at": "20ms"}
+    result = run(topology="complete:5", problem=quadratics.problem, faults=[split], iterations=250)
+    for side in (slice(2), slice(2, 5)):
+        h, c = quadratics.h[side], quadratics.c[side]
+        assert np.abs(result.x[side] - (h * c).sum(0) / h.sum(0)).max() < 1e-6
+
+
+def test_a_map_that_nobody_foresaw_gets_a_step_that_its_stiffest_agent_can_take():
+    quadratics = Quadratics(6)
+    quadratics.h[0] *= 100
+    late = {"kind": "partition", "nodes": [0], "at": "1000s"}
+    usual = {"topology": "complete:6", "problem": quadratics.problem, "iterations": 100}
+    plan = make_plan(load_scenario(None, usual | {"faults": [late]}))
+    alone = plan.network.frozen([], [0]).map
+    assert alone.fingerprint not in plan.steps.foreseen
+    assert 0.01 < plan.steps.on(alone) * quadratics.h[0].max() < 2
+
+
+def test_a_long_schedule_is_not_tried_map_by_map():
+    links = [[i, j] for i in range(6) for j in range(6) if i != j]
+    faults = [
+        {"kind": "cut", "links": [links[k % 30]], "at": f"{k}ms", "until": f"{k + 3}ms"}
+        for k in range(300)
+    ]
+    assert len(steps(topology="complete:6", faults=faults, iterations=200).foreseen) <= 6

@@ -1,0 +1,25 @@
+"""The first cases of the campaign in benchmarks/, and its own checks. Nothing here is timed."""
+
+from dataclasses import replace
+
+import pytest
+
+from benchmarks.campaign.assess import assess
+from benchmarks.campaign.cases import make_case
+
+
+@pytest.mark.slow
+def test_default_runs_arrive_and_say_so_truly():
+    findings = [assess(make_case(number)) for number in range(12)]
+    assert [found for found in findings if found.trouble or found.lie] == []
+    assert sum(found.ratio is not None and not found.near_best for found in findings) <= 1
+
+
+@pytest.mark.parametrize(
+    ("step", "trouble"), [(1e-7, "stands still"), (0.3, ""), (4, "oscillates"), (1e4, "diverges")]
+)
+def test_it_tells_a_bad_step_from_a_good_one(step, trouble):
+    case = make_case(1040)  # logistic, on scaled real data
+    settings = {"step": step, "l2": 0.1, "iterations": 200}
+    found = assess(replace(case, settings=case.settings | settings))
+    assert found.trouble == trouble

@@ -125,13 +125,14 @@ class _Node:
         """Step the driver and feed it frames. Return whether the slice ran out before the work."""
         transport, blocks = self._transport, self._blocks
         send, receive, next_part = transport.send, transport.receive, transport.next_part
-        until = time.monotonic_ns() + _SLICE
+        step, steady_clock = driver.step, time.monotonic_ns
+        until = steady_clock() + _SLICE
         while True:
             if not driver.waiting and (not driver.wake or self._is_due(driver.wake)):
-                frame = driver.step()
+                frame = step()
                 if frame:
                     send(frame)
-                if time.monotonic_ns() > until:
+                if steady_clock() > until:
                     return True
             else:
                 first_part = receive(blocks and not driver.ended)

@@ -21,6 +21,7 @@ _BACKLOG = 16  # frames kept for a listener that is not reading, in a run that c
 # drops, so the limit is this many times the driver's.
 _OVERSIZE = 8
 _send = zmq.backend.Socket.send  # without the Python wrapper, whose options cost time
+_receive = zmq.backend.Socket.recv  # looking it up on a socket goes through pyzmq's __getattr__
 
 
 class ZmqTransport:
@@ -86,7 +87,7 @@ class ZmqTransport:
         """The first part of the next frame, or None."""
         try:
             if wait or self._inbox.get(EVENTS) & POLLIN:  # type: ignore[operator]
-                return self._inbox.recv()
+                return _receive(self._inbox)
         except zmq.Again:
             pass
         return None

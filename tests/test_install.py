@@ -18,6 +18,7 @@ def call(*command, cwd):
 
 
 @pytest.mark.parametrize("source", ["wheel", "git"])
+@pytest.mark.slow
 def test_run_and_report_work_from(source, tmp_path):
     if source == "git" and not (ROOT / ".git").exists():
         pytest.skip("needs a git checkout")

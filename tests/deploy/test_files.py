@@ -19,7 +19,7 @@ from tests.deploy.tools import ROOT
 from tests.shell import ends
 
 
-def test_the_top_level_clone_compose_text_is_current():
+def test_the_top_level_compose_file_is_current():
     assert (ROOT / "docker-compose.yml").read_text() == clone_compose_text(ROOT)
 
 

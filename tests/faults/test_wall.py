@@ -42,6 +42,7 @@ def test_delays_are_slept():
     assert (result.x < 1).all()
 
 
+@pytest.mark.slow
 def test_a_scheduled_crash_kills_a_process_and_a_new_one_rejoins(tmp_path):
     lives = {}
 
@@ -56,6 +57,7 @@ def test_a_scheduled_crash_kills_a_process_and_a_new_one_rejoins(tmp_path):
     assert {"crash", "restart", "epoch"} == set(result.events.event)
 
 
+@pytest.mark.slow
 def test_kill_9_from_outside_leaves_the_others_to_reach_their_optimum(tmp_path):
     size = 20 if FULL else 4
     quadratics, killed = Quadratics(size), []
@@ -74,6 +76,7 @@ def test_kill_9_from_outside_leaves_the_others_to_reach_their_optimum(tmp_path):
     assert "SIGKILL" in result.events.set_index("event").detail["died"]
 
 
+@pytest.mark.slow
 def test_a_pause_a_slow_agent_and_a_partition_heal_on_the_wall_clock():
     faults = [
         fault("pause", [1], "100ms", "1600ms"),

@@ -94,6 +94,7 @@ def test_an_exception_in_one_agent(shell, engine, line, cause):
     assert not list(shell.temp.iterdir())
 
 
+@pytest.mark.slow
 def test_two_runs_at_once_do_not_collide(shell):
     flags = "--topology", "ring:5", "--loss", 0.1, "--iterations", 1000, "--json"
     runs = [shell.netemu("run", *flags) for _ in range(2)]
@@ -103,7 +104,7 @@ def test_two_runs_at_once_do_not_collide(shell):
     assert len(list((shell.folder / "runs").iterdir())) == 2
 
 
-@pytest.mark.parametrize("step", [20, 1000])
+@pytest.mark.parametrize("step", [pytest.param(20, marks=pytest.mark.slow), 1000])
 def test_a_step_that_blows_up_gives_diverged_and_advice(shell, step):
     run = shell.run("--step", step, "--topology", "ring:5", "--out", "run")
     assert (run.returncode, run.err) == (1, "")

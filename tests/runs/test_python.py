@@ -103,6 +103,7 @@ def test_the_target_counts_discovery():
     assert row.time == pytest.approx(0.001 + 0.021 * row.iteration)
 
 
+@pytest.mark.slow
 def test_the_demo_converges():
     summary = netemu.run(Path(__file__).parents[2] / "scenarios/demo.toml").summary
     assert (summary["agents"], summary["engine"]) == (20, "processes")

@@ -8,6 +8,7 @@ import netemu
 from netemu.protocols import PROTOCOLS
 
 ROUGH = {"latency": "50ms", "jitter": "10ms", "loss": 0.2, "batch": 10, "iterations": 300}
+QUICK = {"topology": "ring:4", "iterations": 60, "step": 0.1}
 
 
 def final(folder):
@@ -15,9 +16,10 @@ def final(folder):
         return arrays["x"].tobytes(), arrays["nodes"].tolist()
 
 
-def test_two_runs_and_two_engines_leave_identical_files(tmp_path):
+@pytest.mark.parametrize("size", [QUICK, pytest.param({}, marks=pytest.mark.slow)])
+def test_two_runs_and_two_engines_leave_identical_files(tmp_path, size):
     for out, engine in enumerate(["processes", "processes", "sim"]):
-        netemu.run(engine=engine, out=tmp_path / str(out), **ROUGH)
+        netemu.run(engine=engine, out=tmp_path / str(out), **ROUGH | size)
     folders = sorted(tmp_path.iterdir())
     assert final(folders[0]) == final(folders[1]) == final(folders[2])
     for name in ("metrics.csv", "links.csv", "events.csv"):

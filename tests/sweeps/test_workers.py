@@ -86,7 +86,9 @@ def midway(request, shell):
     return launcher, shell.await_rows(launcher, 1, "cells/2_100000000")
 
 
-@pytest.mark.parametrize("midway", ["sim", "processes"], indirect=True)
+@pytest.mark.parametrize(
+    "midway", ["sim", pytest.param("processes", marks=pytest.mark.slow)], indirect=True
+)
 def test_ctrl_c_keeps_the_finished_cells_and_leaves_no_process(midway, tmp_path):
     launcher, family = midway
     os.killpg(launcher.pid, signal.SIGINT)

@@ -11,15 +11,13 @@ from typing import TYPE_CHECKING, Any
 
 from netemu.errors import InputError
 from netemu.paths import user_path
-from netemu.runfolder.layout import AGENTS, EVENTS, FORMAT, LINKS, SAMPLES, TRACE, Table
+from netemu.runfolder.layout import AGENTS, EVENTS, LINKS, SAMPLES, TRACE, Table
 from netemu.runfolder.reading import read_rows, read_run
 from netemu.runfolder.record import RunRecord
 from netemu.runfolder.tables import TableRow
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
-
-__all__ = ["FORMAT", "Result", "load"]
 
 
 class Result(RunRecord):

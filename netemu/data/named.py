@@ -11,6 +11,7 @@ from typing import Any
 from netemu.data.dataset import Dataset
 from netemu.errors import InputError
 from netemu.paths import user_path
+from netemu.progress import share_bar
 
 _LIBSVM = "https://www.csie.ntu.edu.tw/~cjlin/libsvmtools/datasets/binary"
 _TIMEOUT_SECONDS = 20
@@ -96,18 +97,15 @@ def _fetch(name: str, folder: Path, read: Callable[[Path], Dataset]) -> None:
 def _download(url: str, path: Path) -> None:
     from urllib.request import urlopen
 
-    from rich.console import Console
-    from rich.progress import DownloadColumn, Progress
-
-    columns = (*Progress.get_default_columns(), DownloadColumn())
-    console = Console(stderr=True, force_jupyter=False)  # whose bar would need ipywidgets
     with (
         urlopen(url, timeout=_TIMEOUT_SECONDS) as response,
         path.open("wb") as file,
-        Progress(*columns, console=console, redirect_stdout=False) as progress,
+        share_bar(True, path.name) as show,
     ):
-        task = progress.add_task(path.name, total=response.length)
+        total, done = response.length, 0
         while chunk := response.read(2**16):
-            progress.advance(task, file.write(chunk))
+            done += file.write(chunk)
+            if total:
+                show(done / total, path.name)
         if response.length:
             raise OSError("the connection closed early")

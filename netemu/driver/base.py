@@ -135,11 +135,13 @@ class Driver(ABC):
         self._mark = self._timing.sampling.after(self._mark)
 
     def _sample_of(self, mark: int, time: int, x: bytes | None) -> Sample:
-        messages = volume = 0
+        messages = volume = flood_volume = 0
         for link in self._links:
             messages += link.sent
             volume += link.bytes
-        return Sample(self.id, self._born, mark, time, *self._counts(), messages, volume, x)
+            flood_volume += link.flood_bytes
+        counts = self._counts()
+        return Sample(self.id, self._born, mark, time, *counts, messages, volume, x, flood_volume)
 
     def _counts(self) -> Counts:
         earlier, work = self._earlier, self.agent.work

@@ -28,6 +28,7 @@ class Sample(NamedTuple):
     messages: int
     volume: int  # in bytes
     x: bytes | None
+    flood_volume: int = 0  # of `volume`, the rows of the map
 
 
 class EpochBegan(NamedTuple):

@@ -114,8 +114,3 @@ def combine(parts: Sequence[PartState], measures: Sequence[Measures]) -> Measure
         else:
             combined[name] = float(np.average(values, weights=sizes))
     return combined
-
-
-def optimum_objective(problem: Problem, part: Sequence[int]) -> float | None:
-    """f(x*) of one part, if that is known."""
-    return problem.least_value(part)

@@ -47,7 +47,7 @@ def _bar(run: Evidence, part: Sequence[int], optimum: Vector, scales: Vector) ->
     bar = TOLERANCE * _longest((starts - optimum) * scales)
     rounding = _ROUNDING * _longest(optimum * scales)
     # One huge term of x*, such as an intercept, must not hide the others' errors.
-    residual = abs(float(problem.evaluate(optimum[None], part)[0][0])) ** 0.5
+    residual = abs(problem.least_value(part) or 0.0) ** 0.5
     if residual > rounding:
         bar = min(bar, _OF_RESIDUAL * residual)
     # Where x* is the cold start there was no way to go, and other lengths must serve.

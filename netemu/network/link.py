@@ -41,6 +41,7 @@ class Link:
         self.serial = 0
         self.sent = self.bytes = self.lost = self.late = 0
         self.duplicated = self.corrupted = self.overflowed = self.blocked = self.bursts = 0
+        self.flood_bytes = 0  # of `bytes`, those that were rows of the map
         self._reliable = reliable
         self._losing: bool | None = None  # whether the last message was lost, once there is one
         # The usual link needs no draw and no record of its delays.
@@ -57,6 +58,9 @@ class Link:
         sent, size = frame.sent, frame.size
         self.sent += 1
         self.bytes += size
+        rows = frame.payload.rows if frame.payload else b""
+        if rows:
+            self.flood_bytes += len(rows)
         if self._fixed_delay is not None and not lag:
             return (sent + self._fixed_delay,)
         timeline = self.timeline
@@ -77,6 +81,7 @@ class Link:
                 return ()
             self.sent += 1
             self.bytes += size
+            self.flood_bytes += len(rows)
             leaves += model.retry + model.transmission(size)
         delay = model.delay(self._draw()) if model.jitter else model.latency
         arrival = leaves + lag + delay

@@ -74,9 +74,14 @@ class Curve:
         return self.joiner.next_mark
 
     @property
+    def is_estimated(self) -> bool:
+        """Whether the rows before the last come from a subset of the data."""
+        return self._estimate is not None and len(self.rows) > 1
+
+    @property
     def notes(self) -> list[str]:
         """What a reader of the curve should know."""
-        if self._estimate is None or len(self.rows) < 2:
+        if self._estimate is None or not self.is_estimated:
             return []
         rows = self._estimate.rows + self._estimate.test_rows
         return [

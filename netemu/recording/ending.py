@@ -1,13 +1,15 @@
 """How a run ended: its status, from what the drivers reported, and its verdict."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from netemu.agent import Pacing
+from netemu.driver.reports import Ended
 from netemu.metrics.advice import advise, advise_on_divergence
 from netemu.metrics.evidence import Evidence
 from netemu.metrics.verdict import Verdict, blew_up, judge
 from netemu.recording.events import fault_events
-from netemu.recording.observer import Observer
+from netemu.recording.observer import NO_AGENT, Observer
 from netemu.units import SECOND
 
 
@@ -34,8 +36,7 @@ def judge_ending(
     """The ending of a run that is over. The keywords are facts that its summary also gives."""
     plan, names = seen.plan, seen.plan.graph.names
     if seen.failure:
-        who = f"agent {names[seen.failure.agent]}" if seen.failure.agent >= 0 else "the engine"
-        return Ending("failed", Verdict.UNKNOWN, f"{who} failed: {seen.failure.cause}")
+        return Ending("failed", Verdict.UNKNOWN, _reason_of(seen.failure, names))
     if seen.divergence:
         who, when = names[seen.divergence.agent], seen.divergence.iterations + 1
         return _diverged(seen, f"agent {who}'s numbers blew up in iteration {when}")
@@ -54,6 +55,12 @@ def judge_ending(
     return Ending("finished", judgement.verdict, None, advice)
 
 
+def _reason_of(failure: Ended, names: Sequence[str]) -> str:
+    if failure.agent == NO_AGENT:
+        return failure.cause
+    return f"agent {names[failure.agent]} failed: {failure.cause}"
+
+
 def _diverged(seen: Observer, what: str) -> Ending:
     advice = advise_on_divergence(seen.plan)
     return Ending("diverged", Verdict.STALLED, f"{what}; {advice}" if advice else what)
@@ -69,7 +76,7 @@ def _evidence(
     return Evidence(
         problem=seen.plan.problem,
         rows=curve.rows,
-        estimated=bool(curve.notes),
+        estimated=curve.is_estimated,
         x=curve.last.x,
         parts=curve.last.parts,
         step=None if seen.plan.method.protocol.averages else seen.plan.steps.base,

@@ -45,6 +45,7 @@ class Point:
     counts: the columns of metrics.csv that come before the measures.
     work: by agent.
     progress: the share of the run's iterations, or of its duration, that is done.
+    flood_bytes: of the bytes in `counts`, the rows of the map that frames have carried since T₀.
     """
 
     mark: int
@@ -53,6 +54,7 @@ class Point:
     progress: float
     snapshot: Snapshot
     problem: Problem
+    flood_bytes: int = 0
 
     @cached_property
     def parts(self) -> list[PartState]:
@@ -77,6 +79,7 @@ class Joiner:
         self._heard: dict[tuple[int, int], Sample] = {}  # the same, joined or not
         self._x = np.full((self._size, plan.problem.dimension), np.nan)
         self._time = 0
+        self._first_flood = 0  # the bytes of rows that were sent before T₀
 
     def add(self, sample: Sample) -> None:
         """Take a sample, and make every point that it completes."""
@@ -165,12 +168,14 @@ class Joiner:
             self._joined[agent, sample.born] = sample
             self._x[agent] = np.nan if sample.x is None else np.frombuffer(sample.x)
         volume = sum(sample.volume for sample in self._joined.values())
+        flood_volume = sum(sample.flood_volume for sample in self._joined.values())
         work = self._work_by_agent()
         # Under async pacing agents differ, and the counts are those of the fastest.
         fastest = max(work)
         if not mark:
             messages = sum(sample.messages for sample in samples.values())
             self.discovery = DiscoveryCost(time, messages, volume)
+            self._first_flood = flood_volume
             fastest = Work()
         elapsed = time - self.discovery.time
         counts = {
@@ -184,7 +189,8 @@ class Joiner:
         progress = min(max(fastest.iterations / timing.iterations, elapsed / timing.duration), 1)
         end = elapsed if mark == LAST else self._likely_end(elapsed, fastest.iterations)
         snapshot = Snapshot(self._x.copy(), self._plan.parts(elapsed, end, self.dead))
-        self._on_point(Point(mark, counts, work, progress, snapshot, self._plan.problem))
+        flooded = flood_volume - self._first_flood
+        self._on_point(Point(mark, counts, work, progress, snapshot, self._plan.problem, flooded))
 
     def _likely_end(self, elapsed: int, iterations: int) -> int:
         """When, after T₀, the run would end at its nominal pace."""

@@ -5,12 +5,12 @@ import time
 from typing import Any
 
 from netemu.agent import Pacing
-from netemu.metrics.measures import NAMES, optimum_objective
+from netemu.metrics.measures import NAMES
 from netemu.recording.ending import RUNNING, judge_ending
 from netemu.recording.events import idle_faults
 from netemu.recording.observer import Observer
 from netemu.recording.target import target_summary
-from netemu.result import FORMAT
+from netemu.runfolder.layout import FORMAT
 from netemu.units import SECOND
 
 
@@ -87,7 +87,7 @@ def _parts(seen: Observer) -> dict[str, Any]:
     described: list[dict[str, Any]] = [
         {
             "agents": [names[agent] for agent in part],
-            "optimum_objective": optimum_objective(plan.problem, part),
+            "optimum_objective": plan.problem.least_value(part),
             **measures,
         }
         for part, measures in zip(parts, seen.curve.last_parts, strict=True)

@@ -5,6 +5,8 @@ from typing import Any
 from netemu.recording.observer import Observer
 from netemu.units import SECOND
 
+_COSTS = "iterations", "exchanges", "gradients", "seconds", "bytes", "discovery_bytes"
+
 
 def target_summary(seen: Observer) -> dict[str, Any] | None:
     """The cost of first meeting the target, discovery included, and whether it still `held`."""
@@ -18,7 +20,7 @@ def target_summary(seen: Observer) -> dict[str, Any] | None:
         "held": curve.target_holds,
     }
     if curve.search.found is None:
-        return summary | dict.fromkeys(("iterations", "exchanges", "gradients", "seconds", "bytes"))
+        return summary | dict.fromkeys(_COSTS)
     counts = curve.search.found.counts
     return summary | {
         "iterations": counts["iteration"],
@@ -26,4 +28,5 @@ def target_summary(seen: Observer) -> dict[str, Any] | None:
         "gradients": counts["gradients"],
         "seconds": counts["time"] + curve.discovery.time / SECOND,
         "bytes": counts["bytes"] + curve.discovery.bytes,
+        "discovery_bytes": curve.discovery.bytes + curve.search.found.flood_bytes,
     }

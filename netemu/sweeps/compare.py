@@ -142,13 +142,13 @@ def _badness(group: Group, cost: Cost, measure: str) -> _Badness:
 
 
 def _rank(panel: list[Group]) -> None:
-    """A rank is one more than the number of groups that are cheaper by over the margin."""
+    """A rank is one more than the number of groups that are cheaper."""
     for cost in COSTS.values():
         spreads = {group: group.cost(cost) for group in panel}
         medians = {group: spread.median for group, spread in spreads.items() if spread}
         in_order = sorted(medians.values())
         for group, value in medians.items():
-            group.ranks[cost.name] = bisect_left(in_order, value / (1 + cost.margin)) + 1
+            group.ranks[cost.name] = bisect_left(in_order, value) + 1
 
 
 def _spread(values: Iterable[float | None]) -> Spread | None:

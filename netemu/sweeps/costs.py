@@ -10,21 +10,15 @@ from typing import Any, NamedTuple
 from netemu.report.text import seconds, volume
 
 _NANOSECOND_DIGITS = 9  # the clock's own, so that a subtraction's rounding breaks no tie
-# The flood's last rows and its repeats ride on later frames. A target's cost is known only to this.
-_BYTES_MARGIN = 0.05
 
 
 class Cost(NamedTuple):
-    """`name` is the user's word for it, and `key` that of a summary and of the tables' columns.
-
-    margin: how much dearer than another a row may be, and still share its rank.
-    """
+    """`name` is the user's word for it, and `key` that of a summary and of the tables' columns."""
 
     name: str
     key: str
     show: Callable[[float], str]
     paid_by_discovery: bool = False
-    margin: float = 0.0
 
     def of_target(self, summary: Mapping[str, Any]) -> float | None:
         """What the run spent on its target after discovery, if it got there."""
@@ -35,9 +29,13 @@ class Cost(NamedTuple):
         return spent
 
     def of_discovery(self, summary: Mapping[str, Any]) -> float | None:
-        """What the run spent on discovery, if there was a run and discovery has this cost."""
-        spent: float | None = summary.get("discovery", {}).get(self.key)
-        return spent
+        """What the run spent on discovery, if there was a run and discovery has this cost.
+
+        That includes the rows of the map that later frames carried, on the way to the target.
+        """
+        by_the_start = summary.get("discovery", {}).get(self.key)
+        spent: float | None = (summary.get("target") or {}).get(f"discovery_{self.key}")
+        return by_the_start if spent is None else spent
 
 
 _count = "{:,.0f}".format
@@ -48,7 +46,7 @@ COSTS = {
         Cost("exchanges", "exchanges", _count),
         Cost("gradients", "gradients", _count),
         Cost("time", "seconds", seconds, paid_by_discovery=True),
-        Cost("bytes", "bytes", volume, paid_by_discovery=True, margin=_BYTES_MARGIN),
+        Cost("bytes", "bytes", volume, paid_by_discovery=True),
     )
 }
 DISCOVERY_COSTS = [cost for cost in COSTS.values() if cost.paid_by_discovery]

@@ -75,7 +75,8 @@ def test_the_cost_of_the_target_and_of_discovery_add_up_to_the_runs(swept):
     row = run.metrics[run.metrics.distance <= 0.01].iloc[0]
     discovery = run.summary["discovery"]
     assert discovery["bytes"] > 0
-    assert (cell["target_bytes"], cell["discovery_bytes"]) == (row.bytes, discovery["bytes"])
+    assert cell["target_bytes"] + cell["discovery_bytes"] == row.bytes + discovery["bytes"]
+    assert cell["discovery_bytes"] >= discovery["bytes"]
     assert cell["target_seconds"] == pytest.approx(row.time)
     total = cell["target_seconds"] + cell["discovery_seconds"]
     assert total == pytest.approx(run.summary["target"]["seconds"])

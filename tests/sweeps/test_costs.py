@@ -3,6 +3,7 @@
 import json
 
 import numpy as np
+import pytest
 from typer.testing import CliRunner
 
 import netemu
@@ -27,6 +28,16 @@ def test_a_copy_of_a_built_in_protocol_ranks_as_it_does():
     assert copy["discovery_bytes"] > 10 * built_in["discovery_bytes"]
     for cost in ("iterations", "exchanges", "gradients", "seconds", "bytes"):
         assert copy[f"rank_{cost}"] == built_in[f"rank_{cost}"] == 1
+    assert copy["target_bytes"] == built_in["target_bytes"]
+
+
+def test_the_repeats_of_the_map_under_loss_are_discoverys_bytes():
+    settings = {"topology": "cycle:6", "step": 0.2, "iterations": 400, "loss": 0.1}
+    sweep = netemu.sweep(vary={"protocol": ["dsgt", my_dsgt]}, target=1e-3, jobs=1, **settings)
+    built_in, copy = (
+        row["target_bytes"] / row["target_iterations"] for row in sweep.summary["table"]
+    )
+    assert copy == pytest.approx(built_in, rel=0.001)
 
 
 def test_an_accuracy_can_be_the_target():

@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 import netemu
-from netemu.scenario.load import load_scenario, read_tables
+from netemu.scenario.files import read_tables
+from netemu.scenario.load import load_scenario
 from netemu.sweeps.cells import make_cells
 from netemu.sweeps.design import make_design
 

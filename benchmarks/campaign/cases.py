@@ -18,7 +18,8 @@ _OPTIMIZING = (
 )  # fmt: skip
 _AVERAGING = ("gossip", "pull-sum", "pull-diag")
 _AVERAGING_SHARE = 0.06  # they have no step, and test only the verdicts
-_NEED_A_DIAGONAL = ("pull-diag", "pull-diag-gt", "frozen", "frsd")
+# The others need a diagonal or a W, and `skewed` has neither.
+_RUN_ON_SKEWED = ("gossip", "pull-sum", "pull-sum-gt", "mg-pull-sum-gt", "push-pull")
 _TWO_WAY = ("cycle", "complete", "star", "grid", "torus")
 _ONE_WAY = ("paper-ring", "ring", "cycle+", "exponential", "random", "geometric", "skewed")
 _DATA = (
@@ -76,7 +77,7 @@ def _pick(rng: np.random.Generator, choices: tuple[Any, ...]) -> Any:
 
 def _graph(rng: np.random.Generator, protocol: str) -> tuple[str, int]:
     families = _TWO_WAY if protocol == "ass-dsgt" else _TWO_WAY + _ONE_WAY
-    if protocol in _NEED_A_DIAGONAL:
+    if protocol not in _RUN_ON_SKEWED:
         families = tuple(family for family in families if family != "skewed")
     family, agents = _pick(rng, families), _pick(rng, (8, 8, 10, 12, 16, 20, 30, 40))
     if family == "paper-ring":

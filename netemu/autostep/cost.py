@@ -40,8 +40,8 @@ _MLP_WEIGHT_AND_ROW = 0.08e-9
 # What users' code costs is unknown. A high guess keeps trials within their share of the run.
 _FUNCTION_CALL = 50e-6
 _FUNCTION_FEATURE = 3e-9
-_MODULE_CALL = 1e-3
-_MODULE_ROW = 100e-6
+_MODULE_CALL = 0.5e-3
+_MODULE_FEATURE = 0.15e-6  # as in a small convolutional network
 
 
 def gradient_seconds(loss: Loss, rows: int, points: int = 1) -> float:
@@ -57,7 +57,7 @@ def gradient_seconds(loss: Loss, rows: int, points: int = 1) -> float:
         return points * rows * _FUNCTION_CALL
     if isinstance(loss, RowFunction):
         return float(points * (_FUNCTION_CALL + features * _FUNCTION_FEATURE))
-    return points * (_MODULE_CALL + rows * _MODULE_ROW)
+    return float(points * (_MODULE_CALL + features * _MODULE_FEATURE))
 
 
 class Costs:

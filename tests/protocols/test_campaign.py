@@ -16,7 +16,7 @@ def test_default_runs_arrive_and_say_so_truly():
 
 
 @pytest.mark.parametrize(
-    ("step", "trouble"), [(1e-7, "stands still"), (0.3, ""), (4, "oscillates"), (1e4, "diverges")]
+    ("step", "trouble"), [(1e-7, "stands still"), (0.3, ""), (2.9, "oscillates"), (1e4, "diverges")]
 )
 def test_it_tells_a_bad_step_from_a_good_one(step, trouble):
     case = make_case(1040)  # logistic, on scaled real data

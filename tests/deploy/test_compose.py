@@ -81,22 +81,22 @@ print(sorted(found))
 
 
 def test_twenty_containers_train_on_a9a_and_each_sees_only_its_own_rows(image, shell, shared):
-    settings = {"data": shared / "datasets/a9a", "topology": "exponential:20", "iterations": 1000}
-    run = Run(shell, **settings)
-    output("docker", "pause", run.container(0))  # the run must not end under the search
+    settings = {"data": shared / "datasets/a9a", "topology": "exponential:20"}
+    run = Run(shell, iterations=10**8, **settings)  # it must not end under the search
     objectives = make_plan(load_scenario(None, settings | {"step": 0.1})).problem.objectives
     marks = [_some_rows(objective.loss.features).hex() for objective in objectives]
     search = shell.start("docker", "exec", run.container(7), "python", "-c", _SEARCH, *marks)
     assert ends(search) == "[7]\n"
     containers = json.loads(output("docker", "inspect", *run.containers()))
-    output("docker", "unpause", run.container(0))
     assert len(containers) == 20 + 1
     for container in containers:
         assert len(container["Mounts"]) == 1
         assert not container["HostConfig"]["PortBindings"]
         assert not container["Config"]["User"].startswith("0")
     assert json.loads(output("docker", "network", "inspect", run.network))[0]["Internal"]
-    ends(run.launcher)
+    until(lambda: shell.summary()["iterations"] >= 1000)
+    run.launcher.terminate()
+    ends(run.launcher, 130)
     assert shell.summary()["distance"] < 1e-3
 
 

@@ -85,11 +85,13 @@ def test_a_broken_link_fails_the_run_by_name(trio, damage):
 
 
 @pytest.mark.parametrize("damage", ["reset", pytest.param("silent", marks=pytest.mark.deploy)])
+@pytest.mark.slow
 def test_a_broken_connection_to_the_observer_fails_the_run(trio, damage):
     trio.hosts["observer"] = place = {"address": trio.hosts["observer"]}
     assert "its connection to the observer broke" in failure_after(damage, place, trio)
 
 
+@pytest.mark.slow
 def test_a_link_that_never_connects_is_named(trio):
     trio.hosts["agents"]["cy"]["bind"] = "127.0.0.2"
     trio.bundle(**LOSSY)

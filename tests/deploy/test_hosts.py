@@ -48,6 +48,7 @@ def test_own_code_travels_in_the_bundles_and_gives_the_bits_of_sim(trio, shell):
     assert [stat.S_IMODE(path.stat().st_mode) for path in files] == [0o600] * 4
 
 
+@pytest.mark.slow
 def test_a_peer_that_never_appears_is_named(trio, shell):
     trio.bundle(**LOSSY)
     ada = trio.node("ada")
@@ -64,6 +65,7 @@ def test_a_node_names_an_observer_that_never_appears(trio):
     assert f"the observer at {trio.hosts['observer']} did not appear within 1 s" in said
 
 
+@pytest.mark.slow
 def test_nodes_exit_and_keep_their_x_when_the_observer_is_killed(trio, shell):
     trio.bundle(clock="virtual", iterations=10**8, step=0.1)
     observer, nodes = trio.observer(), list(map(trio.node, NAMES))
@@ -128,6 +130,7 @@ def write_rows(trio, folder, rng, count):
     return np.concatenate(tables)
 
 
+@pytest.mark.slow
 def test_rows_are_read_on_the_host_and_checked_against_the_plan(trio, shell):
     rows = write_rows(trio, shell.folder / "rows", np.random.default_rng(0), 20)
     trio.bundle(clock="virtual", problem="least-squares", data="rows", **LOSSY)
@@ -138,6 +141,7 @@ def test_rows_are_read_on_the_host_and_checked_against_the_plan(trio, shell):
     assert "does not hold this agent's share" in ends(trio.node("ada", "--out=again.npz"), 2)
 
 
+@pytest.mark.slow
 def test_rows_that_the_planner_never_saw_reach_their_optimum_unmeasured(trio, shell):
     rng = np.random.default_rng(0)
     write_rows(trio, shell.folder / "sample", rng, 30)

@@ -66,8 +66,11 @@ def test_more_requests_and_answers_than_a_socket_holds_do_not_deadlock(monkeypat
     monkeypatch.setattr(socket, "socketpair", cramped)
     exits = []
     with closing(ForkClient()) as forks:
-        for agent in range(60):  # with no bundle file, each exits at once
+        forks.spawn(0)  # with no bundle file, each exits at once
+        exits += until(lambda: list(forks.exits()))
+        for agent in range(1, 60):
             forks.spawn(agent)
+            time.sleep(0.01)  # as while a bundle file is written, when nothing is read
         while len(exits) < 60:
             exits += forks.exits()
             time.sleep(0.005)

@@ -4,7 +4,7 @@ A fault says only what it would do alone. `Schedule` settles what happens where 
 """
 
 from collections.abc import Iterable, Mapping, Sequence, Set
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from random import Random
 from typing import Any, ClassVar, Literal, NamedTuple, Self
 
@@ -73,14 +73,22 @@ class Fault:
 
     @classmethod
     def draw(cls, rng: Random, targets: Targets) -> dict[str, Any]:
-        """Random keys for the chaos search, as a scenario has them, but `kind` and the times."""
+        """Random keys for the chaos search, as a scenario has them, but `kind` and the times.
+
+        A kind with keys that it needs must add them.
+        """
         if cls.target == "links":
             return {"links": targets.some_links(rng)}
         return {"nodes": targets.some_agents(rng)}
 
     def placed(self, edges: Iterable[Edge]) -> Self:
-        """The fault on a graph with these links. It raises a ValueError if it does not fit."""
-        return self
+        """The fault on a graph with these links. It raises a ValueError if it does not fit.
+
+        By default, a kind that names agents and acts on links strikes all of those agents' links.
+        """
+        if self.target == "links" or self.on_link() == {}:
+            return self
+        return replace(self, edges=frozenset(e for e in edges if not self.nodes.isdisjoint(e)))
 
     def on_agent(self) -> Health:
         """The health that it gives each of its `nodes`."""

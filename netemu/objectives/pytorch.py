@@ -132,7 +132,8 @@ class TorchObjective(Objective):
         loss = self.loss
         [seeds] = rng.spawn(1)
         training = _TrainingLoss(loss.features, loss.labels, loss.model.for_training(), seeds)
-        return Objective(**(vars(self) | {"loss": training})).sampler(rng)
+        fields: dict[str, Any] = vars(self) | {"loss": training}
+        return Objective(**fields).sampler(rng)
 
 
 def _value_and_gradient(

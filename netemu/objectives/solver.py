@@ -175,5 +175,5 @@ def _hessian_root(f: Objective, loss: Linear, x: Vector) -> Vector:
     root: Vector = np.sqrt(f.l2) * np.eye(len(x))
     for features, _ in loss.blocks(4096):
         rows = features * (np.sqrt(f.weight) * loss.bends(features @ x))[:, None]
-        root = np.linalg.qr(np.vstack([root, rows]), mode="r")
+        root = np.asarray(np.linalg.qr(np.vstack([root, rows]), mode="r"))
     return root

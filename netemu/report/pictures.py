@@ -19,6 +19,7 @@ from netemu.topology.picture import MOST_LINK_LABELS, draw
 from netemu.units import SECOND
 
 _MOST_VECTOR_LINKS = 1200  # past this a PNG is smaller than an SVG, and quicker to show
+_SHOWN_BY_DISTANCE = "mean_distance"  # its curve would only repeat that one
 
 
 class Image(NamedTuple):
@@ -33,9 +34,8 @@ def curves(groups: Groups) -> Iterator[Image]:
     """The error against iterations, time and bytes, and then the other measures."""
     runs = [run for group in groups.values() for run in group]
     error = common_error(runs)
-    third = "test_accuracy" if _varies(runs, "test_accuracy") else "grad_norm"
     panels = [(error, against) for against in ("iteration", "time", "bytes")]
-    panels += [(m, "iteration") for m in ("objective", "consensus_error", third) if m != error]
+    panels += [(m, "iteration") for m in METRICS if m not in (error, _SHOWN_BY_DISTANCE)]
     for measure, against in panels:
         if _varies(runs, measure) and _varies(runs, against):
             figure = Figure(figsize=(4.4, 3.2), layout="constrained")

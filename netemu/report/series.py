@@ -73,7 +73,7 @@ def _with_fault_numbers(events: list[TableRow]) -> list[TableRow]:
 
     There, an end is taken for that of the earliest open fault of its kind on the same agents.
     """
-    if all("fault" in event for event in events):
+    if any(event.get("fault") is not None for event in events):
         return events
     awaited: dict[tuple[str, str], deque[int]] = defaultdict(deque)
     numbered = []

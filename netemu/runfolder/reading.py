@@ -69,6 +69,8 @@ def read_rows(folder: Path, table: layout.Table, summary: dict[str, Any]) -> lis
 
 
 def _read_summary(folder: Path) -> dict[str, Any]:
+    if (folder / "cells.csv").is_file():
+        raise InputError(f"{folder} is a sweep; load a run in its cells/, or use `netemu report`")
     if not (folder / layout.SUMMARY).is_file() and not (folder / layout.SAMPLES.file).is_file():
         raise InputError(f"{folder} is not a run folder: it has no {layout.SUMMARY}")
     # Asked before and after, since the run may end or begin while its summary is read.

@@ -120,3 +120,18 @@ def test_links_and_faults_need_no_heavy_library():
         "print({'pydantic', 'scipy', 'networkx'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
+
+
+def test_a_kind_that_names_agents_and_acts_on_links_strikes_their_links(monkeypatch):
+    class Jam(Fault):
+        kind, ending = "jam", "clear"
+
+        def on_link(self):
+            return {"loss": 0.5}
+
+    monkeypatch.setitem(KINDS, "jam", Jam)
+    links = run(faults=[fault("jam", [1])], **RING).links
+    assert links[links.lost > 0][["sender", "receiver"]].to_numpy().tolist() == [
+        ["0", "1"],
+        ["1", "2"],
+    ]

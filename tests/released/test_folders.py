@@ -7,12 +7,14 @@ import csv
 import json
 import shutil
 import sys
+import tomllib
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import netemu
+from netemu.report.series import fault_spans
 from tests.examples import succeed
 
 FOLDERS = Path(__file__).with_name("folders")
@@ -99,3 +101,11 @@ def test_the_command_reports_a_folder_that_was_moved(name, shown, tmp_path):
     shutil.copytree(FOLDERS / name, tmp_path / "moved")
     succeed([sys.executable, "-m", "netemu", "report", "moved"], tmp_path)
     assert shown in (tmp_path / "moved/report.html").read_text()
+
+
+def test_the_faults_of_a_run_are_marked_on_its_plots():
+    result = netemu.load(FOLDERS / "faults")
+    scheduled = tomllib.loads(result.scenario)["faults"]
+    spans = list(fault_spans(result, "time"))
+    assert sorted(span.kind for span in spans) == sorted(fault["kind"] for fault in scheduled)
+    assert sum(span.end is not None for span in spans) == sum("until" in f for f in scheduled)

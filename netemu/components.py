@@ -6,10 +6,10 @@ takes far longer than searching the graph of a usual run.
 
 from collections.abc import Iterable, Mapping
 
-Neighbours = Mapping[int, Iterable[int]]  # every node is a key
+Adjacency = Mapping[int, Iterable[int]]  # every node is a key
 
 
-def strong_components(onward: Neighbours) -> list[list[int]]:
+def strong_components(onward: Adjacency) -> list[list[int]]:
     """The components, by Kosaraju's algorithm. No edge leads from one to an earlier one."""
     backward: dict[int, list[int]] = {node: [] for node in onward}
     for node, heads in onward.items():
@@ -19,7 +19,7 @@ def strong_components(onward: Neighbours) -> list[list[int]]:
     return _depth_first(backward, reversed(finished))
 
 
-def _depth_first(neighbours: Neighbours, roots: Iterable[int]) -> list[list[int]]:
+def _depth_first(neighbours: Adjacency, roots: Iterable[int]) -> list[list[int]]:
     """The trees of a depth-first search, each in the order in which its nodes finish."""
     seen = set()
     trees = []

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from netemu.errors import InputError
 from netemu.paths import user_path
-from netemu.runfolder.layout import AGENTS, EVENTS, LINKS, SAMPLES, TRACE, Table
+from netemu.runfolder.layout import AGENTS, EVENTS, LINKS, SAMPLES, TRACE, CsvTable
 from netemu.runfolder.reading import read_rows, read_run
 from netemu.runfolder.record import RunRecord
 from netemu.runfolder.tables import TableRow
@@ -98,7 +98,7 @@ def load(folder: str | PathLike[str]) -> Result:
     return Result(**vars(read_run(user_path(folder))))
 
 
-def _frame(rows: list[TableRow], table: Table) -> Any:
+def _frame(rows: list[TableRow], table: CsvTable) -> Any:
     """With the table's own columns, and then any others that the rows have."""
     import pandas as pd
 

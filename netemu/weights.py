@@ -163,7 +163,8 @@ class Map:
     def gap(self, matrix: Matrix) -> float:
         """θ of a doubly stochastic matrix, and 1 − |λ₂| of A."""
         if matrix not in self._gaps:
-            dense = self.dense(self.matrices(matrix)[0])
+            averaging, _ = self.matrices(matrix)
+            dense = self.dense(averaging)
             if matrix in ("W", "psd-W") or self.size == 1:
                 self._gaps[matrix] = spectral_gap(dense.T @ dense)
             else:

@@ -113,7 +113,8 @@ class Agent:
 
     def _update_row(self, now: int) -> None:
         # Time in which this agent was itself paused or starved is no one else's silence.
-        listened = min(now - self._last_review, 2 * self._review_interval())
+        longest_wait = 2 * self._review_interval()  # a step may come up to a period late
+        listened = min(now - self._last_review, longest_wait)
         if self._discovery.depth != "map":
             listened = 0  # with no flood to spread a changed row, nobody may time out
         self._last_review = now

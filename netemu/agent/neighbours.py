@@ -37,6 +37,8 @@ class _Sender:
 
 
 class Neighbours:
+    """The agent notes each sender in `heard`, and now and then calls `count`."""
+
     def __init__(self, me: int, self_mix: float) -> None:
         self.heard: dict[int, LinkTerms] = {}  # since the last count
         self._me = me
@@ -45,6 +47,7 @@ class Neighbours:
 
     @property
     def row(self) -> MixingRow:
+        """The senders that are in the row now, and the agent itself."""
         mix = {name: sender.mix for name, sender in self._senders.items() if sender.in_row}
         mix[self._me] = self._self_mix
         senders = tuple(sorted(mix))

@@ -74,6 +74,7 @@ def pack_row(version: int, row: MixingRow) -> bytes:
 
 @lru_cache(maxsize=2**14)
 def unpack_row(record: bytes) -> MixingRow:
+    """Raise BadFrame unless the record holds senders in order, with finite weights."""
     try:
         senders, mix = msgpack.unpackb(record[_VERSION_BYTES:], use_list=False)
         row = MixingRow(senders, mix or (1.0,) * len(senders))
@@ -93,6 +94,7 @@ def pack_records(records: dict[int, bytes]) -> bytes:
 
 @lru_cache(maxsize=8)  # agents that share a process hear the same message
 def unpack_records(rows: bytes) -> dict[int, bytes]:
+    """Each agent's record, still packed. Raise BadFrame if these are not records."""
     try:
         records: dict[int, bytes] = msgpack.unpackb(rows, strict_map_key=False)
         if set(map(type, records)) != {int} or set(map(type, records.values())) != {bytes}:
@@ -108,6 +110,7 @@ def pack_object(value: object) -> bytes:
 
 
 def unpack_object(body: bytes) -> Any:
+    """What was broadcast, with tuples for lists. Raise BadFrame if it cannot have been."""
     try:
         return msgpack.unpackb(body, ext_hook=_unpack_array, strict_map_key=False, use_list=False)
     except (ValueError, TypeError, OverflowError) as error:

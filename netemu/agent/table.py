@@ -16,7 +16,7 @@ _CACHE_BLOCK = 2**15  # numbers that stay in the processor's cache
 _LEAST_BLOCK_WIDTH = 1024  # below which NumPy's calls cost more than the cache saves
 
 
-class Table:
+class MessageTable:
     """Short messages are copied into one array, so that mixing is one call of BLAS."""
 
     times: Callable[[Vector], Vector]  # a row of weights times the table
@@ -37,7 +37,7 @@ class Table:
         """Give `own` memory that no earlier message uses."""
 
 
-class SharedTable(Table):
+class SharedMessageTable(MessageTable):
     """Long messages stay where they arrived, and are copied together only a block at a time."""
 
     renews_own = True
@@ -76,7 +76,7 @@ class _Message:
         self.numbers = np.frombuffer(body).reshape(self.numbers.shape)
 
 
-def make_table(senders: int, own: int, width: int) -> Table:
+def make_table(senders: int, own: int, width: int) -> MessageTable:
     """For messages of `width` numbers. `own` is the agent's place among the senders."""
-    kind = Table if width < _LONG else SharedTable
+    kind = MessageTable if width < _LONG else SharedMessageTable
     return kind(senders, own, width)

@@ -33,6 +33,8 @@ class _Unsent(NamedTuple):
 
 
 class AsyncDriver(Driver):
+    """On the virtual clock. It waits for promises, and never for a message."""
+
     def __init__(self, bundle: Bundle, report: Callable[[Report], None], born: int = 0) -> None:
         super().__init__(bundle, report, born)
         timing = bundle.timing
@@ -84,7 +86,7 @@ class AsyncDriver(Driver):
         """Let the link decide the message's fate. What has not arrived by `now` stays in flight."""
         sent, arrivals = frame.sent, link.carry(frame, lag)
         if self.bundle.health and arrivals:
-            arrivals = tuple(time for time in arrivals if self._health.at(time).state == "up")
+            arrivals = tuple(time for time in arrivals if self._health.at(time).up)
             if not arrivals:
                 link.block()
         if self._trace is not None:
@@ -168,10 +170,10 @@ class AsyncDriver(Driver):
     def _follow_schedule(self, now: int) -> None:
         health = self._health
         while now >= health.until:
-            was_crashed, time = health.value.state == "crashed", health.until
-            if health.advance().state != "crashed" and was_crashed:
+            was_crashed, time = health.value.crashed, health.until
+            if not health.advance().crashed and was_crashed:
                 self._restart(max(time, self._born))
-        self._up = health.value.state == "up"
+        self._up = health.value.up
 
     def _restart(self, now: int) -> None:
         self.bad_frames += self.agent.bad_frames

@@ -33,6 +33,8 @@ from netemu.units import NEVER
 
 
 class Counts(NamedTuple):
+    """What an agent has done, up to its last yield."""
+
     iterations: int = 0
     exchanges: int = 0
     gradients: int = 0
@@ -152,7 +154,7 @@ class Driver(ABC):
         )
 
     def _current_x(self) -> bytes | None:
-        if self._health.value.state == "crashed":
+        if self._health.value.crashed:
             return None
         return _checked(self.agent.work.x, self.bundle.setup.objective.x0.shape)
 

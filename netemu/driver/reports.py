@@ -104,6 +104,7 @@ _KINDS: dict[str, Any] = {k.__name__: k for k in (Sample, EpochBegan, Traffic, T
 
 
 def link_traffic(link: Link) -> LinkTraffic:
+    """The link's counts and delays so far."""
     counts = [getattr(link, count) for count in (*COUNTS, "bytes")]
     return LinkTraffic(link.sender, *counts, *(link.delays() or ()))
 
@@ -118,10 +119,12 @@ def failure(agent: int, error: BaseException) -> Ended:
 
 
 def encode_report(report: Report) -> bytes:
+    """A msgpack array: the name of its kind, and then its fields."""
     return bytes(msgpack.packb((type(report).__name__, *report)))
 
 
 def decode_report(data: bytes) -> Report:
+    """Raise ValueError, TypeError or KeyError if it has not the shape of a report."""
     kind, *fields = msgpack.unpackb(data)
     report: Report = _KINDS[kind](*fields)
     if isinstance(report, Traffic):

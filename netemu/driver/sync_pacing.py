@@ -16,6 +16,8 @@ from netemu.units import NEVER
 
 
 class SyncDriver(Driver):
+    """On the virtual clock. Each step is one round."""
+
     def __init__(self, bundle: Bundle, report: Callable[[Report], None]) -> None:
         super().__init__(bundle, report)
         discovery = bundle.setup.discovery
@@ -74,7 +76,7 @@ class SyncDriver(Driver):
             self._begin_at(self.time)
             self._sample_and_go_on()
         while self.time >= health.until:
-            if health.advance().state == "paused":
+            if health.advance().paused:
                 self.time = max(self.time, health.until)
         if self.time > self._stop:
             return self.end("finished")

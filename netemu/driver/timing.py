@@ -13,6 +13,8 @@ LAST = NEVER  # the mark of the sample that a driver takes as it ends
 
 
 class Clock(StrEnum):
+    """Where a run's time comes from."""
+
     VIRTUAL = "virtual"  # nothing sleeps, and every engine gives the same bits
     WALL = "wall"  # delays are slept
 
@@ -40,7 +42,7 @@ class Sampling:
 
 
 @dataclass(frozen=True)
-class Rhythm:
+class NominalPace:
     """An agent at nominal speed under async pacing: `iterations` of them take one `period`.
 
     `iterations` is 1, unless the protocol takes local steps. `lead` is how much longer than the
@@ -52,6 +54,7 @@ class Rhythm:
     lead: int = 0
 
     def end_of(self, iteration: int) -> int:
+        """The time after T₀ at which this iteration ends."""
         return max(self.lead + iteration * self.period // self.iterations, 1)
 
 
@@ -70,7 +73,7 @@ class Timing:
     clock: Clock
     compute: int
     window: int
-    rhythm: Rhythm
+    rhythm: NominalPace
     start: int
     iterations: int
     duration: int

@@ -100,7 +100,7 @@ class Fault:
 
     def blocks_sync(self) -> bool:
         """Whether an agent that waits for every message would wait for ever."""
-        stops_for_good = self.on_agent().state != "up" and self.until == NEVER
+        stops_for_good = not self.on_agent().up and self.until == NEVER
         return stops_for_good or self.on_link() is None
 
     def idle_note(self, gradient_time: int) -> str | None:

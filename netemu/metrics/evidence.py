@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from netemu.metrics.trend import Rows
+from netemu.metrics.trend import MetricRows
 from netemu.objectives import Problem
 from netemu.vectors import Vector
 
@@ -11,7 +11,7 @@ from netemu.vectors import Vector
 _SLICES, _BUSY_SLICES, _LAST_SLICES = 10, 5, 2
 
 
-def error_name(rows: Rows) -> str:
+def error_name(rows: MetricRows) -> str:
     """The measure of a run's error: its distance, or with no known optimum its gradient's norm."""
     return "distance" if rows and rows[-1]["distance"] is not None else "grad_norm"
 
@@ -32,7 +32,7 @@ class Evidence:
     """
 
     problem: Problem
-    rows: Rows
+    rows: MetricRows
     estimated: bool
     x: Vector
     parts: list[list[int]]
@@ -55,7 +55,7 @@ class Evidence:
         return bool(self.rows) and self.rows[-1][self.error] is not None
 
     @property
-    def comparable_rows(self) -> Rows:
+    def comparable_rows(self) -> MetricRows:
         """Those that make a trend. One exact row after estimates would look like a jump."""
         return self.rows[:-1] if self.estimated and len(self.rows) > 2 else self.rows
 
@@ -85,4 +85,4 @@ class Evidence:
     def cold_objective(self) -> float:
         """f with no work done, and no warm start: the largest of the parts'."""
         x0 = self.problem.whole.x0[None]
-        return max(float(self.problem.evaluate(x0, part)[0][0]) for part in self.parts)
+        return max(float(self.problem.evaluate(x0, part).values[0]) for part in self.parts)

@@ -18,7 +18,7 @@ _OF_RESIDUAL = 1e-2  # of √f(x*), which keeps f within about 1e-4 of f(x*)
 _OF_DISCORD = 1e-9  # of the agents' pulls at x*, which cancel only up to rounding
 _ROUNDING = 1e-12  # of x*: a few thousand roundings of float64
 _AGENTS_ASKED = 16  # enough for an order of magnitude
-_ROWS_ASKED = 2000
+_ROWS_ASKED = 2000  # of each, for the same reason
 _WORTH_A_LOOK = 1e-3  # of the largest gradient so far
 
 
@@ -67,7 +67,7 @@ def _agrees_on_stationary_point(run: Evidence, part: Sequence[int], x: Vector) -
     pulls = np.vstack([own_gradients(problem, part, cold), own_gradients(problem, part, mean)])
     scales = np.sqrt(np.mean(pulls**2, axis=0))
     scales[scales == 0] = scales.max() or 1.0
-    gradient = problem.evaluate(mean[None], part)[1][0]
+    gradient = problem.evaluate(mean[None], part).gradients[0]
     if not np.sqrt(np.mean((gradient / scales) ** 2)) <= TOLERANCE:
         return False
     if _longest((x - mean) * scales) <= TOLERANCE * _longest(np.array([mean, cold]) * scales):
@@ -80,7 +80,7 @@ def _agrees_on_stationary_point(run: Evidence, part: Sequence[int], x: Vector) -
 def own_gradients(problem: Problem, part: Sequence[int], x: Vector) -> Vector:
     """The gradients at x of the f_i of `some_agents`, one a row."""
     objectives = (problem.objectives[agent].thinned(_ROWS_ASKED) for agent in some_agents(part))
-    return np.array([f.evaluate(x[None])[1][0] for f in objectives])
+    return np.array([f.evaluate(x[None]).gradients[0] for f in objectives])
 
 
 def some_agents(part: Sequence[int]) -> Sequence[int]:

@@ -16,7 +16,7 @@ import numpy as np
 
 from netemu.metrics.evidence import Evidence
 from netemu.metrics.nearness import own_gradients, some_agents
-from netemu.metrics.trend import Rows, Trend
+from netemu.metrics.trend import MetricRows, Trend
 
 _LEAST_PAIRS, _MOST_PAIRS = 8, 128  # of sampled gradients
 _GRADIENTS_A_PAIR = 50  # of the run's own, so that measuring adds a twenty-fifth at most
@@ -42,7 +42,7 @@ class _Noise(NamedTuple):
     freedom: float  # the effective number of its directions, (tr Σ)² / tr Σ²
 
 
-def explain_level(run: Evidence, rows: Rows) -> Level:
+def explain_level(run: Evidence, rows: MetricRows) -> Level:
     """Why the error in these rows, which has stopped falling, is no lower."""
     noise = _measure_noise(run)
     if median(Trend.of(rows, "grad_norm").values) ** 2 > _LOUDEST * noise.variance:
@@ -72,14 +72,14 @@ def _measure_noise(run: Evidence) -> _Noise:
     return _Noise(trace / len(part), min(max(freedom, 1.0), len(x)))
 
 
-def _mean_wanders(run: Evidence, rows: Rows, noise: _Noise) -> bool:
+def _mean_wanders(run: Evidence, rows: MetricRows, noise: _Noise) -> bool:
     if run.optimum_objective is None:
         return _wanders(_squares(rows, "grad_norm"), noise.freedom)
     gaps = Trend.of(rows, "objective", floor=run.optimum_objective).values
     return _wanders(gaps, noise.freedom) or _wanders(_squares(rows, "mean_distance"), noise.freedom)
 
 
-def _held_apart(run: Evidence, rows: Rows, noise: _Noise) -> bool:
+def _held_apart(run: Evidence, rows: MetricRows, noise: _Noise) -> bool:
     """Whether most of the distance is a steady disagreement, which x̄ does not show."""
     apart, off = _squares(rows, "consensus_error"), _squares(rows, "mean_distance")
     if not off or median(apart) <= median(off):
@@ -102,7 +102,7 @@ def _lean_their_own_way(run: Evidence, freedom: float) -> bool:
     return bool(np.vdot(offsets, downhill) > cosine * lengths)
 
 
-def _has_gained(run: Evidence, rows: Rows, noise: _Noise) -> bool:
+def _has_gained(run: Evidence, rows: MetricRows, noise: _Noise) -> bool:
     """A loss with bounded gradients never gets loud, however large the step. It only stays high."""
     first_slope = run.rows[0]["grad_norm"] or 0.0
     if first_slope**2 <= _DROWNED * noise.variance:
@@ -115,7 +115,7 @@ def _has_gained(run: Evidence, rows: Rows, noise: _Noise) -> bool:
     return level - run.optimum_objective <= _HIGHEST_GAP * (cold - run.optimum_objective)
 
 
-def _further_than_cold_start(run: Evidence, rows: Rows) -> bool:
+def _further_than_cold_start(run: Evidence, rows: MetricRows) -> bool:
     """Agents can swing wildly about an x̄ that is good."""
     optimum = run.problem.optimum(max(run.parts, key=len))
     distances = Trend.of(rows, "distance").values
@@ -124,7 +124,7 @@ def _further_than_cold_start(run: Evidence, rows: Rows) -> bool:
     return bool(median(distances) > np.linalg.norm(run.problem.whole.x0 - optimum))
 
 
-def _squares(rows: Rows, name: str) -> list[float]:
+def _squares(rows: MetricRows, name: str) -> list[float]:
     return [value * value for value in Trend.of(rows, name).values]
 
 

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from statistics import median
 from typing import Any
 
-Rows = Sequence[Mapping[str, Any]]  # of metrics.csv
+MetricRows = Sequence[Mapping[str, Any]]  # of metrics.csv
 
 # The share of pairs in which the later value must be the lower (the Mann-Whitney statistic).
 # Noise gives a half.
@@ -25,7 +25,7 @@ class Trend:
     last: list[float]
 
     @classmethod
-    def of(cls, rows: Rows, name: str, *, floor: float = 0.0, span: float = 1 / 4) -> "Trend":
+    def of(cls, rows: MetricRows, name: str, *, floor: float = 0.0, span: float = 1 / 4) -> "Trend":
         """The trend of a measure's height above `floor`. `span` can replace the quarter."""
         known = [row for row in rows if row[name] is not None]
         if len(known) < 2:
@@ -65,7 +65,7 @@ class Trend:
         return (max(self.values) - min(self.values)) / largest if largest else 0.0
 
 
-def rows_since(rows: Rows, time: float) -> Rows:
+def rows_since(rows: MetricRows, time: float) -> MetricRows:
     """The rows from this time on."""
     return [row for row in rows if row["time"] >= time]
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from netemu.metrics.evidence import Evidence
 from netemu.metrics.nearness import has_arrived
 from netemu.metrics.noise import Level, explain_level
-from netemu.metrics.trend import Rows, Trend, rows_since
+from netemu.metrics.trend import MetricRows, Trend, rows_since
 
 # Gains from one quarter of the run to the next.
 _LEAST_GAIN = 1e-3  # any slower, and a tenfold fall takes 500 such runs
@@ -23,6 +23,7 @@ _RESOLVED = 1e-12  # of the objective: a smaller gap is rounding error
 _HEALING_ROWS = 4
 _HEALING_ITERATIONS = 50
 
+_SAME_LEVEL = 2  # times an earlier level: a change of the network that costs less did no harm
 _STANDSTILL = 0.02  # of the error: a run that never moved it by more has stood still
 _AT_REST = 0.01  # of the error: a fixed point varies by less
 _OVERSHOOT = 1.5  # times the distance: the best step goes 1, and a cycle of two goes 2
@@ -76,7 +77,7 @@ def judge(run: Evidence) -> Judgement:
     return _judge_trend(run, calm)
 
 
-def _judge_trend(run: Evidence, rows: Rows) -> Judgement:
+def _judge_trend(run: Evidence, rows: MetricRows) -> Judgement:
     if _is_falling(run, rows):
         return Judgement(Verdict.IMPROVING)
     if run.target_held is False and has_arrived(run):
@@ -98,7 +99,7 @@ def _judge_trend(run: Evidence, rows: Rows) -> Judgement:
     return Judgement(Verdict.STALLED, Symptom.RESTS_ELSEWHERE)
 
 
-def _is_falling(run: Evidence, rows: Rows) -> bool:
+def _is_falling(run: Evidence, rows: MetricRows) -> bool:
     # On a badly conditioned problem the objective falls long before the distance does.
     tests = _objective_falls, _error_falls
     earlier = _first_three_quarters(rows)
@@ -107,26 +108,26 @@ def _is_falling(run: Evidence, rows: Rows) -> bool:
     return any(falls(run, rows, 1 / 4) for falls in tests)
 
 
-def _creeps_down(run: Evidence, rows: Rows) -> bool:
+def _creeps_down(run: Evidence, rows: MetricRows) -> bool:
     """Whether a noisy error falls slowly, but quarter after quarter."""
     trends = Trend.of(rows, run.error), Trend.of(_first_three_quarters(rows), run.error, span=1 / 3)
     return all(trend.falls(_LEAST_GAIN) for trend in trends)
 
 
-def _first_three_quarters(rows: Rows) -> Rows:
+def _first_three_quarters(rows: MetricRows) -> MetricRows:
     """Noise drifts down for one quarter as often as up, but a true fall shows before it too."""
     first, last = rows[0]["time"], rows[-1]["time"]
     return [row for row in rows if row["time"] <= last - (last - first) / 4]
 
 
-def _error_falls(run: Evidence, rows: Rows, span: float) -> bool:
+def _error_falls(run: Evidence, rows: MetricRows, span: float) -> bool:
     error = Trend.of(rows, run.error, span=span)
     if run.problem.stochastic:
         return error.falls(_NOISY_GAIN)
     return error.falls(_LEAST_GAIN) or error.peaks_halve()
 
 
-def _objective_falls(run: Evidence, rows: Rows, span: float) -> bool:
+def _objective_falls(run: Evidence, rows: MetricRows, span: float) -> bool:
     if run.optimum_objective is None:
         # Thirds hold more rows than quarters, and so show a slow fall through more noise.
         trends = (Trend.of(rows, "objective", span=share) for share in (span, 1 / 3))
@@ -140,7 +141,7 @@ def _objective_falls(run: Evidence, rows: Rows, span: float) -> bool:
     return abs(median(gap.before)) > _RESOLVED * abs(run.optimum_objective)
 
 
-def _is_brief(rows: Rows) -> bool:
+def _is_brief(rows: MetricRows) -> bool:
     if len(rows) < _HEALING_ROWS:
         return True
     return bool(rows[-1]["iteration"] - rows[0]["iteration"] < _HEALING_ITERATIONS)
@@ -152,7 +153,7 @@ def _was_stuck_before(run: Evidence) -> bool:
     if _is_brief(before) or _is_falling(run, before):
         return False
     level = Trend.of(before, run.error).values
-    return bool(level) and run.rows[-1][run.error] <= 2 * max(level)
+    return bool(level) and run.rows[-1][run.error] <= _SAME_LEVEL * max(level)
 
 
 def _stood_still(run: Evidence) -> bool:
@@ -185,7 +186,7 @@ def blew_up(run: Evidence) -> bool:
     return bool(rise > abs(baseline) and rise > run.problem.scale())
 
 
-def _is_coming_back(rows: Rows) -> bool:
+def _is_coming_back(rows: MetricRows) -> bool:
     """Over the last half, or steeply at the very end, as after a late setback."""
     lately = Trend.of(rows, "objective", span=1 / 24)
     steadily = len(lately.values) >= _HEALING_ROWS and lately.values == sorted(lately.values)[::-1]

@@ -16,6 +16,8 @@ class Delays(NamedTuple):
 
 
 class DelayRecord:
+    """It keeps the total of all delays, and the latest one or two thousand."""
+
     __slots__ = ("_forgotten", "_forgotten_total", "_latest")
 
     def __init__(self) -> None:

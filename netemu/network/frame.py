@@ -43,6 +43,7 @@ class Frame:
 
 
 def charged_size(payload: Payload) -> int:
+    """The bytes that a link counts for a message, whatever the transport adds."""
     return ENVELOPE_BYTES + len(payload.tag) + len(payload.body) + len(payload.rows)
 
 

@@ -15,6 +15,21 @@ class Health(NamedTuple):
     state: Literal["up", "paused", "crashed"] = "up"
     slowdown: float = 1.0
 
+    @property
+    def up(self) -> bool:
+        """Whether the agent works, however slowly."""
+        return self.state == "up"
+
+    @property
+    def paused(self) -> bool:
+        """Whether it has stopped, and keeps its state."""
+        return self.state == "paused"
+
+    @property
+    def crashed(self) -> bool:
+        """Whether it has stopped, and will start afresh if it starts again."""
+        return self.state == "crashed"
+
 
 class Timeline(Generic[T]):
     """A `value` that holds `until` its next change.

@@ -2,12 +2,19 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from netemu.objectives.loss import Gradient, Hessian, Loss
 from netemu.vectors import Vector
+
+
+class Evaluation(NamedTuple):
+    """A function at several points: one value, and one row of `gradients`, for each."""
+
+    values: Vector
+    gradients: Vector
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +72,7 @@ class Objective:
 
         return sample
 
-    def evaluate(self, xs: Vector) -> tuple[Vector, Vector]:
+    def evaluate(self, xs: Vector) -> Evaluation:
         """The exact value and gradient at each row of `xs`."""
         values, gradients = self.loss.evaluate(xs)
         values = self.weight * values + self.l2 / 2 * np.vecdot(xs, xs)
@@ -73,7 +80,7 @@ class Objective:
         if self.nonconvex:
             values += self.nonconvex * (xs * xs / (1 + xs * xs)).sum(axis=1)
             gradients += self.nonconvex * _saturating_slope(xs)
-        return values, gradients
+        return Evaluation(values, gradients)
 
     def hessian(self, x: Vector) -> Hessian:
         """At x: the matrix, or for a large x a function that multiplies by it."""

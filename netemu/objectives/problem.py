@@ -11,7 +11,7 @@ from netemu.objectives.curvature import Curvatures, measure
 from netemu.objectives.linear import Linear
 from netemu.objectives.loss import Loss
 from netemu.objectives.mlp import Mlp
-from netemu.objectives.objective import Objective
+from netemu.objectives.objective import Evaluation, Objective
 from netemu.objectives.solver import minimise
 from netemu.vectors import Indices, Vector
 
@@ -64,7 +64,7 @@ class Problem:
         """Whether the loss is a user's function or module, of whose cost `work` knows little."""
         return not isinstance(self.whole.loss, Linear | Mlp | Average)
 
-    def evaluate(self, xs: Vector, agents: Sequence[int] | None = None) -> tuple[Vector, Vector]:
+    def evaluate(self, xs: Vector, agents: Sequence[int] | None = None) -> Evaluation:
         """The mean of those agents' f_i, and its gradient, at each row of `xs`."""
         with np.errstate(all="ignore"):  # a diverging run is reported by its values
             return self.mean_of(agents).evaluate(np.asarray(xs, np.float64))
@@ -90,7 +90,7 @@ class Problem:
         """Those agents' mean at its minimiser, if that is known."""
         group, optimum = self._group(agents), self.optimum(agents)
         if optimum is not None and group not in self._least_values:
-            self._least_values[group] = float(self.evaluate(optimum[None], agents)[0][0])
+            self._least_values[group] = float(self.evaluate(optimum[None], agents).values[0])
         return self._least_values.get(group)
 
     def mean_of(self, agents: Sequence[int] | None) -> Objective:
@@ -115,7 +115,7 @@ class Problem:
         found = self.curvatures()
         if not found.start.any():
             return 0.0
-        slope = np.mean([np.sum(f.evaluate(f.x0[None])[1] ** 2) for f in self.objectives])
+        slope = np.mean([np.sum(f.evaluate(f.x0[None]).gradients ** 2) for f in self.objectives])
         return float((slope + found.noise) / (2 * found.start.mean()))
 
     def curvatures(self) -> Curvatures:

@@ -7,7 +7,7 @@ Agents take their gradients in training mode, through `TorchObjective.sampler`. 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import torch

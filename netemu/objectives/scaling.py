@@ -17,6 +17,7 @@ from netemu.vectors import Vector
 _MOST_PROBED = 400  # coordinates; each costs a few gradients
 _PROBED_ROWS = 2000  # enough for an order of magnitude
 _MOST_PROBES = 12  # each halves the error of the logarithm, at worst
+_NEAR_ENOUGH = 4  # a scale is wanted only to its order of magnitude
 _LEAP = 1e3  # by which a probe changes when it has found no curvature
 
 
@@ -54,7 +55,7 @@ def _secant(f: Objective, axis: int, gradient: Vector, change: float) -> float:
         x[0, axis] = math.copysign(reach, -gradient[axis])
         rise = math.nan
         with suppress(ArithmeticError, ValueError):  # a user's f may refuse a point
-            rise = abs(f.evaluate(x)[1][0, axis] - gradient[axis])
+            rise = abs(f.evaluate(x).gradients[0, axis] - gradient[axis])
         if not math.isfinite(rise):
             reach /= _LEAP
         elif rise == 0:
@@ -62,6 +63,6 @@ def _secant(f: Objective, axis: int, gradient: Vector, change: float) -> float:
         else:
             curvature = rise / reach
             tried, reach = reach, math.sqrt(change / curvature)
-            if tried / 4 < reach < 4 * tried:
+            if tried / _NEAR_ENOUGH < reach < _NEAR_ENOUGH * tried:
                 break
     return curvature

@@ -16,7 +16,7 @@ from netemu.objectives.scaling import coordinate_scales
 from netemu.vectors import Vector
 
 _ITERATIONS = 80  # Newton's method needs about ten, where there is a minimum
-_HALVINGS = 40
+_HALVINGS = 40  # which leave 1e-12 of a step
 _ARMIJO = 1e-4  # the share of the promised fall that a step must deliver
 _EVEN_SCALES = 1e3  # within this factor the iterative solvers need no preconditioner
 

@@ -23,6 +23,7 @@ _DELAYED = 1e-3  # the share of messages that may take longer than a hop
 _ROW_MISSED = 0.05  # the share of hops at which T₀ does not allow for a row's repeats
 _IDLE_MAP_EVERY = 4  # periods in which an agent with no epoch repeats the whole map
 _SPARE_PERIODS = 8  # in a timeout, for a sender that is out of phase or starting an epoch
+# Past either of these, discovery alone would take longer than most runs.
 _HOPELESS_LOSS = 0.9995
 _LONGEST_HELLO = 100_000  # periods
 # The operating system has delays of its own.

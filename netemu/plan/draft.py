@@ -78,11 +78,13 @@ class Draft:
     @property
     def timing(self) -> Timing:
         """Apart from its samples, which `bundles` is given."""
-        return self._times[0]
+        timing, _ = self._times
+        return timing
 
     @property
     def discovery(self) -> Discovery:
-        return self._times[1]
+        _, discovery = self._times
+        return discovery
 
     @property
     def expected_iterations(self) -> int:
@@ -156,7 +158,7 @@ class Draft:
         if self.method.partners is not None:
             return "row"
         may_time_out = self.pacing is Pacing.ASYNC and isinstance(self.scenario.agents.timeout, int)
-        may_change = self.network.faults or self.scenario.clock == "wall" or may_time_out
+        may_change = self.network.faults or self.scenario.clock == Clock.WALL or may_time_out
         if may_change or not protocol.local:
             return "map"
         if protocol.matrix == "A" or (protocol.matrix == "W" and found.doubly_stochastic):

@@ -85,7 +85,7 @@ class Network:
         gone = set(dead)
         cut: set[Edge] = set()
         for fault in faults:
-            if fault.on_agent().state != "up":
+            if not fault.on_agent().up:
                 gone |= fault.nodes
             if fault.on_link() is None:
                 cut |= fault.edges

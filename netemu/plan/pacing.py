@@ -1,6 +1,7 @@
 """Sync or async: which a scenario gets, and which combinations are refused."""
 
 from netemu.agent import Protocol
+from netemu.driver import Clock
 from netemu.errors import InputError
 from netemu.plan.network import Network
 from netemu.scenario.model import Scenario
@@ -22,7 +23,7 @@ def is_sync(scenario: Scenario, protocol: Protocol, network: Network) -> bool:
     if asked != "auto":
         return asked == "sync"
     # Whoever speaks of time or of faults wants to see agents that do not wait for one another.
-    timed = scenario.duration or scenario.agents.window or scenario.clock == "wall"
+    timed = scenario.duration or scenario.agents.window or scenario.clock == Clock.WALL
     return not (obstacle or timed or network.faults)
 
 

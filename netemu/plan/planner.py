@@ -5,6 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 from netemu.agent import Discovery, Pacing, Protocol, Steps
+from netemu.driver import Clock
 from netemu.errors import InputError
 from netemu.objectives import Problem
 from netemu.plan.draft import Draft, Method
@@ -61,9 +62,9 @@ def _with_problem_for(protocol: Protocol, scenario: Scenario) -> Scenario:
 
 
 def _check_clock(scenario: Scenario) -> None:
-    if scenario.clock == "wall" and scenario.engine == "sim":
+    if scenario.clock == Clock.WALL and scenario.engine == "sim":
         raise InputError("the sim engine has only the virtual clock; use --engine processes")
-    if scenario.clock == "virtual" and not scenario.links.inject:
+    if scenario.clock == Clock.VIRTUAL and not scenario.links.inject:
         raise InputError("links.inject=false leaves delays to a real network; use --clock wall")
 
 

@@ -18,7 +18,7 @@ import numpy as np
 from netemu.agent import Epoch, Node, Payload, Setup
 from netemu.agent.epoch import weights_in
 from netemu.agent.node import LONGEST_CYCLE, Work
-from netemu.driver.timing import Rhythm
+from netemu.driver.timing import NominalPace
 from netemu.errors import Diverged, InputError, ProtocolError
 from netemu.network.frame import charged_size
 from netemu.topology import Graph
@@ -26,7 +26,7 @@ from netemu.vectors import Vector
 from netemu.weights import Map
 
 
-class Beat(NamedTuple):
+class YieldCounts(NamedTuple):
     """What had been done when the last exchange before a yield went out."""
 
     iterations: int
@@ -41,8 +41,8 @@ class Beat(NamedTuple):
 class Rehearsal:
     """The first two yields that follow an exchange, and the largest message in bytes."""
 
-    first: Beat
-    second: Beat
+    first: YieldCounts
+    second: YieldCounts
     size: int
 
     @property
@@ -55,10 +55,10 @@ class Rehearsal:
         """In one period."""
         return self.second.gradients - self.first.gradients
 
-    def rhythm(self, window: int, compute: int) -> Rhythm:
+    def rhythm(self, window: int, compute: int) -> NominalPace:
         first, second = self.first.time(window, compute), self.second.time(window, compute)
         period, iterations = second - first, self.second.iterations - self.first.iterations
-        return Rhythm(period, iterations, first - self.first.iterations * period // iterations)
+        return NominalPace(period, iterations, first - self.first.iterations * period // iterations)
 
 
 def rehearse(setup_of: Callable[[int], Setup], graph: Graph) -> Rehearsal:
@@ -74,7 +74,7 @@ def rehearse(setup_of: Callable[[int], Setup], graph: Graph) -> Rehearsal:
             return _rehearse([setup_of(agent) for agent in range(graph.map.size)], graph.map)
         except Diverged:
             # The step is to blame. The run will say so within these same two iterations.
-            return Rehearsal(Beat(1, 1, 1), Beat(2, 2, 2), first.objective.x0.nbytes)
+            return Rehearsal(YieldCounts(1, 1, 1), YieldCounts(2, 2, 2), first.objective.x0.nbytes)
         except ProtocolError as error:
             raise InputError(f"{first.protocol.name} cannot run on {graph.name}: {error}") from None
         except (Exception, SystemExit) as error:
@@ -89,8 +89,8 @@ def _rehearse(setups: Sequence[Setup], found: Map) -> Rehearsal:
     while True:
         payloads = [agent.step() for agent in agents]
         size = max(size, *map(charged_size, payloads))
-        if len(leader.beats) >= 2:
-            return Rehearsal(leader.beats[0], leader.beats[1], size)
+        if len(leader.yields) >= 2:
+            return Rehearsal(leader.yields[0], leader.yields[1], size)
         for agent, own in zip(agents, payloads, strict=True):
             for sender in agent.senders():
                 agent.receive(sender, payloads[sender] if sender < len(agents) else own)
@@ -100,7 +100,7 @@ class _RehearsedAgent:
     """An agent that has been handed its map."""
 
     def __init__(self, setup: Setup, epoch: Epoch) -> None:
-        self.beats: list[Beat] = []
+        self.yields: list[YieldCounts] = []
         self._setup = setup
         self._weights = weights_in(epoch, setup.id, setup.protocol.matrix)
         self._work = Work.begin(setup, born=0)
@@ -125,12 +125,12 @@ class _RehearsedAgent:
             channel.put(sender, self._work.exchanges, payload.body)
 
     async def _run(self) -> None:
-        work, last = self._work, Beat(0, 0, 0)
+        work, last = self._work, YieldCounts(0, 0, 0)
         async for _ in self._setup.iterates(self._node):
             self._node.end_iteration()
             if work.exchanges > last.exchanges:
-                last = Beat(work.iterations, work.exchanges, self._gradients_when_sent)
-                self.beats.append(last)
+                last = YieldCounts(work.iterations, work.exchanges, self._gradients_when_sent)
+                self.yields.append(last)
             elif work.iterations > last.iterations + 2 * LONGEST_CYCLE:
                 break
         raise ProtocolError("it must go on exchanging and yielding x for as long as the run lasts")

@@ -6,7 +6,7 @@ from netemu.plan.costs import SECOND_OF_WORK, costs_of
 from netemu.plan.draft import Draft
 
 _FINEST_GROWTH = 0.05  # so that the cost of a target is known to 5%
-_COARSEST_GROWTH = 0.5
+_COARSEST_GROWTH = 0.5  # which still shows the first iterations on a plot
 _SHARE = 0.06  # of a run's work, that its samples may cost
 _SHARE_WITH_ROWS = 0.15  # the same, where measuring is so cheap that each of them becomes a row
 # Evenly spaced samples: enough for a verdict, for a smooth plot, and for an hour's progress.

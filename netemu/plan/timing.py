@@ -3,7 +3,7 @@
 from netemu.agent import Discovery, Pacing
 from netemu.agent.setup import Depth
 from netemu.driver import Clock, Sampling, Timing
-from netemu.driver.timing import Rhythm
+from netemu.driver.timing import NominalPace
 from netemu.errors import InputError
 from netemu.network import LinkModel
 from netemu.plan.discovery import AsyncListening, map_bytes, refuse_hopeless_links, sync_discovery
@@ -56,7 +56,7 @@ def _nobody_left(network: Network) -> int:
         if not changes:
             return NEVER
         time, health = changes[-1]
-        if health.state == "up":
+        if health.up:
             return NEVER
         latest = max(latest, time)
     return latest
@@ -64,7 +64,7 @@ def _nobody_left(network: Network) -> int:
 
 def _refuse_timeless_duration(scenario: Scenario, network: Network, rehearsal: Rehearsal) -> None:
     """Under sync pacing there is no window, so only gradients and links take emulated time."""
-    if not scenario.duration or scenario.clock == "wall":
+    if not scenario.duration or scenario.clock == Clock.WALL:
         return
     links_take_time = any(
         model.latency or model.jitter or model.bandwidth or model.failure(rehearsal.size)
@@ -77,7 +77,7 @@ def _refuse_timeless_duration(scenario: Scenario, network: Network, rehearsal: R
         )
 
 
-def _expected_iterations(scenario: Scenario, rhythm: Rhythm) -> int:
+def _expected_iterations(scenario: Scenario, rhythm: NominalPace) -> int:
     if not scenario.duration:
         return scenario.iterations or DEFAULT_ITERATIONS
     iterations = max(scenario.duration * rhythm.iterations // rhythm.period, 1)
@@ -100,6 +100,6 @@ def _default_window(scenario: Scenario, network: Network, size: int) -> int:
         return model.delay(1 - _LATE) + sending + retries * (model.retry + sending)
 
     window = max(map(needed, network.distinct_models), default=0)
-    if scenario.clock == "wall":
+    if scenario.clock == Clock.WALL:
         window += max(_WALL_WINDOW, _WALL_WINDOW_AN_AGENT * network.map.size)
     return max(-(-window // _TICK), 1) * _TICK

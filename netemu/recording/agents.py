@@ -3,7 +3,7 @@
 import numpy as np
 
 from netemu.plan.plan import Plan
-from netemu.recording.points import Point, Work
+from netemu.recording.points import AgentCounts, Point
 from netemu.runfolder.tables import TableRow
 from netemu.vectors import Vector
 
@@ -11,7 +11,7 @@ from netemu.vectors import Vector
 def agent_rows(plan: Plan, last: Point | None) -> list[TableRow]:
     """`distance` is from its part's optimum, and `deviation` from its part's mean."""
     names = plan.graph.names
-    work = last.work if last else [Work()] * len(names)
+    work = last.work if last else [AgentCounts()] * len(names)
     rows = [
         {"agent": name, **own._asdict(), "distance": None, "deviation": None}
         for name, own in zip(names, work, strict=True)

@@ -13,7 +13,7 @@ from netemu.recording.observer import NO_AGENT, Observer
 from netemu.units import SECOND
 
 
-class Ending(NamedTuple):
+class RunEnding(NamedTuple):
     """`reason` says why a run did not finish, and `advice` what holds back one that did."""
 
     status: str
@@ -22,7 +22,7 @@ class Ending(NamedTuple):
     advice: str | None = None
 
 
-RUNNING = Ending("running", Verdict.UNKNOWN)
+RUNNING = RunEnding("running", Verdict.UNKNOWN)
 _STOPPED = "it was stopped before its end"
 
 
@@ -32,27 +32,27 @@ def judge_ending(
     optimum_objective: float | None,
     target_held: bool | None,
     lost_messages: bool,
-) -> Ending:
+) -> RunEnding:
     """The ending of a run that is over. The keywords are facts that its summary also gives."""
     plan, names = seen.plan, seen.plan.graph.names
     if seen.failure:
-        return Ending("failed", Verdict.UNKNOWN, _reason_of(seen.failure, names))
+        return RunEnding("failed", Verdict.UNKNOWN, _reason_of(seen.failure, names))
     if seen.divergence:
         who, when = names[seen.divergence.agent], seen.divergence.iterations + 1
         return _diverged(seen, f"agent {who}'s numbers blew up in iteration {when}")
     unfinished = seen.cut_short or not seen.curve.complete
     if unfinished and not seen.interrupted:
-        return Ending("failed", Verdict.UNKNOWN, "the agents ended before the run did")
+        return RunEnding("failed", Verdict.UNKNOWN, "the agents ended before the run did")
     run = _evidence(seen, optimum_objective, target_held)
     if run is None or (unfinished and not run.rows[-1]["iteration"]):
-        return Ending("interrupted", Verdict.UNKNOWN, _STOPPED)
+        return RunEnding("interrupted", Verdict.UNKNOWN, _STOPPED)
     if not unfinished and not plan.method.protocol.averages and blew_up(run):
         return _diverged(seen, "the objective ended far above where it began")
     judgement = judge(run)
     advice = advise(plan, judgement, lost_messages=lost_messages)
     if unfinished:
-        return Ending("interrupted", judgement.verdict, _STOPPED, advice)
-    return Ending("finished", judgement.verdict, None, advice)
+        return RunEnding("interrupted", judgement.verdict, _STOPPED, advice)
+    return RunEnding("finished", judgement.verdict, None, advice)
 
 
 def _reason_of(failure: Ended, names: Sequence[str]) -> str:
@@ -61,9 +61,9 @@ def _reason_of(failure: Ended, names: Sequence[str]) -> str:
     return f"agent {names[failure.agent]} failed: {failure.cause}"
 
 
-def _diverged(seen: Observer, what: str) -> Ending:
+def _diverged(seen: Observer, what: str) -> RunEnding:
     advice = advise_on_divergence(seen.plan)
-    return Ending("diverged", Verdict.STALLED, f"{what}; {advice}" if advice else what)
+    return RunEnding("diverged", Verdict.STALLED, f"{what}; {advice}" if advice else what)
 
 
 def _evidence(

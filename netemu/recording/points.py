@@ -22,7 +22,7 @@ from netemu.runfolder.tables import TableRow
 from netemu.units import NEVER, SECOND
 
 
-class Work(NamedTuple):
+class AgentCounts(NamedTuple):
     """What one agent has done, over all its lives."""
 
     iterations: int = 0
@@ -50,7 +50,7 @@ class Point:
 
     mark: int
     counts: TableRow
-    work: list[Work]
+    work: list[AgentCounts]
     progress: float
     snapshot: Snapshot
     problem: Problem
@@ -176,7 +176,7 @@ class Joiner:
             messages = sum(sample.messages for sample in samples.values())
             self.discovery = DiscoveryCost(time, messages, volume)
             self._first_flood = flood_volume
-            fastest = Work()
+            fastest = AgentCounts()
         elapsed = time - self.discovery.time
         counts = {
             "iteration": fastest.iterations,
@@ -199,11 +199,11 @@ class Joiner:
             return timing.duration
         return min(elapsed + timing.rhythm.end_of(timing.iterations - iterations), timing.duration)
 
-    def _work_by_agent(self) -> list[Work]:
-        work = [Work()] * self._size
+    def _work_by_agent(self) -> list[AgentCounts]:
+        work = [AgentCounts()] * self._size
         for sample in self._joined.values():
             earlier = work[sample.agent]
-            work[sample.agent] = Work(
+            work[sample.agent] = AgentCounts(
                 earlier.iterations + sample.iterations,
                 earlier.exchanges + sample.exchanges,
                 earlier.gradients + sample.gradients,

@@ -22,7 +22,7 @@ _MOST_VECTOR_LINKS = 1200  # past this a PNG is smaller than an SVG, and quicker
 _SHOWN_BY_DISTANCE = "mean_distance"  # its curve would only repeat that one
 
 
-class Image(NamedTuple):
+class EmbeddedImage(NamedTuple):
     """One <img> of the page."""
 
     title: str
@@ -30,7 +30,7 @@ class Image(NamedTuple):
     address: str
 
 
-def curves(groups: Groups) -> Iterator[Image]:
+def curves(groups: Groups) -> Iterator[EmbeddedImage]:
     """The error against iterations, time and bytes, and then the other measures."""
     runs = [run for group in groups.values() for run in group]
     error = common_error(runs)
@@ -43,10 +43,10 @@ def curves(groups: Groups) -> Iterator[Image]:
             draw_curves(axes, groups, measure, against)
             axes.set_ylabel("")
             title = METRICS[measure].label.capitalize()
-            yield Image(title, f"{title} against {AXES[against]}", _address(figure, "svg"))
+            yield EmbeddedImage(title, f"{title} against {AXES[against]}", _address(figure, "svg"))
 
 
-def network(run: RunRecord) -> Iterator[Image]:
+def network(run: RunRecord) -> Iterator[EmbeddedImage]:
     """The links as the run measured them, so the graph's own source is not needed."""
     index = {name: i for i, name in enumerate(run.nodes)}
     links = {(index[link["sender"]], index[link["receiver"]]): link for link in run.link_rows}
@@ -65,7 +65,7 @@ def network(run: RunRecord) -> Iterator[Image]:
         figure = Figure(figsize=(6.2, 5.4), dpi=170, layout="constrained")
         draw(graph, figure.add_subplot(), losses, delays)
         kind = "svg" if len(links) <= _MOST_VECTOR_LINKS else "png"
-        yield Image(title, f"The graph {run.summary['topology']}", _address(figure, kind))
+        yield EmbeddedImage(title, f"The graph {run.summary['topology']}", _address(figure, kind))
 
 
 def _varies(runs: list[RunRecord], name: str) -> bool:

@@ -67,7 +67,7 @@ class RunFolder:
     def __init__(self, out: Path | None, label: str) -> None:
         self.path = claim(out, label, layout.SCENARIO).absolute()
         self.failure: str | None = None
-        self._growing: dict[layout.Table, TableWriter] = {}
+        self._growing: dict[layout.CsvTable, TableWriter] = {}
         self._rows: dict[str, int] = {}  # in each file
         try:
             self._lock = hold_lock(self.path)
@@ -83,7 +83,7 @@ class RunFolder:
         except OSError:  # the run itself may still fit
             self._remove(layout.RESERVE)
 
-    def add(self, table: layout.Table, rows: Sequence[TableRow]) -> None:
+    def add(self, table: layout.CsvTable, rows: Sequence[TableRow]) -> None:
         """Add to a table that is written as its rows come."""
         if self.failure:
             return

@@ -18,7 +18,7 @@ RESERVE = ".reserve"  # room for the last writes, should the disk fill
 
 
 @dataclass(frozen=True)
-class Table:
+class CsvTable:
     """One CSV file. Its `columns` hold numbers, but for the `text`. The `optional` may be empty."""
 
     file: str
@@ -44,30 +44,30 @@ LINK_COUNTS = (
 )
 LINK_DELAYS = ("delay_mean", "delay_p05", "delay_median", "delay_p95")
 
-SAMPLES = Table(
+SAMPLES = CsvTable(
     "metrics.csv",
     ("iteration", "time", "exchanges", "gradients", "bytes", *METRICS),
     optional=tuple(METRICS),
 )
-AGENTS = Table(
+AGENTS = CsvTable(
     "agents.csv",
     ("agent", "iterations", "exchanges", "gradients", "distance", "deviation"),
     text=("agent",),
     optional=("distance", "deviation"),
 )
-LINKS = Table(
+LINKS = CsvTable(
     "links.csv",
     ("sender", "receiver", *LINK_COUNTS, *LINK_DELAYS),
     text=("sender", "receiver"),
     optional=LINK_DELAYS,
 )
-EVENTS = Table(
+EVENTS = CsvTable(
     "events.csv",
     ("time", "event", "agents", "detail", "fault"),
     text=("event", "agents", "detail"),
     optional=("fault",),
 )
-TRACE = Table(
+TRACE = CsvTable(
     "trace.csv",
     ("sender", "receiver", "sent", "arrived", "bytes", "fate"),
     text=("sender", "receiver", "fate"),

@@ -47,7 +47,7 @@ def read_scenario(folder: Path) -> str:
         return path.read_text(encoding="utf-8-sig")
 
 
-def read_rows(folder: Path, table: layout.Table, summary: dict[str, Any]) -> list[TableRow]:
+def read_rows(folder: Path, table: layout.CsvTable, summary: dict[str, Any]) -> list[TableRow]:
     """The rows of one table of the run that has this summary."""
     written = 0
     if summary["status"] != "running":
@@ -86,7 +86,7 @@ def _read_summary(folder: Path) -> dict[str, Any]:
     return summary
 
 
-def _rows_written(folder: Path, table: layout.Table) -> int:
+def _rows_written(folder: Path, table: layout.CsvTable) -> int:
     """By the manifest, which a folder of format 1 lacks, as may a copy of any other."""
     with _reading(folder, layout.MANIFEST) as path:
         if not path.exists():

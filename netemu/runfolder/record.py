@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from netemu.runfolder.layout import AGENTS, EVENTS, LINKS, SAMPLES, Table
+from netemu.runfolder.layout import AGENTS, EVENTS, LINKS, SAMPLES, CsvTable
 from netemu.runfolder.tables import TableRow
 from netemu.vectors import Vector
 
@@ -29,7 +29,7 @@ class RunRecord:
     agent_rows: list[TableRow] = field(default_factory=list)
     scenario: str = ""
 
-    def tables(self) -> dict[Table, list[TableRow]]:
+    def tables(self) -> dict[CsvTable, list[TableRow]]:
         """The rows of every table but the trace."""
         return {
             SAMPLES: self.metric_rows,

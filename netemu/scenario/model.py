@@ -15,6 +15,7 @@ from pydantic import (
     model_validator,
 )
 
+from netemu.driver import Clock
 from netemu.paths import user_path
 from netemu.scenario.code import anchor_code
 from netemu.scenario.faults import FaultTable
@@ -24,6 +25,7 @@ from netemu.scenario.problem import ProblemTable
 from netemu.scenario.topology import TopologyTable
 from netemu.units import MILLISECOND
 
+ClockName = Annotated[Clock, PlainSerializer(str)]
 DEFAULT_ITERATIONS = 2000
 
 
@@ -101,7 +103,7 @@ class Scenario(Table):
     iterations: Whole | None = Field(None, ge=1, le=10**9)
     duration: Duration | None = Field(None, gt=0)
     engine: Literal["processes", "sim", "compose", "ray"] = "processes"
-    clock: Literal["virtual", "wall"] = "virtual"
+    clock: ClockName = Clock.VIRTUAL
     target: Target | None = None
     stop_at_target: bool = False
     start: Any = None  # a run folder, its final.npz, or a Result

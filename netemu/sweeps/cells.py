@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from netemu.agent import Protocol
+from netemu.driver import Clock
 from netemu.errors import InputError, suggest
 from netemu.plan.protocol import find_protocol, options_for
 from netemu.result import Result, load
@@ -84,7 +85,7 @@ def _combinations(design: Design) -> Iterator[dict[str, Value]]:
 def _engine(scenario: Scenario) -> str:
     """On the virtual clock every engine gives the same bits, and sim is the cheapest."""
     named = "engine" in scenario.model_fields_set
-    return scenario.engine if named or scenario.clock == "wall" else "sim"
+    return scenario.engine if named or scenario.clock == Clock.WALL else "sim"
 
 
 class _Protocols:

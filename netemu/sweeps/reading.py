@@ -27,7 +27,8 @@ def _is_sweep(folder: Path) -> bool:
 
 def _runs_in(folder: Path) -> Sequence[RunRecord]:
     if _is_sweep(folder):
-        return [run for group in _sweep(folder)[0].values() for run in group]
+        groups, *_ = _sweep(folder)
+        return [run for group in groups.values() for run in group]
     return [load(folder)]
 
 

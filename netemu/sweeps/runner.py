@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from netemu.engines.signals import stop_on_signals
 from netemu.errors import InputError
 from netemu.progress import share_bar
-from netemu.runner import stop_on_signals
 from netemu.sweeps.cells import Cell, make_cells
 from netemu.sweeps.design import Design
 from netemu.sweeps.folder import SweepFolder

@@ -5,6 +5,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Any, Unpack
 
+from netemu.driver import Clock
 from netemu.plan.protocol import find_protocol
 from netemu.result import Result
 from netemu.runner import execute
@@ -37,7 +38,7 @@ def small_scenario(source: Source, settings: Mapping[str, Any]) -> Scenario:
     """The scenario, with a test's defaults for whatever it leaves out."""
     given = load_scenario(source, settings)
     defaults: dict[str, Any] = {}
-    if "engine" not in given.model_fields_set and given.clock == "virtual":
+    if "engine" not in given.model_fields_set and given.clock == Clock.VIRTUAL:
         defaults["engine"] = "sim"
     if "graph" not in given.topology.model_fields_set:
         defaults["topology"] = _GRAPH

@@ -36,7 +36,7 @@ class Agent:
     ) -> None:
         self.setup = setup
         self.work = Work.begin(setup, now)
-        self.pause_at = -1  # `step` returns None once, when this iteration ends
+        self.pause_at = -1  # an iteration at whose end the agent pauses
         self.bad_frames = 0
         self.running: Coroutine[Payload | None, None, None] | None = None
         self._discovery = setup.discovery
@@ -50,6 +50,7 @@ class Agent:
             page=setup.discovery.page,
         )
         self._hello_ends = now + setup.discovery.hello
+        self._paused = False
         self._has_row = False
         self._map_changed = False
         self._last_review = self._next_review = now
@@ -72,13 +73,19 @@ class Agent:
             self._heard[sender] = terms
 
     def step(self, now: int) -> Payload | None:
-        """The next message: the protocol's, or a hello while there is no map to run it on."""
-        if now >= self._next_review:
+        """The next message: the protocol's, or a hello while there is no map to run it on.
+
+        None is a pause, so that the driver can look at x. It comes at the end of the iteration
+        `pause_at`, and of any that made no exchange. Call `step` again, with the same time.
+        """
+        if self._paused:
+            self._paused = False
+        elif now >= self._next_review:
             self._review(now)
         running = self.running
         payload = HELLO if running is None else running.send(None)
         if type(payload) is not Payload:
-            if self.work.iterations == self.pause_at:
+            if self._paused:
                 return None
             raise ProtocolError("it awaited something other than an exchange of its node")
         if self._flood.talkative:
@@ -86,6 +93,11 @@ class Agent:
             if rows:
                 return Payload(payload.tag, payload.body, rows)
         return payload
+
+    def excuse(self, time: int) -> None:
+        """Count so much time as nobody's silence: the protocol keeps every agent busy in it."""
+        self._last_review += time
+        self._next_review += time
 
     def stop(self) -> None:
         """Drop the protocol, which runs its `finally` blocks and closes its files."""
@@ -114,7 +126,7 @@ class Agent:
     def _update_row(self, now: int) -> None:
         # Time in which this agent was itself paused or starved is no one else's silence.
         longest_wait = 2 * self._review_interval()  # a step may come up to a period late
-        listened = min(now - self._last_review, longest_wait)
+        listened = min(max(now - self._last_review, 0), longest_wait)
         if self._discovery.depth != "map":
             listened = 0  # with no flood to spread a changed row, nobody may time out
         self._last_review = now
@@ -180,8 +192,10 @@ class Agent:
         copies = self.setup.pacing is Pacing.ASYNC
         async for x in self.setup.iterates(node):
             work.x = np.array(x) if copies else x
+            local = work.exchanges == work.exchanges_at_yield
             node.end_iteration()
-            if work.iterations == self.pause_at:
+            if local or work.iterations == self.pause_at:
+                self._paused = True
                 await _pause()
         raise ProtocolError("it returned; a protocol loops for ever, and the run stops it")
 

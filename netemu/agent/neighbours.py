@@ -77,9 +77,11 @@ class Neighbours:
             self._senders[name] = _Sender(terms.mix, terms.timeout)
         sender = self._senders[name]
         if sender.silence and terms.adaptive:
-            # An outage counts only up to the timeout, or one long cut would hide any later crash.
-            shown = min(sender.silence, sender.timeout)
-            sender.timeout = min(max(sender.timeout, _SILENCES_IN_A_TIMEOUT * shown), NEVER)
+            # An outage only doubles it, or one long cut would hide any later crash.
+            learnt = (
+                _SILENCES_IN_A_TIMEOUT * sender.silence if sender.in_row else 2 * sender.timeout
+            )
+            sender.timeout = min(max(sender.timeout, learnt), NEVER)
         joined = not sender.in_row
         sender.silence, sender.in_row = 0, True
         return joined

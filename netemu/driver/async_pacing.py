@@ -119,16 +119,44 @@ class AsyncDriver(Driver):
             return self._wait_a_period(now)
         agent = self.agent
         gradients = agent.work.gradients
-        payload = agent.step(now)
+        payload = agent.step(now) or self._pass_pauses(now, gradients)
         if payload is None:
             return self.end("finished")
         busy = (agent.work.gradients - gradients) * self._compute
+        if busy > self._period:
+            agent.excuse(busy - self._period)
         if not agent.running:
             return self._send(now, now - now % self._period + self._period, payload)
         if self._lag or self._health.value.slowdown != 1:
             self._unsent = _Unsent(now + busy + self._extra_time(busy, now), payload)
             return self._wait_a_period(now)
         return self._send(now + busy, now + busy + self._window, payload)
+
+    def _pass_pauses(self, now: int, gradients_before: int) -> Payload | None:
+        """Follow the agent through its local iterations to its next message, sampling on the way.
+
+        Return None if the run ends among them. An iteration is timed by when its gradient begins.
+        """
+        agent, began = self.agent, now
+        while agent.work.iterations != agent.pause_at:
+            busy = (agent.work.gradients - gradients_before) * self._compute
+            began = now + busy + self._slowness(busy, now)
+            # A change of health is followed only between steps, however the run is sampled.
+            while self._sample_at <= began and self._sample_at < min(
+                self._stop, self._health.until
+            ):
+                self._take_next_sample()
+            if began >= self._stop and self._stop < self._health.until:
+                break
+            payload = agent.step(now)
+            if payload:
+                return payload
+        self.time = began
+        return None
+
+    def _take_next_sample(self) -> None:
+        self._take_sample(self._sample_at)
+        self._sample_at = self._timing.time_of(self._mark)
 
     def _wait_a_period(self, now: int) -> Frame:
         """Send what is unsent, if it is time. Else wait a whole period, so a pause ends in phase.
@@ -148,8 +176,7 @@ class AsyncDriver(Driver):
         """Take the samples that fall before the next step, or end if the duration does."""
         while self._sample_at < next_step and self._sample_at < self._stop:
             self._follow_schedule(self._sample_at)
-            self._take_sample(self._sample_at)
-            self._sample_at = self._timing.time_of(self._mark)
+            self._take_next_sample()
         if self._stop < next_step:
             self._follow_schedule(self._stop)
             self.time = max(self.time, self._stop)
@@ -159,11 +186,10 @@ class AsyncDriver(Driver):
 
     def _extra_time(self, busy: int, now: int) -> int:
         """The time that a slow agent adds, or that one no longer slow waits to get in phase."""
-        slowdown = self._health.value.slowdown
-        if slowdown == 1:
+        if self._health.value.slowdown == 1:
             extra, self._lag = -self._lag % self._period, 0
             return extra
-        extra = min(int(busy * (slowdown - 1)), self._health.until - now)
+        extra = self._slowness(busy, now)
         self._lag += extra
         return extra
 

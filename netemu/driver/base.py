@@ -119,6 +119,11 @@ class Driver(ABC):
         for link in self._links:
             link.timeline.begin(start)
 
+    def _slowness(self, busy: int, now: int) -> int:
+        """The time that a slow agent adds to gradients begun `now`. It ends with the fault."""
+        health = self._health
+        return max(min(int(busy * (health.value.slowdown - 1)), health.until - now), 0)
+
     def _frame(self, sent: int, promise: int, payload: Payload | None) -> Frame:
         self._serial += 1
         if payload is None:

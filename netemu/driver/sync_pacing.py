@@ -8,9 +8,12 @@ from collections.abc import Callable
 from dataclasses import replace
 from enum import Enum, auto
 
+from netemu.agent import Payload
+from netemu.agent.node import LONGEST_CYCLE
 from netemu.driver.base import Driver
 from netemu.driver.bundle import Bundle
 from netemu.driver.reports import Report, TracedMessage
+from netemu.errors import ProtocolError
 from netemu.network import FINISHED, Frame
 from netemu.units import NEVER
 
@@ -70,23 +73,43 @@ class SyncDriver(Driver):
 
     def _act(self) -> Frame:
         """Let the agent mix and compute, up to its next message."""
-        agent, number, health = self.agent, self._round, self._health
+        agent, number = self.agent, self._round
         self._round += 1
         if number == self._first_round:
             self._begin_at(self.time)
             self._sample_and_go_on()
+        if self.time >= self._health.until:
+            self._follow_schedule()
+        if self.time > self._stop:
+            return self.end("finished")
+        payload = agent.step(number * self._period) or self._pass_pauses(number * self._period)
+        if payload is None:
+            return self.end("finished")
+        self._spend()
+        return self._frame(self.time, self.time, payload)
+
+    def _pass_pauses(self, clock: int) -> Payload | None:
+        """Follow the agent to its next message, sampling on the way. None if the run ends first."""
+        agent, timeless = self.agent, 0
+        while True:
+            began = self.time
+            self._spend()
+            if agent.work.iterations == self._timing.iterations or self.time > self._stop:
+                return None
+            if agent.work.iterations == self._mark:
+                self._sample_and_go_on()
+            timeless = timeless + 1 if self.time == began else 0
+            if timeless > LONGEST_CYCLE and self._stop != NEVER:
+                raise ProtocolError("its iterations take no time, so the duration would never pass")
+            payload = agent.step(clock)
+            if payload:
+                return payload
+
+    def _follow_schedule(self) -> None:
+        health = self._health
         while self.time >= health.until:
             if health.advance().paused:
                 self.time = max(self.time, health.until)
-        if self.time > self._stop:
-            return self.end("finished")
-        while (payload := agent.step(number * self._period)) is None:
-            self._spend()
-            if agent.work.iterations == self._timing.iterations or self.time > self._stop:
-                return self.end("finished")
-            self._sample_and_go_on()
-        self._spend()
-        return self._frame(self.time, self.time, payload)
 
     def _sample_and_go_on(self) -> None:
         self._take_sample(self.time)
@@ -96,8 +119,13 @@ class SyncDriver(Driver):
         """Move on by the time of the gradients that the agent has taken since the last call."""
         gradients = self.agent.work.gradients
         busy = (gradients - self._gradients) * self._compute
-        self.time += int(busy * self._health.value.slowdown)
         self._gradients = gradients
+        self.time = self._end_of(busy)
+
+    def _end_of(self, busy: int) -> int:
+        if self._health.value.slowdown == 1:
+            return self.time + busy
+        return self.time + busy + self._slowness(busy, self.time)
 
 
 class _Stage(Enum):
@@ -145,9 +173,6 @@ class WallSyncDriver(SyncDriver):
         self.waiting = 0
         return None
 
-    def _spend(self) -> None:
+    def _end_of(self, busy: int) -> int:
         # A gradient takes what it takes; only a slow agent's extra time is slept.
-        before = self.time
-        super()._spend()
-        extra = (self.time - before) * (1 - 1 / self._health.value.slowdown)
-        self.time = max(before, self._clock()) + int(extra)
+        return max(self.time, self._clock()) + self._slowness(busy, self.time)

@@ -105,7 +105,7 @@ class _RehearsedAgent:
         self._weights = weights_in(epoch, setup.id, setup.protocol.matrix)
         self._work = Work.begin(setup, born=0)
         self._node = Node(setup, self._work, epoch, self._weights)
-        self._running: Coroutine[Payload, None, None] = self._run()
+        self._running: Coroutine[Payload, None, None] | None = None
         self._gradients_when_sent = 0
 
     def senders(self) -> Sequence[int]:
@@ -113,6 +113,7 @@ class _RehearsedAgent:
         return [varying.partner(self._work.exchanges)] if varying else self._weights.senders
 
     def step(self) -> Payload:
+        self._running = self._running or self._run()
         payload = self._running.send(None)
         if not isinstance(payload, Payload):
             raise ProtocolError("it awaited something other than an exchange of its node")

@@ -28,9 +28,9 @@ def test_a_silence_that_loss_can_explain_changes_nothing():
     assert len(bench.epochs[0]) == 1
 
 
-def test_a_silent_sender_leaves_and_rejoins_and_its_timeout_grows():
+def test_a_silent_sender_leaves_and_rejoins_and_its_timeout_doubles():
     bench = Bench(COMPLETE).run(20)
-    for timeout in (TIMEOUT, 4 * TIMEOUT, 16 * TIMEOUT):
+    for timeout in (TIMEOUT, 2 * TIMEOUT, 4 * TIMEOUT):
         assert timeout < rounds_to_give_up(bench) <= timeout + 6
 
 

@@ -120,3 +120,46 @@ def test_on_the_wall_clock_a_costly_gradient_does_not_shorten_the_run():
     problem = {"kind": costly, "parameters": 2}
     result = run(problem=problem, topology="ring:3", clock="wall", step=0.1, iterations=40)
     assert result.summary["iterations"] == 40
+
+
+@netemu.protocol(tolerates_loss=True, matrix="W")
+async def local_steps(node, every=50, warm=0):
+    x = node.x0
+    for k in count(1):
+        x = x - node.step(k) * node.gradient(x)
+        if k % every == 0 or k <= warm:
+            x = await node.average(x)
+        yield x
+
+
+@pytest.mark.parametrize("pacing", ["sync", "async"])
+def test_local_steps_are_sampled_and_ended_one_by_one(pacing):
+    usual = {"protocol": local_steps, "step": 0.01, "pacing": pacing}
+    result = run(duration="120ms", target=1e-9, **usual)
+    assert abs(result.summary["iterations"] - 120) <= 1
+    assert (result.metrics.iteration - 1000 * result.metrics.time).abs().max() < 1.1
+    counted = run(iterations=120, **usual).summary
+    assert counted["emulated_seconds"] == pytest.approx(0.12, abs=0.0011)
+
+
+def test_a_protocol_that_slows_its_exchanges_takes_nobody_for_dead():
+    usual = {"topology": "cycle:6", "step": 0.01, "loss": 0.3, "iterations": 3000}
+    assert run(protocol={"name": local_steps, "warm": 10}, **usual).summary["epochs"] == 1
+
+
+@pytest.mark.parametrize("pacing", ["sync", "async"])
+def test_a_slow_gradient_ends_with_its_fault(pacing):
+    slow = fault("slow", [0], "10ms", "50ms", factor=10_000)
+    assert (
+        run(faults=[slow], pacing=pacing, duration="300ms", step=0.05).summary["iterations"] > 250
+    )
+
+
+def test_iterations_that_stop_taking_time_fail_a_timed_run():
+    async def quits(node):
+        for _ in range(10):
+            yield await node.average(node.gradient(node.x0))
+        while True:
+            yield node.x0
+
+    assert "take no time" in run(protocol=quits, step=0.1, duration="1s").summary["reason"]

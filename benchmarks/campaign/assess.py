@@ -114,7 +114,7 @@ def _cost(curve: Curve, automatic: Curve, *, by_gap: bool) -> float:
 def _stretch(curve: Curve, values: Vector, start: float, end: float) -> Vector:
     """The values between these shares of the run."""
     shares = curve.iterations / curve.iterations[-1]
-    return values[(start < shares) & (shares <= end)]
+    return np.extract((start < shares) & (shares <= end), values)
 
 
 def _last_gap(curve: Curve) -> float:

@@ -76,7 +76,7 @@ def _pick(rng: np.random.Generator, choices: tuple[Any, ...]) -> Any:
 
 
 def _graph(rng: np.random.Generator, protocol: str) -> tuple[str, int]:
-    families = _TWO_WAY if protocol == "ass-dsgt" else _TWO_WAY + _ONE_WAY
+    families: tuple[str, ...] = _TWO_WAY if protocol == "ass-dsgt" else _TWO_WAY + _ONE_WAY
     if protocol not in _RUN_ON_SKEWED:
         families = tuple(family for family in families if family != "skewed")
     family, agents = _pick(rng, families), _pick(rng, (8, 8, 10, 12, 16, 20, 30, 40))
@@ -104,9 +104,9 @@ def _problem(rng: np.random.Generator, data: str) -> tuple[str, Rows]:
 @cache
 def _bundled(name: str) -> Rows:
     """Real data in its own units, from scikit-learn's package."""
-    if name == "diabetes":
-        return datasets.load_diabetes(return_X_y=True, scaled=False)
-    return getattr(datasets, f"load_{name.replace('-', '_')}")(return_X_y=True)
+    options = {"scaled": False} if name == "diabetes" else {}
+    table = getattr(datasets, f"load_{name.replace('-', '_')}")(**options)
+    return table.data, table.target
 
 
 def _generated(rng: np.random.Generator, name: str) -> tuple[str, Rows]:

@@ -32,14 +32,14 @@ class Oracle:
         """How far the objective is above its minimum, at each row."""
         away = points - self.optimum
         if self._kind == "average":
-            return np.sum(away**2, axis=1) / 2
+            return np.asarray(np.sum(away**2, axis=1) / 2)
         if self._kind == "least-squares":
-            return np.sum(away @ self._hessian(self.optimum) * away, axis=1) / 2
+            return np.asarray(np.sum(away @ self._hessian(self.optimum) * away, axis=1) / 2)
         return np.maximum(self._logistic(points) - self._logistic(self.optimum), 0)
 
     def _solve(self) -> Vector:
         if self._kind == "average":
-            return self._weight * self._features.sum(axis=0)
+            return np.asarray(self._weight * self._features.sum(axis=0))
         x = np.zeros(self._features.shape[1])
         if self._kind == "logistic":
             derivatives = {"jac": self._gradient, "hess": self._hessian}
@@ -50,14 +50,14 @@ class Oracle:
 
     def _logistic(self, x: Vector) -> Vector:
         losses = np.logaddexp(0, -(x @ self._features.T) * self._labels)
-        return self._weight * losses.sum(axis=-1) + self._l2 / 2 * np.sum(x**2, axis=-1)
+        return np.asarray(self._weight * losses.sum(axis=-1) + self._l2 / 2 * np.sum(x**2, axis=-1))
 
     def _gradient(self, x: Vector) -> Vector:
         scores = self._features @ x
         slopes = scores - self._labels
         if self._kind == "logistic":
             slopes = -self._labels * expit(-self._labels * scores)
-        return self._weight * slopes @ self._features + self._l2 * x
+        return np.asarray(self._weight * slopes @ self._features + self._l2 * x)
 
     def _hessian(self, x: Vector) -> Vector:
         bends = np.ones(len(self._labels))
@@ -65,4 +65,4 @@ class Oracle:
             scores = self._features @ x
             bends = expit(scores) * expit(-scores)
         curvature = self._weight * (self._features.T * bends) @ self._features
-        return curvature + self._l2 * np.eye(len(x))
+        return np.asarray(curvature + self._l2 * np.eye(len(x)))

@@ -79,21 +79,28 @@ class Search:
 
         survey = [self._top + rung for rung in grids.survey]
         best = self._settle(survey, _SURVEY_SHARE, min(longest, _LONGEST_SURVEY), lambda _: 0)
-        surveyed = max(self._evidence, key=lambda trial: trial.step)
+        largest = max(self._evidence, key=lambda trial: trial.step)
 
-        centre, offsets = _rung(best.step), grids.noisy
-        if not self._landscape.stochastic:
-            # A larger step that is behind after a short trial often leads after a long one.
-            centre, offsets = min(centre + _RUNGS_A_DOUBLING, _rung(surveyed.step)), grids.exact
-        if not has_moved(best):
-            # The protocol's first iterations set it back, and a longer trial may make up for that.
-            centre, offsets = _rung(surveyed.step), range(_SETBACK, -1, -_SETBACK // len(offsets))
-        final = [centre + offset for offset in offsets]
+        final = self._final_grid(grids, best, largest)
         longest = int(min(longest, max(2 * arrival(best), _TELLING)))
-        margin = partial(self._margin, surveyed, longest)
+        margin = partial(self._margin, largest, longest)
         return self._settle(final, _FINAL_SHARE, longest, margin).step
 
-    def _margin(self, surveyed: Trial, longest: int, trials: _Round) -> int:
+    def _final_grid(self, grids: _Grids, best: Trial, largest: Trial) -> list[int]:
+        """The rungs for the long trials, given the survey's best and its largest stable step."""
+        if self._landscape.stochastic:
+            centre, offsets = _rung(best.step), grids.noisy
+        else:
+            # A larger step that is behind after a short trial often leads after a long one.
+            centre = min(_rung(best.step) + _RUNGS_A_DOUBLING, _rung(largest.step))
+            offsets = grids.exact
+        if not has_moved(best):
+            # The protocol's first iterations set it back, and a longer trial may make up for that.
+            centre = _rung(largest.step)
+            offsets = range(_SETBACK, -1, -_SETBACK // len(offsets))
+        return [centre + offset for offset in offsets]
+
+    def _margin(self, largest: Trial, longest: int, trials: _Round) -> int:
         """More, if the limit of stability has come down since the survey's largest stable step.
 
         Trials of the `longest` length, which could not be afforded, would then find it lower still.
@@ -102,9 +109,9 @@ class Search:
         stable = [rung for rung, trial in trials.items() if is_stable(trial)]
         if not stable or max(stable) == max(trials):
             return margin
-        drop = _rung(surveyed.step) - max(stable)
+        drop = _rung(largest.step) - max(stable)
         length = trials[max(stable)].iterations[-1]
-        tried, untried = math.log(length / surveyed.iterations[-1]), math.log(longest / length)
+        tried, untried = math.log(length / largest.iterations[-1]), math.log(longest / length)
         if drop <= 0 or tried <= 0:
             return margin
         return margin + min(round(_DRIFT_LEFT * drop * untried / tried), _RUNGS_A_DOUBLING)
@@ -128,9 +135,9 @@ class Search:
                 if moves == _MOST_MOVES or not affordable or not has_moved(best):
                     return best
                 if _rung(best.step) == lowest:
-                    further = [lowest - 2 * rungs for rungs in _BEYOND]
+                    further = [lowest - 2 * offset for offset in _BEYOND]
                 elif best is candidates[-1] and _stable_from(trials, _rung(best.step)):
-                    further = [highest + rungs for rungs in _BEYOND]
+                    further = [highest + offset for offset in _BEYOND]
                 else:
                     return best
                 moves += 1

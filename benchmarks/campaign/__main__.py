@@ -1,6 +1,6 @@
 """Run the campaign, or a range of its cases.
 
-    python -m benchmarks.campaign [--cases 0:300] [--log FILE]
+    python -m benchmarks.campaign [--cases 300:600] [--log FILE]
 
 Each finding is added to the log as a line of JSON, and cases that it already holds are not run
 again. The exit status is 1 if a target is missed.
@@ -27,7 +27,7 @@ _BARS = {
 
 def main() -> int:
     parser = argparse.ArgumentParser(description="Check default runs against independent optima.")
-    parser.add_argument("--cases", default="0:300", help="FIRST:END, as in a slice")
+    parser.add_argument("--cases", default="300:600", help="FIRST:END, as in a slice")
     parser.add_argument("--log", type=Path, help="a file of findings to resume from and add to")
     arguments = parser.parse_args()
     logged = _read(arguments.log)

@@ -14,8 +14,10 @@ clock, so a scenario always gets the same step.
     judge.py      which steps are stable, and which is best
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
+from statistics import fmean
 
 import numpy as np
 
@@ -23,10 +25,11 @@ from netemu.agent import Pacing, Steps
 from netemu.agent.steps import Origin, difficulty
 from netemu.autostep.cost import Costs
 from netemu.autostep.landscape import Landscape
-from netemu.autostep.parts import parts_to_try
+from netemu.autostep.parts import Part, find_parts
 from netemu.autostep.search import Search
 from netemu.errors import InputError
 from netemu.objectives import KINDS, Problem
+from netemu.objectives.curvature import largest_curvature
 from netemu.plan.draft import Draft
 
 
@@ -43,15 +46,17 @@ def choose_steps(draft: Draft, problem: Problem) -> Steps:
 
 
 def _automatic_steps(draft: Draft, problem: Problem) -> Steps:
-    parts = parts_to_try(draft)
+    parts, untried = find_parts(draft)
     budget = Costs(draft, draft.network, problem.objectives).budget()
     weights = sum(part.weight for part in parts)
+    curvature = cache(lambda i: largest_curvature(problem.objectives[i], problem.whole.x0))
     foreseen: dict[str, float] = {}
     landscapes = [Landscape(problem, part.agents) for part in parts]
     for part, landscape in zip(parts, landscapes, strict=True):
         share = part.weight / weights
         step = Search(draft, part.network, landscape, share * budget).best_step()
         # Agents know a map by its shape alone, so one step must do for all parts of that shape.
+        step = min(step, _safe_for_lookalikes(step, part, untried, curvature))
         name = part.network.map.fingerprint
         foreseen[name] = min(step, foreseen.get(name, step))
 
@@ -62,6 +67,20 @@ def _automatic_steps(draft: Draft, problem: Problem) -> Steps:
         return Steps(base, decay_after)
     origin = Origin(whole.size, difficulty(whole), landscapes[0].evenness)
     return Steps(base, decay_after, foreseen, origin)
+
+
+def _safe_for_lookalikes(
+    step: float, part: Part, untried: list[list[int]], curvature: Callable[[int], float]
+) -> float:
+    """The part's step, carried over to the steepest other agents whose map may have its shape."""
+    others = [
+        agents for agents in untried if len(agents) == len(part.agents) and agents != part.agents
+    ]
+    steepest = max((fmean(map(curvature, agents)) for agents in others), default=0)
+    if not steepest:
+        return step
+    # A step above 1/curvature relies on this part's loss flattening, as another's may not.
+    return min(step * fmean(map(curvature, part.agents)), 1) / steepest
 
 
 @contextmanager

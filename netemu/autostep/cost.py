@@ -17,7 +17,7 @@ from netemu.plan.draft import Draft
 from netemu.plan.network import Network
 
 _FREE_SECONDS = 1.6  # that may be spent on any run, however short
-_SHARE_OF_RUN = 0.8  # that may be spent on a longer one
+_SHARE_OF_RUN = 0.7  # that may be spent on a longer one
 _ENOUGH_ITERATIONS = 2000  # more of a run buy no longer trials, unless the network mixes slowly
 _MIXING_TIMES = 4  # an instability shows within a few, and one is about the diameter squared
 

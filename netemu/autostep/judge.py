@@ -21,6 +21,7 @@ _STEADY = 1.1  # from one quarter of a trial to the next: less growth may be the
 _FADING = 0.7  # and such a fall is no chance
 _AMPLIFIED = 30  # a nudge that has grown so much, and stays, has become an oscillation
 _LEVEL = 0.01  # a step so small that it gets nowhere may drift by this share of the error
+_SLOWEST_RATE = 0.5  # stochastic gradient descent's error falls as 1/√k, or faster
 _TINY = 1e-300
 
 
@@ -84,10 +85,15 @@ class Judge:
         return _Rank(math.inf, shrinking * _noise_floor(trial) + self._transient(trial, evidence))
 
     def _transient(self, trial: Trial, evidence: Sequence[Trial]) -> float:
-        """What will be left of the first error at the run's end, apart from the noise.
+        """What will be left of the first error at the run's end, apart from the noise."""
+        longer = self._elapsed(self._iterations) / self._elapsed(trial.iterations[-1])
+        at_the_slowest = math.exp(_log_envelope(_transients(trial))[-1]) / longer**_SLOWEST_RATE
+        return min(float(at_the_slowest), self._guided(trial, evidence))
 
-        Progress depends on the sum of the steps taken, so a larger step's trial shows the future
-        of a smaller one. Beyond the furthest trial, the error is taken to fall as a power law.
+    def _guided(self, trial: Trial, evidence: Sequence[Trial]) -> float:
+        """The same, as a larger step shows it, since progress depends on the sum of the steps.
+
+        Beyond the furthest trial, the error is taken to go on falling as a power law.
         """
         way = trial.step * self._elapsed(self._iterations)
         larger = [other for other in evidence if other.step >= trial.step]

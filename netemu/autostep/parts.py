@@ -38,22 +38,34 @@ class _Phase(NamedTuple):
     share: float  # of the run
 
 
-def parts_to_try(draft: Draft) -> list[Part]:
+class Parts(NamedTuple):
+    """Those that get trials, and the agents of the others that the same phases have."""
+
+    tried: list[Part]
+    untried: list[list[int]]
+
+
+def find_parts(draft: Draft) -> Parts:
     """The whole network first, and then the largest parts of the longest phases."""
     whole = draft.network
     parts = [Part(list(range(whole.map.size)), Network(whole.map, whole.models))]
     if draft.pacing is Pacing.SYNC or not whole.faults:
-        return parts  # under sync pacing a fault only makes the rounds longer
+        return Parts(parts, [])  # under sync pacing a fault only makes the rounds longer
+    untried = []
     for phase in _longest_phases(draft):
         faults = active(whole.faults, phase.start)
-        for agents in whole.parts(faults)[:_MOST_PARTS]:
+        groups = whole.parts(faults)
+        untried += groups[_MOST_PARTS:]
+        for agents in groups[:_MOST_PARTS]:
             part = Part(agents, whole.frozen(faults, agents), phase.share)
             known = next((other for other in parts if _same(part, other)), None)
             if known:
                 known.share += phase.share
             elif len(parts) < _MOST_PARTS and _usable(draft, part.network):
                 parts.append(part)
-    return parts
+            else:
+                untried.append(agents)
+    return Parts(parts, untried)
 
 
 def _longest_phases(draft: Draft) -> list[_Phase]:

@@ -220,6 +220,15 @@ def test_each_side_of_a_partition_gets_a_step_for_its_own_objectives():
         assert np.abs(result.x[side] - (h * c).sum(0) / h.sum(0)).max() < 1e-6
 
 
+def test_a_part_that_was_not_tried_takes_no_step_from_a_flatter_one_of_its_shape():
+    quadratics = Quadratics(10)
+    quadratics.h[:] = 1
+    quadratics.h[7] = 20
+    cut = {"kind": "cut", "links": [[9, 0]], "at": "5ms"}  # it leaves ten parts of one agent
+    result = run(topology="ring:10", problem=quadratics.problem, faults=[cut], iterations=500)
+    assert np.abs(result.x - quadratics.c).max() < 1e-6
+
+
 def test_a_map_that_nobody_foresaw_gets_a_step_that_its_stiffest_agent_can_take():
     quadratics = Quadratics(6)
     quadratics.h[0] *= 100

@@ -1,4 +1,4 @@
-"""The first cases of the campaign in benchmarks/, and its own checks. Nothing here is timed."""
+"""A few cases of the campaign in benchmarks/, and its own checks. Nothing here is timed."""
 
 from dataclasses import replace
 
@@ -10,7 +10,7 @@ from benchmarks.campaign.cases import make_case
 
 @pytest.mark.slow
 def test_default_runs_arrive_and_say_so_truly():
-    findings = [assess(make_case(number)) for number in range(12)]
+    findings = [assess(make_case(number)) for number in range(300, 312)]
     assert [found for found in findings if found.trouble or found.lie] == []
     assert sum(found.ratio is not None and not found.near_best for found in findings) <= 1
 

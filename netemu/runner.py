@@ -22,8 +22,6 @@ from netemu.result import Result
 from netemu.runfolder.folder import RunFolder, require_free
 from netemu.scenario.model import Scenario
 
-__all__ = ["execute", "record", "stop_on_signals"]
-
 
 def execute(
     scenario: Scenario,

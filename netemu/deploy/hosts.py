@@ -10,7 +10,8 @@ from pydantic import BeforeValidator, Field, ValidationError, field_validator
 
 from netemu.errors import InputError, suggest
 from netemu.scenario.fields import Table
-from netemu.scenario.load import explain, read_tables
+from netemu.scenario.files import read_tables
+from netemu.scenario.load import explain
 from netemu.transport.endpoints import Address
 
 _HOST = r"[A-Za-z0-9][A-Za-z0-9_.-]*|\[[0-9A-Fa-f:.]+\]"

@@ -10,8 +10,9 @@ from netemu.errors import InputError
 from netemu.objectives import Objective
 from netemu.paths import user_path
 from netemu.plan.plan import Plan
-from netemu.problems.build import build_objective, require_local_reading
+from netemu.problems.build import build_objective
 from netemu.problems.kinds import AGENT_FUNCTION, find_kind
+from netemu.problems.rows import require_local_reading
 from netemu.scenario.problem import ProblemTable
 from netemu.vectors import Vector
 

@@ -1,7 +1,7 @@
 """Helper processes: the fork server, a sweep's workers and the compose engine's janitor.
 
 Each is a fresh interpreter: `multiprocessing` would run an unguarded script again, and a fork
-would inherit a notebook's threads and everyone's rows. Neither end of a channel ever blocks on
+would inherit a notebook's threads and everyone's rows. Neither end of a pipe ever blocks on
 the other, so two processes that both have much to say cannot deadlock.
 """
 
@@ -36,7 +36,7 @@ _BOOTSTRAP = (
 )
 
 
-class Channel:
+class Pipe:
     """Pickled messages both ways on a socket. `closed` is set once the other end is seen to be."""
 
     def __init__(self, end: socket.socket) -> None:
@@ -98,19 +98,19 @@ class Channel:
             self.closed = True
 
 
-def wait_for_any(channels: Iterable[Channel], seconds: float) -> None:
-    """Wait at most so long, until `receive` has work to do on one of the channels."""
+def wait_for_any(pipes: Iterable[Pipe], seconds: float) -> None:
+    """Wait at most so long, until `receive` has work to do on one of the pipes."""
     with selectors.PollSelector() as selector:
-        for channel in channels:
-            if channel.closed:
+        for pipe in pipes:
+            if pipe.closed:
                 return
-            writing = selectors.EVENT_WRITE if channel.has_unsent else 0
-            selector.register(channel, selectors.EVENT_READ | writing)
+            writing = selectors.EVENT_WRITE if pipe.has_unsent else 0
+            selector.register(pipe, selectors.EVENT_READ | writing)
         selector.select(seconds)
 
 
 class Child:
-    """A process that calls `entry`, a "module:function", with its end of `channel` and `arguments`.
+    """A process that calls `entry`, a "module:function", with its end of `pipe` and `arguments`.
 
     It leads a session of its own, so Ctrl-C reaches only the launcher, which ends things in order.
     Whatever is left in its process group is killed when it is closed, or found dead. `defaults`
@@ -121,7 +121,7 @@ class Child:
         self, entry: str, *arguments: str, defaults: Mapping[str, str] | None = None
     ) -> None:
         ours, theirs = socket.socketpair()
-        self.channel = Channel(ours)
+        self.pipe = Pipe(ours)
         self._killed = False
         with theirs:
             call = [json.dumps(import_path()), entry, str(theirs.fileno()), *arguments]
@@ -136,7 +136,7 @@ class Child:
 
     def exit_cause(self) -> str | None:
         """How it ended, as in "its process was killed by SIGKILL", or None while it lives."""
-        if not self.channel.closed and self._process.poll() is None:
+        if not self.pipe.closed and self._process.poll() is None:
             return None
         self.close(grace=_DYING)
         if self._process.returncode is None:
@@ -148,8 +148,8 @@ class Child:
         self._process.terminate()
 
     def release(self, seconds: float) -> bool:
-        """Close the channel, which asks it to end. Return whether it did so in time."""
-        self.channel.close()
+        """Close the pipe, which asks it to end. Return whether it did so in time."""
+        self.pipe.close()
         try:
             self._process.wait(seconds)
         except subprocess.TimeoutExpired:
@@ -206,4 +206,4 @@ def die_with(parent: int) -> None:
 
 def main(entry: str, descriptor: str, *arguments: str) -> None:
     """Where a `Child` begins."""
-    resolve_name(entry)(Channel(socket.socket(fileno=int(descriptor))), *arguments)
+    resolve_name(entry)(Pipe(socket.socket(fileno=int(descriptor))), *arguments)

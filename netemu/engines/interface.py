@@ -44,7 +44,7 @@ class Engine(Protocol):
         """End and remove whatever the engine has started."""
 
 
-class Loss(NamedTuple):
+class NodeExit(NamedTuple):
     """An agent whose node is gone. The cause follows "agent N failed: " in a message."""
 
     agent: int
@@ -57,7 +57,7 @@ class Supervisor:
     pids: Mapping[int, int] = {}
     """By agent, for the nodes that are processes of this host."""
 
-    def exits(self) -> Iterable[Loss]:
+    def exits(self) -> Iterable[NodeExit]:
         """The nodes that have exited since the last call, unless by `kill`. It does not block."""
         return ()
 

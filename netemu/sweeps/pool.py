@@ -66,7 +66,7 @@ class Pool:
                 worker.begin(cell)
 
     def _collect(self, ended: Callable[[Cell], None]) -> None:
-        wait_for_any([worker.channel for worker in self._busy], _POLL)
+        wait_for_any([worker.pipe for worker in self._busy], _POLL)
         for worker in list(self._busy):
             outcome = worker.outcome()
             if outcome is not None:

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 import cloudpickle
 
-from netemu.engines.child import Channel, Child, die_with, wait_for_any
+from netemu.engines.child import Child, Pipe, die_with, wait_for_any
 from netemu.errors import InputError
 from netemu.runner import execute
 from netemu.sweeps.cells import Cell, Outcome
@@ -15,12 +15,12 @@ _IDLE = 1.0  # seconds that a worker sleeps at a time; a message or a signal wak
 
 
 class Worker:
-    """Nothing here blocks. `channel` is what to wait on for `outcome` to change."""
+    """Nothing here blocks. `pipe` is what to wait on for `outcome` to change."""
 
     def __init__(self) -> None:
         self._child = Child("netemu.sweeps.worker:main", str(os.getpid()))
         self._stopped = False
-        self.channel = self._child.channel
+        self.pipe = self._child.pipe
 
     @property
     def alive(self) -> bool:
@@ -36,11 +36,11 @@ class Worker:
                 f"a cell cannot be sent to a worker process: {error}; "
                 "let your code open files and locks when it is called"
             ) from error
-        self.channel.send(task)
+        self.pipe.send(task)
 
     def outcome(self) -> Outcome | None:
         """That of the cell in hand, or None while it is still running."""
-        outcomes: list[Outcome] = self.channel.receive()
+        outcomes: list[Outcome] = self.pipe.receive()
         if outcomes:
             return outcomes.pop()
         cause = self._child.exit_cause()
@@ -58,15 +58,15 @@ class Worker:
         self._child.close()
 
 
-def main(channel: Channel, launcher: str) -> None:
+def main(pipe: Pipe, launcher: str) -> None:
     """The entry of the `Child`. `launcher` is the id of the sweep's own process."""
     die_with(int(launcher))
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     with suppress(KeyboardInterrupt):
-        while not channel.closed:
-            wait_for_any([channel], _IDLE)
-            for task in channel.receive():
-                channel.send(_run(task))
+        while not pipe.closed:
+            wait_for_any([pipe], _IDLE)
+            for task in pipe.receive():
+                pipe.send(_run(task))
 
 
 def _run(task: bytes) -> Outcome:

@@ -1,10 +1,12 @@
 """What a node needs of the network: a transport for its frames, and a control connection.
 
 The two are separate so that either can be replaced alone. Both live on the running asyncio loop.
+The far end of every control connection is the coordinator's `Switchboard`.
 """
 
 import asyncio
-from typing import Protocol
+from collections.abc import Iterator
+from typing import NamedTuple, Protocol
 
 from netemu.driver import Bundle
 from netemu.network import Frame
@@ -56,3 +58,26 @@ class Control(Protocol):
 
     async def drain(self) -> None:
         """Wait, for a limited time, until the driver's last reports have been received."""
+
+
+class Received(NamedTuple):
+    """A message, and the route that leads back. A node that connects anew has a new route."""
+
+    route: bytes
+    message: NodeMessage
+
+
+class Switchboard(Protocol):
+    """The coordinator's end of every node's control connection."""
+
+    remote: bool
+    """Whether the nodes are at the far end of connections that can break."""
+
+    drained: bool
+    """Whether the last `receive` left nothing unread."""
+
+    def receive(self) -> Iterator[Received]:
+        """A batch of what has come. It waits a moment for the first."""
+
+    def send(self, route: bytes, order: Order) -> bool:
+        """Send without blocking. Return whether the connection still stands."""

@@ -1,4 +1,4 @@
-"""Helper processes, and the channel on which neither end can block the other."""
+"""Helper processes, and the pipe on which neither end can block the other."""
 
 import os
 import signal
@@ -19,14 +19,14 @@ HELPERS = """
 import subprocess, sys, time
 from netemu.engines import child
 
-def echo(channel):
-    while not channel.closed:
-        child.wait_for_any([channel], 1)
-        for message in channel.receive():
-            channel.send(message)
+def echo(pipe):
+    while not pipe.closed:
+        child.wait_for_any([pipe], 1)
+        for message in pipe.receive():
+            pipe.send(message)
 
-def deaf(channel):
-    channel.send(subprocess.Popen(["sleep", "600"]).pid)
+def deaf(pipe):
+    pipe.send(subprocess.Popen(["sleep", "600"]).pid)
     time.sleep(600)
 
 def orphan(parent):
@@ -44,12 +44,12 @@ def helpers(tmp_path, monkeypatch):
     return tmp_path
 
 
-def receive(channel, count):
+def receive(pipe, count):
     messages = []
     while len(messages) < count:
-        assert not channel.closed
-        wait_for_any([channel], 1)
-        messages += channel.receive()
+        assert not pipe.closed
+        wait_for_any([pipe], 1)
+        messages += pipe.receive()
     return messages
 
 
@@ -82,14 +82,14 @@ def test_long_messages_cross_whole_and_in_order(helpers):
     sent = [os.urandom(size) for size in (3_000_000, 0, 1, 5_000_000)]
     with closing(Child("helpers:echo")) as child:
         for message in sent:
-            child.channel.send(message)
-        assert receive(child.channel, len(sent)) == sent
+            child.pipe.send(message)
+        assert receive(child.pipe, len(sent)) == sent
 
 
 def test_a_child_that_never_reads_holds_nobody_up_and_leaves_no_process(helpers):
     with closing(Child("helpers:deaf")) as child:
-        child.channel.send(bytes(10**7))
-        [pid] = receive(child.channel, 1)
+        child.pipe.send(bytes(10**7))
+        [pid] = receive(child.pipe, 1)
         family = [psutil.Process(pid), psutil.Process(pid).parent()]
         assert child.exit_cause() is None
     until(lambda: not alive(family))

@@ -17,17 +17,17 @@ def banknote(shared):
     ]
 
 
-def test_twenty_processes_reach_the_exact_optimum_of_banknote_at_20_percent_loss(command, banknote):
-    run = command(*banknote, "--json")
+def test_twenty_processes_reach_the_exact_optimum_of_banknote_at_20_percent_loss(shell, banknote):
+    run = shell.run(*banknote, "--json")
     summary = json.loads(run.out)
     assert (run.returncode, summary["engine"], summary["verdict"]) == (0, "processes", "converged")
     assert summary["distance"] <= 1e-6
     assert summary["objective"] == pytest.approx(0.1338627563, abs=1e-9)
 
 
-def test_without_recovery_it_says_that_it_stalled_and_how_far_off(command, banknote):
-    run = command(*banknote, "--set", "links.recovery=none", "--engine", "sim", "--out", "out")
-    summary = command.summary("out")
+def test_without_recovery_it_says_that_it_stalled_and_how_far_off(shell, banknote):
+    run = shell.run(*banknote, "--set", "links.recovery=none", "--engine", "sim", "--out", "out")
+    summary = shell.summary("out")
     distance = summary["distance"]
     # Renormalising lets this tracker grow by about 0.5% an iteration, so x drifts off for good.
     assert (summary["status"], summary["verdict"]) == ("diverged", "stalled")

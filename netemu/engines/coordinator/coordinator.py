@@ -16,10 +16,9 @@ from netemu.driver.reports import Ended
 from netemu.engines.coordinator.crashes import CrashSchedule
 from netemu.engines.coordinator.membership import Membership
 from netemu.engines.coordinator.reports import ReportRelay
-from netemu.engines.interface import Loss, Supervisor, Watcher
-from netemu.transport.interface import silence_limit
+from netemu.engines.interface import NodeExit, Supervisor, Watcher
+from netemu.transport.interface import Switchboard, silence_limit
 from netemu.transport.messages import Acknowledge, Finish, Gap, Ready, Start, Stop
-from netemu.transport.zeromq.control_server import ControlServer
 from netemu.units import SECOND
 
 _NAP = 0.02  # seconds; reports cost less in batches, and the cores are the agents'
@@ -30,7 +29,7 @@ class Coordinator:
 
     def __init__(
         self,
-        server: ControlServer,
+        server: Switchboard,
         bundles: Sequence[Bundle],
         supervisor: Supervisor,
         watcher: Watcher,
@@ -109,8 +108,8 @@ class Coordinator:
         while self._running and not self._silent_since(stopped_at):
             self._read()
             self._members.probe()
-            for loss in (*self._supervisor.exits(), *self._members.given_up()):
-                self._running.discard(loss.agent)
+            for gone in (*self._supervisor.exits(), *self._members.given_up()):
+                self._running.discard(gone.agent)
 
     def _silent_since(self, moment: int) -> bool:
         """Whether nobody has reported for too long, counted from that moment at the earliest."""
@@ -123,19 +122,19 @@ class Coordinator:
         self._announced_pids = dict(self._supervisor.pids)
         self._watcher.began(self._announced_pids)
 
-    def _listen(self, given_up: Iterable[Loss]) -> None:
+    def _listen(self, given_up: Iterable[NodeExit]) -> None:
         self._read()
         self._members.probe()
         # A node that has quit is a suspect already, and its exit is no news.
-        exits = [loss for loss in self._supervisor.exits() if loss.agent not in self._quit]
-        for loss in (*exits, *given_up):
+        exits = [gone for gone in self._supervisor.exits() if gone.agent not in self._quit]
+        for gone in (*exits, *given_up):
             self._read()  # its last words may say more than its exit status
-            if loss.agent in self._running:
-                self._lose(loss)
+            if gone.agent in self._running:
+                self._lose(gone)
             elif self._server.remote and not self._timing.survives_crashes:
                 # It had ended, but its last frames may have gone with it.
-                for listener in self._running.intersection(self._bundles[loss.agent].listeners):
-                    self._members.suspect_link(loss.agent, listener)
+                for listener in self._running.intersection(self._bundles[gone.agent].listeners):
+                    self._members.suspect_link(gone.agent, listener)
 
     def _read(self) -> None:
         for route, message in self._server.receive():
@@ -213,7 +212,7 @@ class Coordinator:
                 self._restart(change.agent)
         if self._timing.survives_crashes and self._silent_since(self._over_at):
             for agent in sorted(self._running):
-                self._lose(Loss(agent, "it had not reported long after the end of the run"))
+                self._lose(NodeExit(agent, "it had not reported long after the end of the run"))
 
     def _crash(self, agent: int) -> None:
         if agent in self._running and self._supervisor.kill(agent):
@@ -228,11 +227,11 @@ class Coordinator:
             self._running.add(agent)
             self._supervisor.spawn(agent)
 
-    def _lose(self, loss: Loss) -> None:
-        self._running.discard(loss.agent)
-        self._watcher.lost(loss.agent, loss.cause)
+    def _lose(self, gone: NodeExit) -> None:
+        self._running.discard(gone.agent)
+        self._watcher.lost(gone.agent, gone.cause)
         if not self._watcher.stopping:
-            self._quit.discard(loss.agent)
-            self._relay.discard(loss.agent)
+            self._quit.discard(gone.agent)
+            self._relay.discard(gone.agent)
         elif not self._stop.reason:
-            self._stop = Stop(f"agent {self._bundles[loss.agent].name} failed: {loss.cause}")
+            self._stop = Stop(f"agent {self._bundles[gone.agent].name} failed: {gone.cause}")

@@ -21,7 +21,7 @@ class CrashSchedule:
     def __init__(self, bundles: Sequence[Bundle]) -> None:
         timing = bundles[0].timing
         changes = [
-            Change(timing.start + after, bundle.setup.id, health.state == "crashed")
+            Change(timing.start + after, bundle.setup.id, health.crashed)
             for bundle in bundles
             if timing.survives_crashes
             for after, health in bundle.health

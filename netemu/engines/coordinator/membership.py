@@ -8,9 +8,9 @@ import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from netemu.engines.interface import Loss
+from netemu.engines.interface import NodeExit
+from netemu.transport.interface import Switchboard
 from netemu.transport.messages import Order, Probe, Ready
-from netemu.transport.zeromq.control_server import ControlServer
 
 _PROBE_EVERY = 1.0  # seconds
 _GRACE = 2.5  # seconds; two looks at Docker's list of exited containers
@@ -26,7 +26,7 @@ class _Suspicion:
 class Membership:
     """The nodes that have said Ready, and the routes to them."""
 
-    def __init__(self, server: ControlServer, names: Sequence[str]) -> None:
+    def __init__(self, server: Switchboard, names: Sequence[str]) -> None:
         self._server = server
         self._names = names
         self._routes: dict[int, bytes] = {}
@@ -50,7 +50,7 @@ class Membership:
         """Return whether the node is connected."""
         return agent in self._routes and self._server.send(self._routes[agent], order)
 
-    def obstacle(self, limit: float) -> Loss:
+    def obstacle(self, limit: float) -> NodeExit:
         """The agent that keeps the membership incomplete after `limit` seconds, and how."""
         absent = [agent for agent in range(len(self._names)) if agent not in self._routes]
         if absent:
@@ -58,10 +58,10 @@ class Membership:
             cause = f"it did not appear within {limit:g} s"
             if others:
                 cause += f", nor did {', '.join(self._names[agent] for agent in others)}"
-            return Loss(first, cause)
+            return NodeExit(first, cause)
         sender = min(agent for agent, listeners in self._unreached.items() if listeners)
         receiver = min(self._unreached[sender])
-        return Loss(
+        return NodeExit(
             receiver,
             f"{self._link(sender, receiver)} did not connect within {limit:g} s; "
             "check its address, and that TCP passes both ways",
@@ -92,12 +92,12 @@ class Membership:
         """The agent is back, and no longer a suspect."""
         self._suspects.pop(agent, None)
 
-    def given_up(self) -> Iterator[Loss]:
+    def given_up(self) -> Iterator[NodeExit]:
         """The suspects whose grace period is over."""
         for agent, suspicion in list(self._suspects.items()):
             if time.monotonic() > suspicion.deadline:
                 del self._suspects[agent]
-                yield Loss(agent, suspicion.cause)
+                yield NodeExit(agent, suspicion.cause)
 
     def _link(self, sender: int, receiver: int) -> str:
         return f"the link {self._names[sender]} → {self._names[receiver]}"

@@ -5,21 +5,21 @@ import signal
 import sys
 from pathlib import Path
 
-from netemu.engines.child import Channel, wait_for_any
+from netemu.engines.child import Pipe, wait_for_any
 from netemu.engines.docker.client import DockerError, docker, last_line
 
 COMPOSE_FILE = "compose.yaml"
 _DOWN_LIMIT = 600.0  # seconds to remove hundreds of containers
-_IDLE = 60.0  # seconds that it sleeps at a time; the channel's closing wakes it
+_IDLE = 60.0  # seconds that it sleeps at a time; the pipe's closing wakes it
 
 
-def main(channel: Channel, project: str, folder: str) -> None:
-    """The entry of the `Child`. Its work begins when the channel closes."""
+def main(pipe: Pipe, project: str, folder: str) -> None:
+    """The entry of the `Child`. Its work begins when the pipe closes."""
     # A service manager signals every process at once, and this one must outlive the launcher.
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
-    while not channel.closed:
-        wait_for_any([channel], _IDLE)
-        channel.receive()
+    while not pipe.closed:
+        wait_for_any([pipe], _IDLE)
+        pipe.receive()
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     file = Path(folder, COMPOSE_FILE)
     try:

@@ -11,7 +11,7 @@ from netemu.engines.child import Child
 from netemu.engines.docker.client import Answer, Call, DockerError, docker, last_line, never
 from netemu.engines.docker.image import Image
 from netemu.engines.docker.janitor import COMPOSE_FILE
-from netemu.engines.interface import Loss, Supervisor
+from netemu.engines.interface import NodeExit, Supervisor
 from netemu.engines.launchers.resources import private_folder
 
 # All in seconds.
@@ -61,7 +61,7 @@ class Project(Supervisor):
         self._starting = self._call(["compose", *options, "up", "--detach"], _UP_LIMIT)
         _require_success("compose", self._starting.wait(stopping))
 
-    def exits(self) -> Iterator[Loss]:
+    def exits(self) -> Iterator[NodeExit]:
         """Raise DockerError if the observer's relay has exited."""
         for service, exited in sorted(self._newly_exited().items()):
             cause = f"container exited with status {exited.status}"
@@ -71,7 +71,7 @@ class Project(Supervisor):
                     cause += f": {last_line(log.err)}"
             if service not in self._agents:
                 raise DockerError(f"the observer's {cause}")
-            yield Loss(self._agents[service], f"its {cause}")
+            yield NodeExit(self._agents[service], f"its {cause}")
 
     def close(self) -> None:
         """Have the janitor remove everything, and wait a while for that."""
@@ -85,8 +85,8 @@ class Project(Supervisor):
             self._starting.close()
 
     def _call(self, arguments: list[str], limit: float) -> Call:
-        """The command holds the janitor's channel open too, so the janitor waits for it."""
-        return Call(arguments, limit, pass_fds=[self._janitor.channel.fileno()])
+        """The command holds the janitor's pipe open too, so the janitor waits for it."""
+        return Call(arguments, limit, pass_fds=[self._janitor.pipe.fileno()])
 
     def _newly_exited(self) -> dict[str, _Exited]:
         """By service. The list is asked for in one call, and read in a later one."""

@@ -4,7 +4,7 @@ import shutil
 from collections.abc import Iterable, Iterator
 
 from netemu.engines.child import Child, import_path
-from netemu.engines.interface import Loss, Supervisor
+from netemu.engines.interface import NodeExit, Supervisor
 from netemu.engines.launchers.fork_messages import Exited, Kill, Prepare, Spawn, Spawned
 from netemu.engines.launchers.resources import private_folder
 
@@ -25,26 +25,26 @@ class ForkClient(Supervisor):
 
     def prepare(self, modules: Iterable[str], agents: int) -> None:
         """Have these modules imported once, before so many agents are forked."""
-        self._server.channel.send(Prepare(import_path(), list(modules), agents))
+        self._server.pipe.send(Prepare(import_path(), list(modules), agents))
 
     def spawn(self, agent: int) -> None:
         """Fork a process for the agent, whose bundle file must be in the folder."""
         self._has_spawned = True
-        self._server.channel.send(Spawn(agent))
+        self._server.pipe.send(Spawn(agent))
 
     def kill(self, agent: int) -> bool:
         """SIGKILL the agent's process."""
-        self._server.channel.send(Kill(agent))
+        self._server.pipe.send(Kill(agent))
         return True
 
-    def exits(self) -> Iterator[Loss]:
+    def exits(self) -> Iterator[NodeExit]:
         """Raise ChildProcessError if the fork server itself is gone, and every agent with it."""
-        for news in self._server.channel.receive():
+        for news in self._server.pipe.receive():
             match news:
                 case Spawned(agent, pid):
                     self.pids[agent] = pid
                 case Exited(agent, cause):
-                    yield Loss(agent, cause)
+                    yield NodeExit(agent, cause)
         ending = self._server.exit_cause()
         if ending:
             raise ChildProcessError(f"the agents' parent process ended: {ending}")

@@ -1,6 +1,6 @@
 """The fork server: the clean helper process that the processes engine's agents are forked from.
 
-It has imported an agent's modules, and holds nobody's rows. When its channel closes, however the
+It has imported an agent's modules, and holds nobody's rows. When its pipe closes, however the
 launcher ended, it kills the agents and removes the run's private folder. It starts no thread,
 since none would survive a fork.
 """
@@ -24,7 +24,7 @@ import netemu.objectives
 import netemu.protocols  # noqa: F401
 from netemu.driver import Clock
 from netemu.engines.bundle_file import AgentFile, read_bundle_file
-from netemu.engines.child import Channel, describe_exit, die_with, wait_for_any
+from netemu.engines.child import Pipe, describe_exit, die_with, wait_for_any
 from netemu.engines.launchers.fork_messages import (
     Exited,
     Kill,
@@ -41,8 +41,8 @@ _REAP_EVERY = 0.05  # seconds
 
 
 class _ForkServer:
-    def __init__(self, channel: Channel, folder: Path) -> None:
-        self._channel = channel
+    def __init__(self, pipe: Pipe, folder: Path) -> None:
+        self._pipe = pipe
         self._folder = folder
         self._agents: dict[int, int] = {}  # by pid
         self._size = 0
@@ -51,9 +51,9 @@ class _ForkServer:
         signal.signal(signal.SIGTERM, self._on_sigterm)
         try:
             while True:
-                wait_for_any([self._channel], _REAP_EVERY)
-                requests = self._channel.receive()
-                if self._channel.closed:
+                wait_for_any([self._pipe], _REAP_EVERY)
+                requests = self._pipe.receive()
+                if self._pipe.closed:
                     return
                 for request in requests:
                     self._obey(request)
@@ -91,12 +91,12 @@ class _ForkServer:
         try:
             pid = os.fork()
         except OSError as error:
-            self._channel.send(Exited(agent, f"its process could not start: {error.strerror}"))
+            self._pipe.send(Exited(agent, f"its process could not start: {error.strerror}"))
             return
         if pid == 0:
             self._be_agent(agent, server)
         self._agents[pid] = agent
-        self._channel.send(Spawned(agent, pid))
+        self._pipe.send(Spawned(agent, pid))
 
     def _be_agent(self, agent: int, server: int) -> NoReturn:
         """In the new process, which must never return into the server's loop."""
@@ -104,7 +104,7 @@ class _ForkServer:
         try:
             signal.signal(signal.SIGTERM, signal.SIG_DFL)
             signal.signal(signal.SIGINT, signal.SIG_DFL)
-            self._channel.close()
+            self._pipe.close()
             die_with(server)
             _run_node(read_bundle_file("node", bundle_path(self._folder, agent)), self._size)
             status = 0
@@ -128,7 +128,7 @@ class _ForkServer:
                 return
             if pid in self._agents:
                 agent = self._agents.pop(pid)
-                self._channel.send(Exited(agent, self._exit_cause(agent, status)))
+                self._pipe.send(Exited(agent, self._exit_cause(agent, status)))
 
     def _exit_cause(self, agent: int, status: int) -> str:
         try:
@@ -163,7 +163,7 @@ def _share_cores(agent: int, agents: int) -> None:
             os.sched_setaffinity(0, {cores[agent * len(cores) // agents]})
 
 
-def main(channel: Channel, folder: str) -> None:
+def main(pipe: Pipe, folder: str) -> None:
     """The entry of the `Child`. `folder` is the run's private one."""
-    _ForkServer(channel, Path(folder)).run()
+    _ForkServer(pipe, Path(folder)).run()
     os._exit(0)  # an interpreter's own shutdown would only keep the launcher waiting

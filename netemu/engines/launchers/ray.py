@@ -15,7 +15,7 @@ import uvloop
 from netemu.driver import Bundle
 from netemu.engines.bundle_file import AgentFile, pack, tcp_agent_files, unpack
 from netemu.engines.coordinator import Coordinator
-from netemu.engines.interface import Loss, Supervisor, Watcher
+from netemu.engines.interface import NodeExit, Supervisor, Watcher
 from netemu.engines.node import serve
 from netemu.engines.pickling import CodePickler
 from netemu.errors import InputError
@@ -87,7 +87,7 @@ class RayEngine(Supervisor):
                 self._agents[future] = agent
             Coordinator(server, bundles, self, watcher).run(STARTUP_LIMIT)
 
-    def exits(self) -> Iterator[Loss]:
+    def exits(self) -> Iterator[NodeExit]:
         """The actors whose `run` has returned or failed."""
         done, _ = self._ray.wait(list(self._agents), timeout=0)
         for future in done:
@@ -97,7 +97,7 @@ class RayEngine(Supervisor):
             except self._ray.exceptions.RayError as error:
                 first_line, _, _ = str(getattr(error, "cause", error)).partition("\n")
                 cause = f"its actor failed: {first_line.rstrip('.')}"
-            yield Loss(self._agents.pop(future), cause)
+            yield NodeExit(self._agents.pop(future), cause)
 
     def close(self) -> None:
         """Kill the actors, and leave the cluster unless the session is the user's."""

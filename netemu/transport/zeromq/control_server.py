@@ -4,7 +4,6 @@ Over TCP, whatever is not a well-formed message of the agent that sent it is dro
 """
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
 
 import zmq
 from pydantic import TypeAdapter
@@ -13,6 +12,7 @@ from netemu.driver import Bundle
 from netemu.driver.reports import Sample, Trace, Traffic
 from netemu.driver.timing import LAST
 from netemu.errors import InputError
+from netemu.transport.interface import Received
 from netemu.transport.messages import Gap, NodeMessage, Order, Ready, decode_message, encode_order
 from netemu.transport.zeromq import tcp
 from netemu.transport.zeromq.security import Keyring, ZapAuthenticator
@@ -25,19 +25,10 @@ _LONGEST_MESSAGE = 2**30  # bytes; over twice the longest x that netemu takes
 _MOST_ARRIVALS = 2  # of a traced message: itself, and a duplicate
 
 
-class Received(NamedTuple):
-    """A message, and the route that leads back. A node that connects anew has a new route."""
-
-    route: bytes
-    message: NodeMessage
-
-
 class ControlServer:
-    """It blocks on plain sockets and has no event loop, so it works inside a notebook's.
+    """A `Switchboard` on plain sockets. It has no event loop, so it works inside a notebook's.
 
     address: where it is bound, with the port that the system chose for a "*".
-    remote: whether its nodes are at the far end of TCP connections, which can break.
-    drained: whether the last `receive` left nothing unread.
     """
 
     def __init__(self, address: str, bundles: Sequence[Bundle], keys: Keyring | None = None):

@@ -3,7 +3,7 @@
 import time
 import traceback
 from collections.abc import Callable, Sequence
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 
 import numpy as np
@@ -35,13 +35,24 @@ def execute(
     """Write the run to `out`, or with `keep` to a new folder in runs/.
 
     Bad input raises InputError, and a signal during planning KeyboardInterrupt. Once the run has
-    begun, the result says how it ended. `launched` is when the command began, by `perf_counter`.
+    begun, the result says how it ended, and no signal while the engine closes discards it.
+    `launched` is when the command began, by `perf_counter`.
     """
     launched = launched or time.perf_counter()
     if out:
         require_free(out)
+    recorder: Recorder | None = None
+    result: Result | None = None
+
+    def stop() -> None:
+        if recorder is None:
+            interrupt()
+        else:
+            recorder.observer.interrupt()
+
     with (
-        stop_on_signals(interrupt),
+        suppress(KeyboardInterrupt),
+        stop_on_signals(stop),
         closing(engine or make_engine(scenario.engine)) as engine,
         threadpool_limits(1),
         unhooked_generators(),
@@ -53,7 +64,11 @@ def execute(
         folder = RunFolder(out, plan.method.protocol.name) if out or keep else None
         if folder:
             write_scenario(plan, folder.path / "scenario.toml")
-        return record(engine.run, Recorder(plan, folder, progress, launched))
+        recorder = Recorder(plan, folder, progress, launched)
+        result = record(engine.run, recorder)
+    if result is None:
+        raise KeyboardInterrupt
+    return result
 
 
 def record(run: Callable[[Sequence[Bundle], Watcher], None], recorder: Recorder) -> Result:

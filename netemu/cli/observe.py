@@ -10,7 +10,7 @@ import typer
 from netemu.cli import LAUNCHED
 from netemu.cli.flags import AsJson
 from netemu.cli.node import BundleFile, Wait, wait_seconds
-from netemu.cli.run import RunOut, conclude
+from netemu.cli.run import RunOut, conclude, saying_if_stopped_early
 
 
 def observe(
@@ -25,7 +25,8 @@ def observe(
     from netemu.engines.bundle_file import read_bundle_file
     from netemu.progress import progress_bar
 
-    file = read_bundle_file("observe", bundle)
+    with saying_if_stopped_early():
+        file = read_bundle_file("observe", bundle)
     file = replace(file, wait=wait_seconds(wait) or file.wait)
     if as_owner_of:
         observer.become_owner_of(as_owner_of)

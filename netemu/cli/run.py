@@ -3,7 +3,8 @@
 import json
 import os
 import sys
-from contextlib import redirect_stdout
+from collections.abc import Iterator
+from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -36,10 +37,24 @@ def run(
     from netemu.runner import execute
     from netemu.scenario.load import load_scenario
 
-    loaded = load_scenario(scenario, settings)
-    with progress_bar(sys.stderr.isatty()) as bar, redirect_stdout(sys.stderr):
-        result = execute(loaded, out, keep=True, progress=bar, launched=LAUNCHED)
+    with saying_if_stopped_early():
+        loaded = load_scenario(scenario, settings)
+        with progress_bar(sys.stderr.isatty()) as bar, redirect_stdout(sys.stderr):
+            result = execute(loaded, out, keep=True, progress=bar, launched=LAUNCHED)
     conclude(result, as_json=as_json, page=result.report() if report else None)
+
+
+@contextmanager
+def saying_if_stopped_early() -> Iterator[None]:
+    """A signal that leaves no result to print ends the command with one line."""
+    from netemu.engines.signals import interrupt, stop_on_signals
+
+    try:
+        with stop_on_signals(interrupt):
+            yield
+    except KeyboardInterrupt:
+        typer.echo("netemu: the run was stopped before it began", err=True)
+        raise typer.Exit(EXIT_STATUS["interrupted"]) from None
 
 
 def conclude(result: "Result", *, as_json: bool, page: Path | None = None) -> None:

@@ -123,6 +123,7 @@ class Child:
         ours, theirs = socket.socketpair()
         self.pipe = Pipe(ours)
         self._killed = False
+        self._hung_up_at: float | None = None
         with theirs:
             call = [json.dumps(import_path()), entry, str(theirs.fileno()), *arguments]
             self._process = subprocess.Popen(
@@ -135,13 +136,21 @@ class Child:
             )
 
     def exit_cause(self) -> str | None:
-        """How it ended, as in "its process was killed by SIGKILL", or None while it lives."""
-        if not self.pipe.closed and self._process.poll() is None:
+        """How it ended, as in "its process was killed by SIGKILL", or None while it lives.
+
+        It does not block. Ask before `pipe.receive`, which then has all that a dead process sent.
+        """
+        status = self._process.poll()
+        if status is not None:
+            self._kill_group()
+            return describe_exit(status)
+        if not self.pipe.closed:
             return None
-        self.close(grace=_DYING)
-        if self._process.returncode is None:
-            return "its process no longer answers"
-        return describe_exit(self._process.returncode)
+        self._hung_up_at = self._hung_up_at or time.monotonic()
+        if time.monotonic() < self._hung_up_at + _DYING:
+            return None
+        self._kill_group()
+        return "its process no longer answers"
 
     def terminate(self) -> None:
         """Send it SIGTERM."""
@@ -161,11 +170,14 @@ class Child:
         try:
             self.release(grace)
         finally:
-            if not self._killed:  # only once, since the group's number may come to be another's
-                self._killed = True
-                with suppress(ProcessLookupError, PermissionError):
-                    os.killpg(self._process.pid, signal.SIGKILL)
+            self._kill_group()
         self.release(_DYING)
+
+    def _kill_group(self) -> None:
+        if not self._killed:  # only once, since the group's number may come to be another's
+            self._killed = True
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(self._process.pid, signal.SIGKILL)
 
 
 def import_path() -> list[str]:

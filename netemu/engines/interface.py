@@ -24,6 +24,9 @@ class Watcher(Protocol):
     def lost(self, agent: int, cause: str, *, scheduled: bool = False) -> None:
         """An agent's process is gone, and will report nothing more unless it is restarted."""
 
+    def fail(self, cause: str) -> None:
+        """The run cannot go on, through no one agent's fault."""
+
     def returned(self, agent: int) -> None:
         """An agent that was lost, unscheduled, was only cut off or has been started again."""
 

@@ -7,7 +7,6 @@ which is a tenth faster than being woken by the loop.
 
 import asyncio
 import time
-from contextlib import nullcontext
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -16,7 +15,7 @@ from netemu.driver import Bundle, Clock, Driver, Report, make_driver
 from netemu.driver.intake import BrokenLink, accept
 from netemu.driver.reports import Ended, Sample, failure
 from netemu.engines.hooks import unhooked_generators
-from netemu.engines.signals import stop_on_signals
+from netemu.engines.signals import break_stuck_steps, stop_on_signals
 from netemu.transport.connect import connect
 from netemu.transport.endpoints import Endpoints
 from netemu.transport.interface import Control, Transport
@@ -44,7 +43,9 @@ async def serve(bundle: Bundle, endpoints: Endpoints, *, alone: bool = False) ->
     """
     with connect(bundle, endpoints) as (transport, control), unhooked_generators():
         node = _Node(bundle, transport, control, alone)
-        with stop_on_signals(node.interrupt) if alone else nullcontext():
+        if not alone:
+            return await node.run()
+        with stop_on_signals(node.interrupt), break_stuck_steps(control.told_to_stop):
             return await node.run()
 
 

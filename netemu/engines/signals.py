@@ -12,12 +12,14 @@ import time
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from types import FrameType
 
 from netemu.driver import Driver
 
 # Seconds. A terminal's Ctrl-C and a parent's SIGTERM often come together, and are one request.
 _SAME_REQUEST = 1.0
 _STUCK = 3.0  # seconds after a request, for an agent's step to end by itself
+_LOOK_EVERY = 1.0  # seconds between looks for a Stop from inside a step
 _OUTPUTS = (1, 2)  # the descriptors of standard output and standard error
 
 
@@ -41,6 +43,34 @@ def stop_on_signals(stop: Callable[[], None]) -> Iterator[None]:
         handler.cancel()
         for number, earlier in before.items():
             signal.signal(number, earlier or signal.SIG_DFL)
+
+
+@contextmanager
+def break_stuck_steps(told_to_stop: Callable[[], bool]) -> Iterator[None]:
+    """Raise KeyboardInterrupt in a step that holds up a stop for two looks in a row.
+
+    A step blocks the loop that reads orders, so a timer's signal does the looking. It does nothing
+    outside the main thread.
+    """
+    if threading.current_thread() is not threading.main_thread():
+        yield
+        return
+    held_up = False
+
+    def look(_number: int, frame: FrameType | None) -> None:
+        nonlocal held_up
+        held_up_before = held_up
+        held_up = _is_in_step(frame) and told_to_stop()
+        if held_up and held_up_before:
+            raise KeyboardInterrupt
+
+    earlier = signal.signal(signal.SIGALRM, look)
+    signal.setitimer(signal.ITIMER_REAL, _LOOK_EVERY, _LOOK_EVERY)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, earlier or signal.SIG_DFL)
 
 
 def interrupt() -> None:
@@ -83,6 +113,9 @@ def _insist_if_stuck() -> None:
     """Engines look for a stop between steps, so a step still going on has not come back."""
     main = threading.main_thread().ident
     assert main is not None
-    stack = traceback.walk_stack(sys._current_frames()[main])
-    if any(frame.f_code is Driver.step.__code__ for frame, _ in stack):
+    if _is_in_step(sys._current_frames()[main]):
         signal.pthread_kill(main, signal.SIGINT)
+
+
+def _is_in_step(innermost: FrameType | None) -> bool:
+    return any(frame.f_code is Driver.step.__code__ for frame, _ in traceback.walk_stack(innermost))

@@ -60,6 +60,7 @@ class Pool:
         for place, worker in enumerate(self._workers):
             if waiting and worker not in self._busy:
                 if not worker.alive:
+                    worker.close()
                     worker = self._workers[place] = Worker()
                 cell = self._busy[worker] = waiting.popleft()
                 cell.outcome = Outcome("interrupted")  # until its worker says otherwise

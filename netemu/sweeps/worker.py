@@ -15,7 +15,7 @@ _IDLE = 1.0  # seconds that a worker sleeps at a time; a message or a signal wak
 
 
 class Worker:
-    """Nothing here blocks. `pipe` is what to wait on for `outcome` to change."""
+    """Only `close` blocks. `pipe` is what to wait on for `outcome` to change."""
 
     def __init__(self) -> None:
         self._child = Child("netemu.sweeps.worker:main", str(os.getpid()))
@@ -25,7 +25,7 @@ class Worker:
     @property
     def alive(self) -> bool:
         """Whether it can take another cell."""
-        return self._child.exit_cause() is None
+        return not self.pipe.closed and self._child.exit_cause() is None
 
     def begin(self, cell: Cell) -> None:
         """Hand it a cell. Raise InputError if the user's code in it cannot be pickled."""
@@ -40,10 +40,10 @@ class Worker:
 
     def outcome(self) -> Outcome | None:
         """That of the cell in hand, or None while it is still running."""
+        cause = self._child.exit_cause()
         outcomes: list[Outcome] = self.pipe.receive()
         if outcomes:
             return outcomes.pop()
-        cause = self._child.exit_cause()
         if cause is None:
             return None
         return Outcome("interrupted") if self._stopped else Outcome("failed", cause)

@@ -56,6 +56,9 @@ class Control(Protocol):
     def send(self, message: NodeMessage) -> None:
         """Tell the coordinator, without blocking."""
 
+    def told_to_stop(self) -> bool:
+        """Whether a Stop has come. It needs no turn of the loop, so a signal handler may ask."""
+
     async def drain(self) -> None:
         """Wait, for a limited time, until the driver's last reports have been received."""
 

@@ -3,6 +3,7 @@
 import select
 import socket
 import threading
+import time
 from contextlib import closing, suppress
 
 import msgpack
@@ -31,13 +32,14 @@ class Cable(threading.Thread):
         self._port = int(place["address"].rpartition(":")[2])
         self._server = socket.create_server(("127.0.0.1", self._port))
         self._ends = {}
+        self.swallowing = False
         self.start()
 
     def run(self):
         while self.damage != "removed":
             if self.damage == "reset":
                 self._hang_up(*self._ends)
-                self.damage = None
+                self.damage, self.swallowing = None, False
             heard = [] if self.damage else [self._server, *self._ends]
             for end in select.select(heard, [], [], 0.05)[0][:1]:
                 self._join() if end is self._server else self._pass_on(end)
@@ -59,7 +61,7 @@ class Cable(threading.Thread):
     def _pass_on(self, end):
         with suppress(ConnectionError):
             if data := end.recv(2**16):
-                return self._ends[end].sendall(data)
+                return None if self.swallowing else self._ends[end].sendall(data)
         return self._hang_up(end, self._ends[end])
 
     def _hang_up(self, *ends):
@@ -89,6 +91,23 @@ def test_a_broken_link_fails_the_run_by_name(trio, damage):
 def test_a_broken_connection_to_the_observer_fails_the_run(trio, damage):
     trio.hosts["observer"] = place = {"address": trio.hosts["observer"]}
     assert "its connection to the observer broke" in failure_after(damage, place, trio)
+
+
+@pytest.mark.slow
+def test_last_reports_that_are_lost_in_flight_are_sent_again(trio):
+    trio.hosts["observer"] = place = {"address": trio.hosts["observer"]}
+    with closing(Cable(place)) as cable:
+        trio.bundle(loss=0.01, duration="2s", step=0.01, latency="5ms")
+        observer, nodes = trio.observer(), list(map(trio.node, NAMES))
+        trio.shell.await_rows(observer, 1)
+        cable.swallowing = True
+        time.sleep(4)  # past the run's end, and short of the silence limit
+        cable.damage = "reset"
+        for process in (observer, *nodes):
+            ends(process)
+    for row, name in zip(trio.shell.x(), NAMES, strict=True):
+        assert (row == trio.shell.x(f"agent-{name}.npz")[0]).all()
+    assert not trio.shell.has_event("died")
 
 
 @pytest.mark.slow

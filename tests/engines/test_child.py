@@ -29,6 +29,13 @@ def deaf(pipe):
     pipe.send(subprocess.Popen(["sleep", "600"]).pid)
     time.sleep(600)
 
+def mute(pipe):
+    pipe.close()
+    time.sleep(600)
+
+def brief(pipe):
+    pipe.send("last words")
+
 def orphan(parent):
     sys.platform = "darwin"
     child.die_with(parent)
@@ -94,6 +101,18 @@ def test_a_child_that_never_reads_holds_nobody_up_and_leaves_no_process(helpers)
         assert child.exit_cause() is None
     until(lambda: not alive(family))
     assert child.exit_cause() == "its process was killed by SIGKILL"
+
+
+def test_asking_after_a_child_that_has_hung_up_does_not_wait_for_it(helpers):
+    with closing(Child("helpers:mute")) as child:
+        until(lambda: child.pipe.receive() or child.pipe.closed)
+        assert child.exit_cause() is None
+
+
+def test_a_dead_childs_last_words_can_still_be_read(helpers):
+    with closing(Child("helpers:brief")) as child:
+        assert until(child.exit_cause) == "its process exited with status 0"
+        assert child.pipe.receive() == ["last words"]
 
 
 def test_a_process_dies_with_its_parent_where_the_kernel_will_not_see_to_it(helpers):

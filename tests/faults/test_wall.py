@@ -145,3 +145,19 @@ def test_a_restart_near_the_end_of_a_counted_run_does_not_prolong_it(restart):
 def test_a_restart_long_after_the_end_is_not_waited_for():
     result = counted(fault("crash", [1], "50ms", "1h"))
     assert result.summary["missing"] == ["1"]
+
+
+@pytest.mark.parametrize("kind", [pytest.param("pause", marks=pytest.mark.slow), "crash"])
+def test_a_counted_run_fails_when_nobody_is_left_to_count(tmp_path, kind):
+    killed = []
+
+    def watch(pids):
+        if not killed:
+            killed.extend([pids["1"], pids["2"]])
+            for pid in killed:
+                os.kill(pid, signal.SIGKILL)
+
+    settings = {"topology": "complete:3", "pacing": "async", "iterations": 10**6, "step": 0.01}
+    result = watched(tmp_path, watch, faults=[fault(kind, [0], "200ms")], **settings)
+    assert result.summary["status"] == "failed"
+    assert "no agent is left to do the iterations" in result.summary["reason"]

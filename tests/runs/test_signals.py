@@ -3,13 +3,15 @@
 import os
 import pty
 import signal
-import socket
 
 import numpy as np
 import psutil
 import pytest
 
 import netemu
+from netemu.engines.sim import SimEngine
+from netemu.runner import execute
+from netemu.testing.runs import small_scenario
 from tests.shell import alive, ends, flags, until
 
 slow = pytest.mark.slow
@@ -45,7 +47,12 @@ def endless(x, agent):
 
 def counting(shell, *more, within=(), options=None, parameters=2, **settings):
     (shell.folder / "own.py").write_text(COUNTING)
-    own = {"protocol": "own.py:count", "problem": "own.py:flat", "set": f"problem.parameters={parameters}", "step": 1}
+    own = {
+        "protocol": "own.py:count",
+        "problem": "own.py:flat",
+        "set": f"problem.parameters={parameters}",
+        "step": 1,
+    }
     given = flags(**{"topology": "ring:4", "iterations": 10**8, "out": "run"} | own | settings)
     return shell.netemu("run", *given, *more, within=within, **options or {})
 
@@ -77,7 +84,9 @@ def assert_kept_and_clean(shell, processes):
         pytest.param(signal.SIGHUP, {"clock": "wall", "loss": 0.1}, marks=slow),
         pytest.param(signal.SIGINT, {"clock": "wall"}, marks=slow),
         pytest.param(signal.SIGINT, {"parameters": 500_000}, marks=slow),
-        pytest.param(signal.SIGINT, {"topology": "exponential:200", "parameters": 20_000}, marks=slow),
+        pytest.param(
+            signal.SIGINT, {"topology": "exponential:200", "parameters": 20_000}, marks=slow
+        ),
     ],
 )
 def test_a_signal_to_the_process_group(shell, number, settings):
@@ -117,7 +126,9 @@ def test_sigterm_to_one_agent_fails_a_run_that_needs_it(shell):
 def test_a_terminal_that_hangs_up(shell):
     terminal, line = pty.openpty()
     options = dict.fromkeys(("stdin", "stdout", "stderr"), line)
-    run = counting(shell, within=["setsid", "--ctty"], options=options | {"start_new_session": False})
+    run = counting(
+        shell, within=["setsid", "--ctty"], options=options | {"start_new_session": False}
+    )
     os.close(line)
     processes = shell.await_rows(run)
     os.close(terminal)
@@ -135,8 +146,9 @@ def test_under_nohup_a_hangup_is_ignored(shell):
 
 
 @slow
-def test_one_signal_is_enough_where_an_agents_code_never_returns(shell):
-    run = counting(shell, "--set=protocol.stuck_at=1234", engine="sim")
+@pytest.mark.parametrize("engine", ["sim", "processes"])
+def test_one_signal_is_enough_where_an_agents_code_never_returns(shell, engine):
+    run = counting(shell, "--set=protocol.stuck_at=1234", engine=engine)
     await_stuck(shell, run)
     run.terminate()
     ends(run, 130)
@@ -161,7 +173,20 @@ def test_a_signal_during_planning_leaves_nothing(shell, number):
     await_stuck(shell, run)
     processes = psutil.Process(run.pid).children()
     run.send_signal(number)
-    assert "Traceback" not in ends(run, 130)
+    assert ends(run, 130) == "netemu: the run was stopped before it began\n"
     assert processes and not alive(processes)
     assert not list(shell.temp.iterdir())
     assert not (shell.folder / "run").exists()
+
+
+def test_a_signal_while_the_engine_closes_keeps_the_result():
+    closed = []
+
+    class Signalled(SimEngine):
+        def close(self):
+            signal.raise_signal(signal.SIGINT)
+            closed.append(True)
+
+    scenario = small_scenario(None, {"topology": "cycle:3", "iterations": 20, "step": 0.01})
+    assert execute(scenario, engine=Signalled()).summary["status"] == "finished"
+    assert closed

@@ -13,15 +13,16 @@ from collections.abc import Iterable, Sequence
 
 from netemu.driver import Bundle, Clock, Report
 from netemu.driver.reports import Ended
-from netemu.engines.coordinator.crashes import CrashSchedule
+from netemu.engines.coordinator.crashes import CrashSchedule, down_for_good_at
 from netemu.engines.coordinator.membership import Membership
 from netemu.engines.coordinator.reports import ReportRelay
 from netemu.engines.interface import NodeExit, Supervisor, Watcher
 from netemu.transport.interface import Switchboard, silence_limit
 from netemu.transport.messages import Acknowledge, Finish, Gap, Ready, Start, Stop
-from netemu.units import SECOND
+from netemu.units import NEVER, SECOND
 
 _NAP = 0.02  # seconds; reports cost less in batches, and the cores are the agents'
+_LAST_WORDS = 2 * SECOND  # for the Ended of an agent that finished just before it went down
 
 
 class Coordinator:
@@ -41,6 +42,7 @@ class Coordinator:
         self._timing = bundles[0].timing
         self._members = Membership(server, [bundle.name for bundle in bundles])
         self._crashes = CrashSchedule(bundles)
+        self._down_for_good_at = [down_for_good_at(bundle) for bundle in bundles]
         self._relay = ReportRelay(watcher)
         self._running = set(range(len(bundles)))  # whose ending the observer is still to hear
         self._quit: set[int] = set()  # of those, the ones that a signal of their own has stopped
@@ -146,9 +148,14 @@ class Coordinator:
                 self._hear(message, route)
 
     def _hear(self, report: Report, route: bytes) -> None:
+        if isinstance(report, Ended):
+            if self._timing.survives_crashes and not self._members.knows(report.agent, route):
+                return  # left over from a broken connection; the whole ending follows Ready
+            self._server.send(route, Acknowledge())
+        if report.agent in self._ended:  # a repeat, since an Acknowledge was lost
+            return
         self._relay.hear(report)
         if isinstance(report, Ended):
-            self._server.send(route, Acknowledge())
             self._agent_ended(report)
         self._heard_at = self._now()
 
@@ -213,6 +220,18 @@ class Coordinator:
         if self._timing.survives_crashes and self._silent_since(self._over_at):
             for agent in sorted(self._running):
                 self._lose(NodeExit(agent, "it had not reported long after the end of the run"))
+        if self._is_stranded(now) and not self._watcher.stopping:
+            self._watcher.fail(
+                "no agent is left to do the iterations: each has died, or is down for good"
+            )
+
+    def _is_stranded(self, now: int) -> bool:
+        """Whether only a count of iterations can end the run, and nobody will ever do one."""
+        if not self._timing.survives_crashes or self._over_at < NEVER:
+            return False
+        if any(now - _LAST_WORDS < self._down_for_good_at[agent] for agent in self._running):
+            return False
+        return not self._crashes.restarts_any(self._killed, by=NEVER)
 
     def _crash(self, agent: int) -> None:
         if agent in self._running and self._supervisor.kill(agent):

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from netemu.driver import Bundle
+from netemu.units import NEVER
 
 
 class Change(NamedTuple):
@@ -39,3 +40,13 @@ class CrashSchedule:
             change.agent in agents and not change.crashed and change.time <= by
             for change in self._changes
         )
+
+
+def down_for_good_at(bundle: Bundle) -> int:
+    """The time from which the schedule keeps the agent paused or crashed for ever, or NEVER."""
+    since = NEVER
+    for after, health in reversed(bundle.health):
+        if health.up:
+            break
+        since = bundle.timing.start + after
+    return since

@@ -41,10 +41,14 @@ class Membership:
 
     def admit(self, ready: Ready, route: bytes) -> bool:
         """Note what a node says of itself. Return whether its connection is a new one."""
-        is_new = self._routes.get(ready.agent) != route
+        is_new = not self.knows(ready.agent, route)
         self._routes[ready.agent] = route
         self._unreached[ready.agent] = ready.unreached
         return is_new
+
+    def knows(self, agent: int, route: bytes) -> bool:
+        """Whether this is the connection on which the node last said Ready."""
+        return self._routes.get(agent) == route
 
     def send(self, agent: int, order: Order) -> bool:
         """Return whether the node is connected."""

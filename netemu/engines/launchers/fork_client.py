@@ -39,13 +39,13 @@ class ForkClient(Supervisor):
 
     def exits(self) -> Iterator[NodeExit]:
         """Raise ChildProcessError if the fork server itself is gone, and every agent with it."""
+        ending = self._server.exit_cause()
         for news in self._server.pipe.receive():
             match news:
                 case Spawned(agent, pid):
                     self.pids[agent] = pid
                 case Exited(agent, cause):
                     yield NodeExit(agent, cause)
-        ending = self._server.exit_cause()
         if ending:
             raise ChildProcessError(f"the agents' parent process ended: {ending}")
 

@@ -6,7 +6,8 @@ from contextlib import suppress
 import zmq
 
 from netemu.driver import Bundle
-from netemu.driver.reports import Ended
+from netemu.driver.reports import Ended, Sample, Traffic
+from netemu.driver.timing import LAST
 from netemu.transport.endpoints import Endpoints
 from netemu.transport.interface import silence_limit
 from netemu.transport.messages import (
@@ -30,7 +31,11 @@ _BACKLOG_PATIENCE = 30.0  # seconds for the observer to work through other agent
 
 
 class ControlClient:
-    """A `Control`. It says Ready whenever it connects, and whenever a link changes."""
+    """A `Control`. It says Ready whenever it connects, and whenever a link changes.
+
+    What is in flight is lost with a connection. In a run that survives that, the driver's ending
+    is sent again on each new connection, until it is acknowledged.
+    """
 
     def __init__(self, bundle: Bundle, endpoints: Endpoints, sockets: NodeSockets) -> None:
         self.orders: asyncio.Queue[Order] = asyncio.Queue()
@@ -38,6 +43,8 @@ class ControlClient:
         self._address = endpoints.observer
         self._connected = endpoints.keys is None  # an ipc connection is taken to stand
         self._unreached: list[int] = []
+        self._ending: list[NodeMessage] = []  # not yet acknowledged
+        self._told_to_stop = False
         self._giving_up: asyncio.TimerHandle | None = None
         self._nothing_to_wait_for = asyncio.Event()
         self._nothing_to_wait_for.set()
@@ -50,6 +57,16 @@ class ControlClient:
 
     def send(self, message: NodeMessage) -> None:
         """While the connection is down, messages wait for the next one."""
+        if self._bundle.timing.survives_crashes and _is_of_ending(message):
+            self._ending.append(message)
+        self._transmit(message)
+
+    def told_to_stop(self) -> bool:
+        """Read the orders that have come, and return whether a Stop has ever been among them."""
+        self._read_orders()
+        return self._told_to_stop
+
+    def _transmit(self, message: NodeMessage) -> None:
         if isinstance(message, Ended):
             self._nothing_to_wait_for.clear()
         *first_parts, last_part = encode_message(message)
@@ -80,6 +97,8 @@ class ControlClient:
             self._giving_up.cancel()
         if up:
             self._say_ready()
+            for message in tuple(self._ending):
+                self._transmit(message)
             return
         self._nothing_to_wait_for.set()
         if self._bundle.timing.survives_crashes:
@@ -94,8 +113,19 @@ class ControlClient:
 
     def _read_orders(self) -> None:
         while self._socket.get(EVENTS) & POLLIN:  # type: ignore[operator]
-            order = decode_order(self._socket.recv())
+            try:
+                order = decode_order(self._socket.recv(zmq.NOBLOCK))
+            except zmq.Again:  # a signal handler has called `told_to_stop` meanwhile
+                return
+            self._told_to_stop |= isinstance(order, Stop)
             if isinstance(order, Acknowledge):
+                self._ending.clear()
                 self._nothing_to_wait_for.set()
             elif not isinstance(order, Probe):
                 self.orders.put_nowait(order)
+
+
+def _is_of_ending(message: NodeMessage) -> bool:
+    if isinstance(message, Sample | Traffic):
+        return message.mark == LAST
+    return isinstance(message, Ended)

@@ -4,18 +4,13 @@ To add one, write its function here and list it in `METRICS`. That gives it a co
 a key in the summary, a place in sweeps, and a name that plots accept.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 
+from netemu.metrics.part import PartState
 from netemu.vectors import Vector
-
-if TYPE_CHECKING:
-    from netemu.metrics.measures import PartState
 
 
 @dataclass(frozen=True)

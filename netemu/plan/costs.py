@@ -21,7 +21,7 @@ _COPYING = 10
 
 
 @dataclass(frozen=True)
-class Costs:
+class WorkPrices:
     """The cost of each thing that a run does.
 
     data_row: the loss and gradient of one row of data.
@@ -57,13 +57,13 @@ class Costs:
         return not self.guessed and passes <= self.point
 
 
-def costs_of(problem: Problem) -> Costs:
+def costs_of(problem: Problem) -> WorkPrices:
     """From the sizes of the problem's data, batches and x."""
     agents, rows = len(problem.parts), len(problem.whole.loss)
     data_row = problem.work / rows + _DATA_ROW
     batch = problem.whole.batch or rows
     rows_a_gradient = sum(min(batch, len(own)) for own in problem.parts) / agents
-    return Costs(
+    return WorkPrices(
         data_row=data_row,
         iteration=_ITERATION + _MIXING * problem.dimension,
         gradient=data_row * rows_a_gradient,

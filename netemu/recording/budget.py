@@ -5,7 +5,7 @@ points are measured on every engine, and a run that ends early has not overspent
 """
 
 from netemu.metrics.estimate import Estimate
-from netemu.plan.costs import Costs, costs_of
+from netemu.plan.costs import WorkPrices, costs_of
 from netemu.plan.plan import Plan
 from netemu.recording.points import Point
 
@@ -21,7 +21,7 @@ _ESTIMATED_ROWS = 24
 class Budget:
     """Lets a job of one `cost` be repeated within a `share` of the agents' work."""
 
-    def __init__(self, costs: Costs, cost: float, share: float) -> None:
+    def __init__(self, costs: WorkPrices, cost: float, share: float) -> None:
         self._costs = costs
         self._cost = cost
         self._share = share

@@ -15,7 +15,8 @@ import numpy as np
 from netemu.agent import Pacing
 from netemu.driver.reports import Sample
 from netemu.driver.timing import LAST
-from netemu.metrics.measures import PartState, Snapshot, part_states
+from netemu.metrics.measures import Snapshot, part_states
+from netemu.metrics.part import PartState
 from netemu.objectives import Problem
 from netemu.plan.plan import Plan
 from netemu.runfolder.tables import TableRow

@@ -9,7 +9,8 @@ from bisect import bisect_left
 
 import numpy as np
 
-from netemu.metrics.measures import PartState, combine, measure
+from netemu.metrics.measures import combine, measure
+from netemu.metrics.part import PartState
 from netemu.metrics.registry import consensus_error
 from netemu.plan.costs import costs_of
 from netemu.plan.plan import Plan

@@ -1,40 +1,97 @@
 """The likely cause of a run's trouble, and what to change.
 
-Each piece of advice is chosen with the run's settings in hand, and names none that is in use.
+A cause is named only on evidence from the run. Where there is none, the advice says what was seen.
+It is chosen with the run's settings in hand, and names none that is in use.
 """
 
 import numpy as np
 
+from netemu.metrics.evidence import Evidence
 from netemu.metrics.verdict import Judgement, Symptom, Verdict
 from netemu.objectives.average import Average
 from netemu.plan.plan import Plan
 from netemu.protocols import PROTOCOLS
+from netemu.units import NEVER
 
 # Columns so far apart in size give a condition number of a million, which no step overcomes.
 _BADLY_SCALED = 1e3
+_UNEVENLY_SCALED = 30  # a condition number of a thousand, which explains a run that is slow
 _EXACT_IN_PLACE_OF = {"dgd": "pull-sum-gt", "gossip": "pull-sum"}  # the biased built-ins
 
 
-def advise(plan: Plan, judgement: Judgement, *, lost_messages: bool) -> str | None:
+def advise(plan: Plan, run: Evidence, judgement: Judgement) -> str | None:
     """A sentence or two on what holds a run back, or None if there is nothing to say."""
     verdict, symptom = judgement
-    if verdict is Verdict.SETTLED:
-        return _scaling(plan) or _noise_floor(plan)
-    if verdict is Verdict.IMPROVING:
-        return _scaling(plan)
-    if symptom is None:
-        return None
-    if symptom is Symptom.TARGET_OUT_OF_REACH:
-        return "The agents are at the optimum, so the target is out of reach: ease it."
-    if symptom is Symptom.KEEPS_RESTARTING:
-        return _changing_map(plan)
+    match symptom:
+        case Symptom.TARGET_OUT_OF_REACH:
+            return "The agents are at the optimum, so the target is out of reach: ease it."
+        case Symptom.TOO_SHORT:
+            length = "more iterations" if plan.timing.duration == NEVER else "a longer duration"
+            return f"The run ended before the agents could get anywhere: give it {length}."
+        case Symptom.ENDS_IN_FAULT:
+            return "The run ended during a fault: make it longer, to see the network heal."
+        case Symptom.KEEPS_RESTARTING:
+            return _changing_map(plan)
+        case Symptom.COUNTS_THE_GONE:
+            return _stale_map(plan)
+        case Symptom.SLOW:
+            return _late_messages(run) or _scaling(plan, _UNEVENLY_SCALED)
+        case None if verdict is Verdict.SETTLED:
+            return _scaling(plan) or _noise_floor(plan)
+        case None:
+            return _scaling(plan) if verdict is Verdict.IMPROVING else None
+    return _late_messages(run) or _stall(plan, run, symptom)
+
+
+def _stall(plan: Plan, run: Evidence, symptom: Symptom) -> str:
     if symptom is Symptom.STANDS_STILL:
         return _scaling(plan) or _standstill(plan)
-    if lost_messages and plan.scenario.links.recovery == "none":
+    if run.lost_messages and plan.scenario.links.recovery == "none":
         return "With recovery none, each lost message biases the result: leave links.recovery out."
-    if symptom is Symptom.OSCILLATES and not plan.method.protocol.averages:
-        return _scaling(plan) or f"The step is too large to come to rest: {_smaller_step(plan)}."
-    return _scaling(plan) or _wrong_point(plan)
+    if scaling := _scaling(plan):
+        return scaling
+    if _step_is_to_blame(plan, run, symptom):
+        return f"The step is too large to come to rest: {_smaller_step(plan)}."
+    if symptom is Symptom.RESTS_ELSEWHERE:
+        return _wrong_point(plan)
+    return "The error goes up and down, with no clear fall."
+
+
+def _step_is_to_blame(plan: Plan, run: Evidence, symptom: Symptom) -> bool:
+    """It was seen to overshoot, or nothing else is left that could keep the agents moving."""
+    if plan.method.protocol.averages:
+        return False
+    if symptom is Symptom.OVERSHOOTS:
+        return True
+    if not (run.undisturbed and _is_built_in(plan)):
+        return False
+    if symptom is Symptom.SWINGS:
+        return True
+    # An exact protocol cannot rest apart. Samples an even number of iterations apart only make a
+    # cycle of two look so.
+    return run.ends_apart and plan.method.protocol.name not in _EXACT_IN_PLACE_OF
+
+
+def _is_built_in(plan: Plan) -> bool:
+    protocol = plan.method.protocol
+    return PROTOCOLS.get(protocol.name) == protocol
+
+
+def _late_messages(run: Evidence) -> str | None:
+    link = run.late_link
+    if link is None:
+        return None
+    return (
+        f"{link.share:.0%} of the messages from {link.sender} to {link.receiver} came late: "
+        "set agents.window above that link's delay."
+    )
+
+
+def _stale_map(plan: Plan) -> str:
+    cause = "The agents still count on some that they no longer hear"
+    if plan.scenario.agents.timeout == "never":
+        return f"{cause}: with agents.timeout = never they always will, so leave it out."
+    return f"{cause}: lower agents.timeout, or make the run longer."
 
 
 def advise_on_divergence(plan: Plan) -> str | None:
@@ -49,7 +106,7 @@ def advise_on_divergence(plan: Plan) -> str | None:
     return advice
 
 
-def _scaling(plan: Plan) -> str | None:
+def _scaling(plan: Plan, ratio: float = _BADLY_SCALED) -> str | None:
     loss = plan.problem.whole.loss
     if plan.scenario.problem.standardize or isinstance(loss, Average) or not loss.features.size:
         return None
@@ -58,10 +115,10 @@ def _scaling(plan: Plan) -> str | None:
         highest, lowest = highest.toarray(), lowest.toarray()
     sizes = np.maximum(highest, -lowest)
     sizes = sizes[sizes > 0]
-    if not sizes.size or sizes.max() < _BADLY_SCALED * sizes.min():
+    if not sizes.size or sizes.max() < ratio * sizes.min():
         return None
     return (
-        f"The columns are badly scaled: one is {sizes.max() / sizes.min():.2g} times another, "
+        f"The columns are badly scaled: one is {sizes.max() / sizes.min():,.0f} times another, "
         "so no step suits both. Set problem.standardize = true."
     )
 
@@ -93,22 +150,12 @@ def _standstill(plan: Plan) -> str:
 
 def _wrong_point(plan: Plan) -> str:
     protocol = plan.method.protocol
-    built_in = PROTOCOLS.get(protocol.name) == protocol
-    if built_in and protocol.name in _EXACT_IN_PLACE_OF:
+    if _is_built_in(plan) and protocol.name in _EXACT_IN_PLACE_OF:
         exact = _EXACT_IN_PLACE_OF[protocol.name]
         return f"{protocol.name} is biased, and comes to rest off the optimum: {exact} is exact."
     if protocol.averages:
         return "The agents rest off the mean: the protocol is biased here, or rounding limits it."
-    # Samples an even number of iterations apart see a cycle of two as a fixed point.
-    if built_in:
-        return (
-            "The protocol is exact, so the step is probably too large and x goes round a cycle: "
-            f"{_smaller_step(plan)}."
-        )
-    return (
-        "The agents rest off the optimum, so the protocol is probably biased. "
-        f"To rule out a short cycle, {_smaller_step(plan)}."
-    )
+    return "The error has stopped falling, and the agents are off the optimum."
 
 
 def _smaller_step(plan: Plan) -> str:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from netemu.metrics.trend import MetricRows
 from netemu.objectives import Problem
@@ -9,11 +10,20 @@ from netemu.vectors import Vector
 
 # A map that changed in half of the run's ten slices, and in one of the last two, keeps changing.
 _SLICES, _BUSY_SLICES, _LAST_SLICES = 10, 5, 2
+_APART = 0.1  # of the distance: agents that only creep along a flat valley agree far better
 
 
 def error_name(rows: MetricRows) -> str:
     """The measure of a run's error: its distance, or with no known optimum its gradient's norm."""
     return "distance" if rows and rows[-1]["distance"] is not None else "grad_norm"
+
+
+class LateLink(NamedTuple):
+    """A link, by its agents' names, and the share of its messages that came late."""
+
+    sender: str
+    receiver: str
+    share: float
 
 
 @dataclass(frozen=True)
@@ -28,6 +38,10 @@ class Evidence:
     faults: when a fault began or ended, or an agent died.
     epochs: when an agent began a new epoch, after its first.
     stale_maps: some agent has yet to learn who is in its part.
+    ends_in_fault: a fault that is due to end still splits the network, and the curve ignores that.
+    undisturbed: no message was lost or late, and there was no fault.
+    lost_messages: some message was lost.
+    late_link: the link whose messages most often missed their window, if most of them did.
     target_held: whether the last row meets the user's target, or None if there is none.
     """
 
@@ -42,6 +56,10 @@ class Evidence:
     faults: Sequence[float]
     epochs: Sequence[float]
     stale_maps: bool
+    ends_in_fault: bool
+    undisturbed: bool
+    lost_messages: bool
+    late_link: LateLink | None
     target_held: bool | None
 
     @property
@@ -63,6 +81,12 @@ class Evidence:
     def step_has_halved(self) -> bool:
         """Whether a decaying step has begun to tell."""
         return self.decay_after is not None and self.rows[-1]["iteration"] >= self.decay_after
+
+    @property
+    def ends_apart(self) -> bool:
+        """Whether the agents' disagreement is a good part of their last distance."""
+        last = self.rows[-1]
+        return bool(last["distance"] and last["consensus_error"] > _APART * last["distance"])
 
     @property
     def changes(self) -> list[float]:

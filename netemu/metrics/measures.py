@@ -1,15 +1,20 @@
 """Measuring the agents' x at one moment, by every metric of the registry."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from netemu.metrics.estimate import Estimate
 from netemu.metrics.part import PartState
 from netemu.metrics.registry import METRICS
-from netemu.objectives import Problem
 from netemu.vectors import Vector
+
+if TYPE_CHECKING:
+    from netemu.metrics.estimate import Estimate
+    from netemu.objectives import Problem
 
 Measures = dict[str, float | None]  # by the name of the metric
 NAMES = tuple(METRICS)

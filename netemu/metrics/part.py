@@ -1,13 +1,17 @@
 """One part of the network at one moment, as the metrics see it."""
 
+from __future__ import annotations
+
 from functools import cached_property
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
-from netemu.metrics.estimate import Estimate
-from netemu.objectives import Problem
 from netemu.vectors import Vector
+
+if TYPE_CHECKING:  # reading a run folder needs the metrics' names, and no objective
+    from netemu.metrics.estimate import Estimate
+    from netemu.objectives import Problem
 
 
 class _Evaluation(NamedTuple):

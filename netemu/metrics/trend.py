@@ -4,10 +4,13 @@ Samples are unevenly spaced and may be few, so a curve is cut by time, never by 
 Values are compared by rank and by ratio, so neither their units nor an outlier decide anything.
 """
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from statistics import median
 from typing import Any
+
+import numpy as np
 
 MetricRows = Sequence[Mapping[str, Any]]  # of metrics.csv
 
@@ -19,10 +22,14 @@ _LEAST_FOR_PEAKS = 8  # values, for their largest to say how high a ripple goes
 
 @dataclass(frozen=True)
 class Trend:
-    """One measure's values in the last quarter of a stretch of time, and in the one before."""
+    """One measure's values in the last quarter of a stretch of time, and in the one before.
+
+    halfway: the value midway in time between the first and the last of them.
+    """
 
     before: list[float]
     last: list[float]
+    halfway: float | None = None
 
     @classmethod
     def of(cls, rows: MetricRows, name: str, *, floor: float = 0.0, span: float = 1 / 4) -> "Trend":
@@ -37,7 +44,9 @@ class Trend:
         values = [row[name] - floor for row in known]
         middle = _within(sum(row[axis] <= end - width for row in known), 1, len(known) - 1)
         first = _within(sum(row[axis] <= end - 2 * width for row in known), 0, middle - 1)
-        return cls(values[first:middle], values[middle:])
+        times = [row[axis] for row in known]
+        halfway = float(np.interp((times[first] + end) / 2, times, values))
+        return cls(values[first:middle], values[middle:], halfway)
 
     @property
     def values(self) -> list[float]:
@@ -58,6 +67,22 @@ class Trend:
         """Whether its ripples die down, as those of a method with momentum do."""
         enough = min(len(self.before), len(self.last)) >= _LEAST_FOR_PEAKS
         return enough and 0 < max(self.last) < max(self.before) / 2
+
+    def sinks(self, gain: float) -> bool:
+        """Whether its peaks fall, and its troughs by this share, as those of a sawtooth may."""
+        if min(len(self.before), len(self.last)) < _LEAST_FOR_PEAKS:
+            return False
+        return max(self.last) < max(self.before) and min(self.last) < (1 - gain) * min(self.before)
+
+    def fall_to_come(self) -> float:
+        """How much further a smooth fall will go (Aitken's Δ²), or infinity unless it slows."""
+        values = self.values
+        if not self.last or values != sorted(values, reverse=True) or not self.halfway:
+            return math.inf
+        first, second = values[0] - self.halfway, self.halfway - values[-1]
+        if second >= first:
+            return math.inf
+        return second**2 / (first - second)
 
     def variation(self) -> float:
         """Its range, as a share of its largest value."""

@@ -17,12 +17,14 @@ from netemu.metrics.trend import MetricRows, Trend, rows_since
 # Gains from one quarter of the run to the next.
 _LEAST_GAIN = 1e-3  # any slower, and a tenfold fall takes 500 such runs
 _NOISY_GAIN = 0.1  # a noisy distance drifts by less than this with no trend at all
+_BRISK_GAIN = 0.25  # any slower, and a tenfold fall takes two more such runs
 _RESOLVED = 1e-12  # of the objective: a smaller gap is rounding error
 
 # Until a change is so long past, the trend since then says nothing.
 _HEALING_ROWS = 4
 _HEALING_ITERATIONS = 50
 
+_FEW_ITERATIONS = 10  # in which a good step, too, may hardly move the agents
 _SAME_LEVEL = 2  # times an earlier level: a change of the network that costs less did no harm
 _STANDSTILL = 0.02  # of the error: a run that never moved it by more has stood still
 _AT_REST = 0.01  # of the error: a fixed point varies by less
@@ -41,17 +43,22 @@ class Verdict(StrEnum):
 
 
 class Symptom(Enum):
-    """The way in which a run has stalled."""
+    """What a run shows of why it is not further."""
 
     TARGET_OUT_OF_REACH = auto()  # it is at the optimum
+    TOO_SHORT = auto()
+    ENDS_IN_FAULT = auto()
     KEEPS_RESTARTING = auto()
+    COUNTS_THE_GONE = auto()
+    SLOW = auto()
     STANDS_STILL = auto()
     RESTS_ELSEWHERE = auto()
-    OSCILLATES = auto()
+    SWINGS = auto()
+    OVERSHOOTS = auto()
 
 
 class Judgement(NamedTuple):
-    """A verdict, with a symptom if the run stalled with agents left to measure."""
+    """A verdict, with a symptom if something holds the run back."""
 
     verdict: Verdict
     symptom: Symptom | None = None
@@ -65,43 +72,73 @@ def judge(run: Evidence) -> Judgement:
         return Judgement(Verdict.STALLED)
     if run.target_held or (run.target_held is None and has_arrived(run)):
         return Judgement(Verdict.CONVERGED)
+    if not run.rows[-1]["iteration"]:
+        return Judgement(Verdict.STALLED, Symptom.TOO_SHORT)
+    return _judge_network(run)
+
+
+def _judge_network(run: Evidence) -> Judgement:
+    """Faults and epochs decide which rows make the trend, and may themselves be the trouble."""
+    rows = run.comparable_rows
+    calm = rows_since(rows, run.last_change)
     if run.map_keeps_changing:
-        if _is_falling(run, run.comparable_rows):
+        if _is_falling(run, rows) or (not _is_brief(calm) and _is_falling(run, calm)):
             return Judgement(Verdict.IMPROVING)
         return Judgement(Verdict.STALLED, Symptom.KEEPS_RESTARTING)
-    calm = rows_since(run.comparable_rows, run.last_change)
-    if run.changes and (run.stale_maps or _is_brief(calm)):
-        if not _was_stuck_before(run):
-            return Judgement(Verdict.IMPROVING)
-        calm = run.comparable_rows
-    return _judge_trend(run, calm)
+    if run.changes and (run.ends_in_fault or _is_brief(calm)):
+        if _was_stuck_before(run):
+            return _judge_trend(run, rows)
+        return Judgement(Verdict.IMPROVING, Symptom.ENDS_IN_FAULT if run.ends_in_fault else None)
+    judgement = _judge_trend(run, calm)
+    if run.stale_maps:
+        return judgement._replace(symptom=Symptom.COUNTS_THE_GONE)
+    return judgement
 
 
 def _judge_trend(run: Evidence, rows: MetricRows) -> Judgement:
-    if _is_falling(run, rows):
-        return Judgement(Verdict.IMPROVING)
+    if _is_falling(run, rows) and not _levels_off_apart(run, rows):
+        return _improving(run, rows)
     if run.target_held is False and has_arrived(run):
         return Judgement(Verdict.STALLED, Symptom.TARGET_OUT_OF_REACH)
     error = Trend.of(rows, run.error)
-    oscillates = error.variation() > _AT_REST
+    symptom = Symptom.RESTS_ELSEWHERE
     if run.problem.stochastic and error.last:
         level = explain_level(run, rows)
         if level is Level.NOISE:
             # A decaying step takes the floor down with it, too slowly to see through the noise.
             return Judgement(Verdict.IMPROVING if run.step_has_halved else Verdict.SETTLED)
-        if level is Level.OFFSET and _creeps_down(run, rows):
-            return Judgement(Verdict.IMPROVING)
-        oscillates = level is Level.LARGE_STEP
+        if _creeps_down(run, rows):
+            return _improving(run, rows)
+        if level is Level.LARGE_STEP:
+            symptom = Symptom.OVERSHOOTS
+    elif error.variation() > _AT_REST and not _levels_off_apart(run, rows):
+        if all(trend.sinks(_AT_REST) for trend in _successive_trends(run, rows)):
+            return _improving(run, rows)
+        symptom = Symptom.SWINGS
     if _stood_still(run):
-        return Judgement(Verdict.STALLED, Symptom.STANDS_STILL)
-    if oscillates or _overshoots(run):
-        return Judgement(Verdict.STALLED, Symptom.OSCILLATES)
-    return Judgement(Verdict.STALLED, Symptom.RESTS_ELSEWHERE)
+        too_short = run.rows[-1]["iteration"] < _FEW_ITERATIONS
+        symptom = Symptom.TOO_SHORT if too_short else Symptom.STANDS_STILL
+    elif _overshoots(run):
+        symptom = Symptom.OVERSHOOTS
+    return Judgement(Verdict.STALLED, symptom)
+
+
+def _improving(run: Evidence, rows: MetricRows) -> Judgement:
+    is_brisk = Trend.of(rows, run.error).falls(_BRISK_GAIN)
+    return Judgement(Verdict.IMPROVING, None if is_brisk else Symptom.SLOW)
+
+
+def _levels_off_apart(run: Evidence, rows: MetricRows) -> bool:
+    """Whether a fall is dying out far above zero, with the agents held apart: a bias."""
+    if not run.ends_apart or run.decay_after is not None:
+        return False
+    distance = Trend.of(rows, "distance")
+    return bool(distance.last) and distance.fall_to_come() < _AT_REST * distance.last[-1]
 
 
 def _is_falling(run: Evidence, rows: MetricRows) -> bool:
     # On a badly conditioned problem the objective falls long before the distance does.
-    tests = _objective_falls, _error_falls
+    tests = _objective_falls, _error_falls, _mean_falls
     earlier = _first_three_quarters(rows)
     if run.problem.stochastic and run.optimum_objective is not None and len(earlier) > 1:
         return any(falls(run, rows, 1 / 4) and falls(run, earlier, 1 / 3) for falls in tests)
@@ -110,8 +147,12 @@ def _is_falling(run: Evidence, rows: MetricRows) -> bool:
 
 def _creeps_down(run: Evidence, rows: MetricRows) -> bool:
     """Whether a noisy error falls slowly, but quarter after quarter."""
-    trends = Trend.of(rows, run.error), Trend.of(_first_three_quarters(rows), run.error, span=1 / 3)
-    return all(trend.falls(_LEAST_GAIN) for trend in trends)
+    return all(trend.falls(_LEAST_GAIN) for trend in _successive_trends(run, rows))
+
+
+def _successive_trends(run: Evidence, rows: MetricRows) -> list[Trend]:
+    """The error's trend into the last quarter, and into the one before."""
+    return [Trend.of(rows, run.error), Trend.of(_first_three_quarters(rows), run.error, span=1 / 3)]
 
 
 def _first_three_quarters(rows: MetricRows) -> MetricRows:
@@ -125,6 +166,15 @@ def _error_falls(run: Evidence, rows: MetricRows, span: float) -> bool:
     if run.problem.stochastic:
         return error.falls(_NOISY_GAIN)
     return error.falls(_LEAST_GAIN) or error.peaks_halve()
+
+
+def _mean_falls(run: Evidence, rows: MetricRows, span: float) -> bool:
+    """Agents that take local steps drift apart and rejoin, which hides a fall that x̄ shows."""
+    mean = Trend.of(rows, "mean_distance", span=span)
+    if run.problem.stochastic or not mean.falls(_LEAST_GAIN):
+        return False
+    nearest = min(Trend.of(rows, "distance", span=span).values)
+    return median(mean.before) - median(mean.last) > _AT_REST * nearest
 
 
 def _objective_falls(run: Evidence, rows: MetricRows, span: float) -> bool:

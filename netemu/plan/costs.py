@@ -18,6 +18,7 @@ _DATA_ROW = 50  # for the exponentials and logarithms of one row's loss
 # For each entry of an agent's x.
 _MIXING = 10
 _COPYING = 10
+_DEAREST_GUESS = 200  # times `data_row`: what a row of a user's loss is taken to cost at worst
 
 
 @dataclass(frozen=True)
@@ -50,7 +51,8 @@ class WorkPrices:
 
     def sure_work(self, iterations: int, gradients: int) -> float:
         """As much of `work` as a pass over the data can be compared with."""
-        return self.work(0 if self.guessed else iterations, gradients)
+        doubt = _DEAREST_GUESS if self.guessed else 1
+        return self.work(iterations, 0) / doubt + self.work(0, gradients)
 
     def is_slight(self, passes: float) -> bool:
         """Whether passes over the data of this cost add little to that of a point."""

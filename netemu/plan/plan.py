@@ -10,6 +10,9 @@ from netemu.plan.draft import Method
 from netemu.plan.network import Network
 from netemu.scenario.model import Scenario
 from netemu.topology import Graph
+from netemu.units import NEVER
+
+_FOR_GOOD = NEVER - 1  # only a fault with no `until` outlasts it
 
 
 @dataclass(frozen=True)
@@ -28,6 +31,16 @@ class Plan:
     def timing(self) -> Timing:
         """The run's pacing, clock and length, which all agents share."""
         return self.bundles[0].timing
+
+    @property
+    def horizon(self) -> int:
+        """The time after T₀ that a fault must outlast to split the network while a run goes on.
+
+        What a target costs must not depend on the run's length, so there it must never end.
+        """
+        if self.scenario.target is not None:
+            return _FOR_GOOD
+        return min(self.timing.duration, _FOR_GOOD)
 
     def parts(self, time: int, end: int, dead: Collection[int] = ()) -> list[list[int]]:
         """The groups left by the faults that have begun by `time` and outlast `end`.

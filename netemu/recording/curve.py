@@ -123,7 +123,7 @@ class Curve:
         due = self._is_due(point)
         exact = self._estimate is None or point.mark == LAST
         if self.search:
-            self.search.offer(point, measured=due and exact)
+            self.search.offer(point)
             self._stop_if_found()
             due = due or self.search.found is point
         if due and not self.stopped_at:

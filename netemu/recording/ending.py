@@ -6,10 +6,11 @@ from typing import NamedTuple
 from netemu.agent import Pacing
 from netemu.driver.reports import Ended
 from netemu.metrics.advice import advise, advise_on_divergence
-from netemu.metrics.evidence import Evidence
+from netemu.metrics.evidence import Evidence, LateLink
 from netemu.metrics.verdict import Verdict, blew_up, judge
 from netemu.recording.events import fault_events
 from netemu.recording.observer import NO_AGENT, Observer
+from netemu.runfolder.tables import TableRow
 from netemu.units import SECOND
 
 
@@ -24,6 +25,7 @@ class RunEnding(NamedTuple):
 
 RUNNING = RunEnding("running", Verdict.UNKNOWN)
 _STOPPED = "it was stopped before its end"
+_MOSTLY = 0.5  # of a link's messages: jitter alone makes far fewer late
 
 
 def judge_ending(
@@ -31,7 +33,7 @@ def judge_ending(
     *,
     optimum_objective: float | None,
     target_held: bool | None,
-    lost_messages: bool,
+    links: Sequence[TableRow],
 ) -> RunEnding:
     """The ending of a run that is over. The keywords are facts that its summary also gives."""
     plan, names = seen.plan, seen.plan.graph.names
@@ -43,13 +45,13 @@ def judge_ending(
     unfinished = seen.cut_short or not seen.curve.complete
     if unfinished and not seen.interrupted:
         return RunEnding("failed", Verdict.UNKNOWN, "the agents ended before the run did")
-    run = _evidence(seen, optimum_objective, target_held)
+    run = _evidence(seen, optimum_objective, target_held, links)
     if run is None or (unfinished and not run.rows[-1]["iteration"]):
         return RunEnding("interrupted", Verdict.UNKNOWN, _STOPPED)
     if not unfinished and not plan.method.protocol.averages and blew_up(run):
         return _diverged(seen, "the objective ended far above where it began")
     judgement = judge(run)
-    advice = advise(plan, judgement, lost_messages=lost_messages)
+    advice = advise(plan, run, judgement)
     if unfinished:
         return RunEnding("interrupted", judgement.verdict, _STOPPED, advice)
     return RunEnding("finished", judgement.verdict, None, advice)
@@ -67,7 +69,10 @@ def _diverged(seen: Observer, what: str) -> RunEnding:
 
 
 def _evidence(
-    seen: Observer, optimum_objective: float | None, target_held: bool | None
+    seen: Observer,
+    optimum_objective: float | None,
+    target_held: bool | None,
+    links: Sequence[TableRow],
 ) -> Evidence | None:
     curve = seen.curve
     if curve.last is None:
@@ -85,8 +90,26 @@ def _evidence(
         faults=[event["time"] for event in faults],
         epochs=_later_epochs(seen),
         stale_maps=_has_stale_maps(seen, curve.last.parts),
+        ends_in_fault=_ends_in_fault(seen),
+        undisturbed=not faults and not any(link["lost"] or link["late"] for link in links),
+        lost_messages=any(link["lost"] for link in links),
+        late_link=_late_link(links),
         target_held=target_held,
     )
+
+
+def _ends_in_fault(seen: Observer) -> bool:
+    plan, end = seen.plan, round(seen.curve.rows[-1]["time"] * SECOND)
+    return plan.parts(end, end) != plan.parts(end, plan.horizon)
+
+
+def _late_link(links: Sequence[TableRow]) -> LateLink | None:
+    late = [
+        LateLink(link["sender"], link["receiver"], link["late"] / link["sent"])
+        for link in links
+        if link["late"] > _MOSTLY * link["sent"] > 0
+    ]
+    return max(late, key=lambda link: link.share, default=None)
 
 
 def _later_epochs(seen: Observer) -> list[float]:
@@ -103,9 +126,7 @@ def _later_epochs(seen: Observer) -> list[float]:
 
 
 def _has_stale_maps(seen: Observer, parts: list[list[int]]) -> bool:
-    """Whether an agent still counts on some that have left its part, and will time them out."""
-    if seen.plan.scenario.agents.timeout == "never":
-        return False
+    """Whether an agent still counts on some that have left its part."""
     in_order = sorted(seen.epochs, key=lambda epoch: epoch.time)
-    sizes = {epoch.agent: epoch.size or 0 for epoch in in_order}
+    sizes = {epoch.agent: epoch.size or len(seen.plan.bundles) for epoch in in_order}
     return any(sizes.get(agent, 0) > len(part) for part in parts for agent in part)

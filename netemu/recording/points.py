@@ -20,7 +20,7 @@ from netemu.metrics.part import PartState
 from netemu.objectives import Problem
 from netemu.plan.plan import Plan
 from netemu.runfolder.tables import TableRow
-from netemu.units import NEVER, SECOND
+from netemu.units import SECOND
 
 
 class AgentCounts(NamedTuple):
@@ -188,17 +188,12 @@ class Joiner:
         }
         timing = self._plan.timing
         progress = min(max(fastest.iterations / timing.iterations, elapsed / timing.duration), 1)
-        end = elapsed if mark == LAST else self._likely_end(elapsed, fastest.iterations)
+        # With no target, a run is judged against the network that it ends on.
+        as_it_stands = mark == LAST and self._plan.scenario.target is None
+        end = elapsed if as_it_stands else self._plan.horizon
         snapshot = Snapshot(self._x.copy(), self._plan.parts(elapsed, end, self.dead))
         flooded = flood_volume - self._first_flood
         self._on_point(Point(mark, counts, work, progress, snapshot, self._plan.problem, flooded))
-
-    def _likely_end(self, elapsed: int, iterations: int) -> int:
-        """When, after T₀, the run would end at its nominal pace."""
-        timing = self._plan.timing
-        if timing.iterations == NEVER:
-            return timing.duration
-        return min(elapsed + timing.rhythm.end_of(timing.iterations - iterations), timing.duration)
 
     def _work_by_agent(self) -> list[AgentCounts]:
         work = [AgentCounts()] * self._size

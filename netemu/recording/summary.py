@@ -25,7 +25,7 @@ def summarise(seen: Observer, links: list[dict[str, Any]], *, over: bool) -> dic
             seen,
             optimum_objective=parts["optimum_objective"],
             target_held=target["held"] if target else None,
-            lost_messages=lost > 0,
+            links=links,
         )
     discovery_time, discovery_messages, discovery_bytes = seen.curve.discovery
     summary = {

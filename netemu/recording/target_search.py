@@ -1,8 +1,8 @@
 """Finding the first point that meets the target, by exact measures.
 
-A distance takes no pass over the data, and is tested at every point. A gradient's norm or an
-accuracy is tested as often as the budget allows. The points in between are kept, and searched by
-bisection once a later one meets the target.
+Which points are tested never depends on the run's length. A distance or an accuracy is tested at
+every point. A gradient's norm takes a pass over all the data, and is tested as often as the work so
+far allows. The points in between are kept, and searched by bisection once a later one meets it.
 """
 
 from bisect import bisect_left
@@ -14,6 +14,7 @@ from netemu.metrics.part import PartState
 from netemu.metrics.registry import consensus_error
 from netemu.plan.costs import costs_of
 from netemu.plan.plan import Plan
+from netemu.recording.accuracy_screen import AccuracyScreen
 from netemu.recording.budget import TARGET_SHARE, Budget
 from netemu.recording.points import Point
 from netemu.scenario.model import Accuracy
@@ -33,8 +34,8 @@ class TargetSearch:
         self._target = target
         self._is_accuracy = isinstance(target, Accuracy)
         costs = costs_of(plan.problem)
-        cost = costs.test_pass if self._is_accuracy else costs.full_pass
-        self._budget = Budget(costs, cost, TARGET_SHARE)
+        self._budget = Budget(costs, costs.full_pass, TARGET_SHARE)
+        self._screen = AccuracyScreen(plan.problem, target) if self._is_accuracy else None
 
     def measure_name(self, point: Point | None) -> str:
         """The metric that the target refers to at this point."""
@@ -44,13 +45,13 @@ class TargetSearch:
             return "distance"
         return "grad_norm"
 
-    def offer(self, point: Point, *, measured: bool) -> None:
-        """Take the next point. It costs nothing to test if it is `measured` exactly anyway."""
+    def offer(self, point: Point) -> None:
+        """Take the next point."""
         if self.found:
             return
         if self._agrees(point):
             self.untested.append(point)
-            if measured or self.measure_name(point) == "distance":
+            if self.measure_name(point) != "grad_norm":
                 self.settle()
         kept = len(self.untested) * point.snapshot.x.size
         if kept and (kept > _MOST_NUMBERS_KEPT or self._budget.allows(point)):
@@ -66,6 +67,8 @@ class TargetSearch:
     def is_met(self, point: Point) -> bool:
         """Whether the agents agree, and the measure has reached the target."""
         if not self._agrees(point):
+            return False
+        if self._screen and self._screen.rules_out(point.parts):
             return False
         name = self.measure_name(point)
         value = combine(point.parts, [measure(part, [name]) for part in point.parts])[name]

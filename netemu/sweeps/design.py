@@ -118,9 +118,9 @@ def _keys(grids: list[Grid]) -> list[str]:
 
 
 def _varied(option: str, names: Any, keys: list[str], fixed: Collection[str]) -> list[str]:
-    """The keys that an option names, but for those that a setting has fixed."""
+    """The keys that an option lists, or joins by commas, but for those that a setting has fixed."""
     listed = names if isinstance(names, list | tuple) else [names]
-    named = [full_key(str(name)) for name in listed]
+    named = [full_key(name.strip()) for entry in listed for name in str(entry).split(",")]
     chosen = [key for key in named if key not in fixed]
     for key in chosen:
         if key == "seed":

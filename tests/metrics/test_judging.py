@@ -151,9 +151,9 @@ def test_a_falling_mlp_curve_is_improving():
     assert verdict(X, np.sign(Y), **settings) == "improving"
 
 
-def test_a_network_that_has_yet_to_notice_a_crash_is_improving():
+def test_a_network_that_has_only_just_lost_an_agent_is_improving():
     crash = {"kind": "crash", "nodes": [0], "at": "200ms"}
-    healing = {"faults": [crash], "iterations": None, "duration": "400ms", "loss": 0.1}
+    healing = {"faults": [crash], "iterations": None, "duration": "230ms", "loss": 0.1}
     assert verdict(**healing, timeout="1s") == "improving"
 
 

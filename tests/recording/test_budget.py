@@ -64,3 +64,18 @@ def test_a_long_run_is_sampled_at_once_and_all_along():
         marks.append(sampling.after(marks[-1]))
     assert marks[:20] == list(range(20))
     assert np.diff(marks).max() <= 30_000  # of these four agents, about a second's work
+
+
+def test_a_long_run_that_takes_no_gradient_shows_progress():
+    @netemu.protocol
+    async def gossiping(node):
+        x = node.x0
+        for _ in range(1000):
+            x = await node.average(x)
+            yield x
+        raise ValueError("seen enough")
+
+    settings = {"problem": squares, "data": regression(200), "protocol": gossiping}
+    with pytest.warns(RuntimeWarning, match="seen enough"):
+        run = netemu.run(**RING | settings, iterations=10**8)
+    assert len(run.metrics) > 3

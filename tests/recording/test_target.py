@@ -177,3 +177,24 @@ def test_a_stopped_run_is_the_same_on_real_processes(network, tmp_path):
     simulated, real = (netemu.load(tmp_path / engine) for engine in ("sim", "processes"))
     assert real.summary["status"] == "finished"
     assert real.x.tobytes() == simulated.x.tobytes()
+
+
+@pytest.mark.parametrize("kind", ["crash", "partition"])
+def test_a_fault_that_will_end_does_not_ease_the_target(kind):
+    faults = [{"kind": kind, "nodes": [2], "at": "5ms", "until": "400ms"}]
+    settings = {"convex": True, "step": 0.2, "target": 1e-3, "faults": faults}
+    assert not bowls(**settings, iterations=300).summary["target"]["reached"]
+    stopped = bowls(**settings, iterations=5000, stop_at_target=True)
+    assert stopped.summary["target"]["seconds"] > 0.4
+    assert np.linalg.norm(stopped.x - CENTRES.mean(axis=0), axis=1).max() <= 1e-3
+
+
+def test_a_noisy_accuracy_costs_the_same_at_any_length():
+    noisy = {"protocol": "dsgt", "batch": 2, "step": 0.3}
+    noisy |= {"test": blobs(1, 20_000), "target": "96%"}
+    costs = {
+        classify(**noisy, iterations=length).summary["target"]["iterations"]
+        for length in (150, 220, 600)
+    }
+    assert len(costs) == 1
+    assert None not in costs

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 
 import netemu
+from netemu.sweeps.design import make_design
 
 GRID = (
     *("--topology", "ring:4", "--iterations", "300", "--loss", "10%", "--target", "0.01"),
@@ -114,3 +115,10 @@ def test_users_text_stays_text(tmp_path):
     for table in ("table.csv", "cells.csv"):
         written = [row["topology.graph"] for row in rows(tmp_path / "out" / table)]
         assert written == [f"'{names[0]}", names[1]]
+
+
+def test_keys_may_be_joined_by_commas():
+    varied = {"step": [0.1, 0.2], "l2": [0, 1], "loss": [0, 0.1], "batch": [1, 2]}
+    design = make_design(None, {}, varied, best_of=["step,l2"], panels="loss, batch")
+    assert design.best_of == ["protocol.step", "problem.l2"]
+    assert design.panels == ["links.loss", "problem.batch"]

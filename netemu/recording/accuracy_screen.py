@@ -1,0 +1,39 @@
+"""Ruling out an accuracy from a few of the test rows, so that every point can afford a test.
+
+It is a sequential binomial test on growing random subsets. It only ever says "not yet": whether a
+target is met is decided by all the rows.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.special import bdtr
+
+from netemu.metrics.part import PartState
+from netemu.objectives import Problem
+
+_SUBSET_SIZES = 128, 512, 2048
+_RISK = 1e-6  # that one subset rules out an x that meets the target
+
+
+class AccuracyScreen:
+    """The subsets are the same in every run."""
+
+    def __init__(self, problem: Problem, target: float) -> None:
+        self._target = target
+        self._subsets = []
+        if problem.test:
+            order = np.random.default_rng(0).permutation(len(problem.test))
+            sizes = [size for size in _SUBSET_SIZES if 2 * size <= len(order)]
+            self._subsets = [problem.test.take(np.sort(order[:size])) for size in sizes]
+
+    def rules_out(self, parts: Sequence[PartState]) -> bool:
+        """Whether every part's x̄ is plainly short of the target."""
+        return all(self._falls_short(part) for part in parts if len(part.x))
+
+    def _falls_short(self, part: PartState) -> bool:
+        for subset in self._subsets:
+            right = round((subset.accuracy(part.mean) or 0.0) * len(subset))
+            if bdtr(right, len(subset), self._target) < _RISK:
+                return True
+        return False

@@ -28,6 +28,7 @@ from netemu.driver.reports import (
 from netemu.driver.timing import LAST
 from netemu.errors import Diverged, ProtocolError
 from netemu.network import FINISHED, HALTED, Frame, Health, Link, Timeline
+from netemu.network.draws import receiver_key
 from netemu.network.frame import charged_size, first_serial
 from netemu.units import NEVER
 
@@ -51,9 +52,9 @@ class Driver(ABC):
         self.ended = False
         self.bad_frames = 0
         self.time = born
-        stream = f"{bundle.setup.seed}/{self.id}/{born}"
+        key = receiver_key(bundle.setup.seed, self.id, born)
         reliable = bundle.retransmit or bundle.timing.pacing is Pacing.SYNC
-        self.links = {spec.sender: Link(spec, stream, reliable=reliable) for spec in bundle.links}
+        self.links = {spec.sender: Link(spec, key, reliable=reliable) for spec in bundle.links}
         self.agent = Agent(bundle.setup, born, self._epoch_began)
         self._born = born
         self._report = report
@@ -113,11 +114,14 @@ class Driver(ABC):
         return self.end("finished" if last.promise == FINISHED else "halted")
 
     def _begin_at(self, start: int) -> None:
-        """Faults and the duration count from T₀."""
+        """Faults, fates and the duration count from T₀."""
         self._stop = min(start + self._timing.duration, NEVER)
         self._health.begin(start)
+        # Under sync pacing discovery's frames have all come, and each sender has its own T₀.
+        first_sent = start if self._timing.pacing is Pacing.ASYNC else 0
         for link in self._links:
             link.timeline.begin(start)
+            link.end_discovery(first_sent)
 
     def _slowness(self, busy: int, now: int) -> int:
         """The time that a slow agent adds to gradients begun `now`. It ends with the fault."""

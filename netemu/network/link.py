@@ -1,18 +1,19 @@
 """One one-way link, at its receiving end: it decides each message's fate and keeps count.
 
-Fates come from a stream seeded by the run and the link, in the order of sending, so they don't
-depend on when a process happens to run.
+Fates come from streams seeded by the run and the link, in the order of sending, so they don't
+depend on when a process happens to run. They start afresh at T₀, so nor do they on discovery.
 """
 
 from collections import deque
 from dataclasses import dataclass
-from random import Random
 
 from netemu.agent import LinkTerms
 from netemu.network.delays import DelayRecord, Delays
+from netemu.network.draws import Draw, Question, stream
 from netemu.network.frame import Frame
 from netemu.network.model import LinkModel
 from netemu.network.timeline import Timeline
+from netemu.units import NEVER
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,13 +27,14 @@ class InLink:
 
 
 class Link:
-    """A `reliable` link sends again what it loses, and never overflows.
+    """A `reliable` link sends again what it loses, and never overflows. `key` is the
+    `receiver_key` of its receiver.
 
     The counts are the columns of links.csv. `frames`, `promise` and `serial` are for the driver:
     the frames that it has received and not yet carried, and the latest promise and serial number.
     """
 
-    def __init__(self, spec: InLink, stream: str, *, reliable: bool) -> None:
+    def __init__(self, spec: InLink, key: int, *, reliable: bool) -> None:
         self.sender = spec.sender
         self.terms = spec.terms
         self.timeline = Timeline[LinkModel | None](spec.model, spec.changes)
@@ -43,15 +45,22 @@ class Link:
         self.duplicated = self.corrupted = self.overflowed = self.blocked = self.bursts = 0
         self.flood_bytes = 0  # of `bytes`, those that were rows of the map
         self._reliable = reliable
+        self._key = key
+        self._discovery_ends = NEVER
         self._losing: bool | None = None  # whether the last message was lost, once there is one
         # The usual link needs no draw and no record of its delays.
         self._fixed_delay: int | None = None
         if spec.model.steady and not spec.changes:
             self._fixed_delay = spec.model.latency
         else:
-            self._draw = Random(f"{stream}/{spec.sender}").random
+            self._open_streams(discovery=True)
             self._departures: deque[int] = deque()  # of the messages in the queue
         self._delays = DelayRecord()
+
+    def end_discovery(self, time: int) -> None:
+        """Messages that are sent from this time on are the protocol's."""
+        if self._fixed_delay is None:
+            self._discovery_ends = time
 
     def carry(self, frame: Frame, lag: int = 0) -> tuple[int, ...]:
         """When the message arrives: never, once or twice. `lag` is real transit time on top."""
@@ -63,6 +72,8 @@ class Link:
             self.flood_bytes += len(rows)
         if self._fixed_delay is not None and not lag:
             return (sent + self._fixed_delay,)
+        if sent >= self._discovery_ends:
+            self._open_streams(discovery=False)
         timeline = self.timeline
         while sent >= timeline.until:
             timeline.advance()
@@ -73,9 +84,10 @@ class Link:
         leaves = self._queue(model, sent, size) if model.bandwidth else sent
         if leaves is None:
             return ()
-        while (model.loss and self._loses(model, size)) or (
-            model.corrupt and self._corrupts(model)
-        ):
+        # A message takes its draws whatever becomes of it, so the n-th takes the n-th of each.
+        quantile = self._draw_delay() if model.jitter else 0.0
+        second_delay = self._second_delay(model) if model.duplicate else None
+        while self._fails(model, size):
             self.lost += 1
             if not self._reliable:
                 return ()
@@ -83,12 +95,12 @@ class Link:
             self.bytes += size
             self.flood_bytes += len(rows)
             leaves += model.retry + model.transmission(size)
-        delay = model.delay(self._draw()) if model.jitter else model.latency
+        delay = model.delay(quantile) if model.jitter else model.latency
         arrival = leaves + lag + delay
         self._delays.add(arrival - sent)
-        if model.duplicate and self._draw() < model.duplicate:
+        if second_delay is not None:
             self.duplicated += 1
-            return arrival, leaves + lag + model.delay(self._draw())
+            return arrival, leaves + lag + second_delay
         return (arrival,)
 
     def block(self) -> None:
@@ -116,21 +128,38 @@ class Link:
         departures.append(begins + model.transmission(size))
         return departures[-1]
 
-    def _loses(self, model: LinkModel, size: int) -> bool:
-        was_losing = self._losing
-        if model.burst and was_losing is not None:
-            chance = model.loss_after(size, lost=was_losing)
-        elif model.mtu:
-            chance = model.loss_of(size)
-        else:
-            chance = model.loss
-        losing = self._losing = self._draw() < chance
-        if losing and not was_losing:
-            self.bursts += 1
-        return losing
+    def _open_streams(self, *, discovery: bool) -> None:
+        def draws_for(question: Question) -> Draw:
+            return stream(self._key, self.sender, question, discovery=discovery)
 
-    def _corrupts(self, model: LinkModel) -> bool:
-        """A checksum always catches one flipped bit, so a corrupted message is a lost one."""
-        corrupted = self._draw() < model.corrupt
-        self.corrupted += corrupted
-        return corrupted
+        self._draw_loss = draws_for(Question.LOST)
+        self._draw_corruption = draws_for(Question.CORRUPTED)
+        self._draw_delay = draws_for(Question.DELAY)
+        self._draw_duplicate = draws_for(Question.DUPLICATED)
+        self._draw_second_delay = draws_for(Question.SECOND_DELAY)
+        self._discovery_ends, self._losing = NEVER, None
+
+    def _second_delay(self, model: LinkModel) -> int | None:
+        """That of the message's duplicate, if it has one."""
+        quantile = self._draw_second_delay()
+        return model.delay(quantile) if self._draw_duplicate() < model.duplicate else None
+
+    def _fails(self, model: LinkModel, size: int) -> bool:
+        """Whether one attempt is lost, or corrupted, which a checksum always catches."""
+        corrupted = model.corrupt and self._draw_corruption() < model.corrupt
+        if model.loss:
+            was_losing = self._losing
+            if model.burst and was_losing is not None:
+                chance = model.loss_after(size, lost=was_losing)
+            elif model.mtu:
+                chance = model.loss_of(size)
+            else:
+                chance = model.loss
+            self._losing = self._draw_loss() < chance
+            if self._losing:
+                self.bursts += not was_losing
+                return True
+        if corrupted:
+            self.corrupted += 1
+            return True
+        return False

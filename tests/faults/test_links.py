@@ -8,6 +8,7 @@ from scipy import stats
 
 from netemu.agent import LinkTerms, Payload
 from netemu.network import Frame, InLink, Link, LinkModel
+from netemu.network.draws import Question, receiver_key, stream, stream_key, uniforms
 from netemu.testing import run
 
 MS = 1_000_000
@@ -18,7 +19,7 @@ PAIR = {"topology": "ring:2", "protocol": "dsgt", "step": 0.1}
 
 def carried(size=100, every=MS, **settings):
     """The link, and the delays of each message's arrivals."""
-    link = Link(InLink(0, LinkTerms(1.0), LinkModel(**settings)), "seed", reliable=False)
+    link = Link(InLink(0, LinkTerms(1.0), LinkModel(**settings)), 1, reliable=False)
     frames = (Frame(0, n, n * every, 0, PAYLOAD, size) for n in range(MESSAGES))
     return link, [[time - frame.sent for time in link.carry(frame)] for frame in frames]
 
@@ -73,6 +74,32 @@ def test_an_overloaded_link_carries_its_bandwidth_and_drops_what_overflows():
     assert 8 * 1000 * len(arrived) / (MESSAGES / 1000) == pytest.approx(2e6, rel=0.001)
     assert max(arrived) == 10 * 4 * MS
     assert link.overflowed == MESSAGES - len(arrived)
+
+
+def test_the_draws_are_splitmix64():
+    published = [6457827717110365317, 3203168211198807973, 9817491932198370423]
+    drawn = uniforms(1234567, np.arange(1, 4, dtype=np.uint64))
+    assert drawn.tolist() == [(bits >> 11) / 2**53 for bits in published]
+
+
+def test_links_draw_the_same_alone_as_together_and_unlike_each_other():
+    senders, receivers = np.indices((4, 4), dtype=np.uint64).reshape(2, -1)
+    keys = stream_key(receiver_key(7, receivers), senders, Question.LOST, discovery=False)
+    together = uniforms(keys[:, None], np.arange(5000, dtype=np.uint64))
+    alone = stream(receiver_key(7, 2), 1, Question.LOST, discovery=False)
+    assert [alone() for _ in range(5000)] == together[4 * 1 + 2].tolist()
+    assert np.abs(np.corrcoef(together) - np.eye(16)).max() < 0.06
+
+
+def test_fates_do_not_depend_on_the_length_of_discovery():
+    def fates(hellos):
+        model = LinkModel(latency=MS, jitter=MS, loss=0.3, burst=4, duplicate=0.2, corrupt=0.1)
+        link = Link(InLink(0, LinkTerms(1.0), model), 1, reliable=False)
+        link.end_discovery(100)
+        arrivals = [link.carry(Frame(0, n, n, 0, PAYLOAD, 50)) for n in range(100 - hellos, 400)]
+        return arrivals[hellos:]
+
+    assert fates(3) == fates(70)
 
 
 def test_bandwidth_sets_the_pace_of_a_run():

@@ -45,6 +45,7 @@ class Observer:
         self.stopping = False
         self.interrupted = False
         self.cut_short = False
+        self._some_were_stopped = False
         self.curve = Curve(plan, self._write_row, self._after_point)
         self.traffic: dict[tuple[int, int], Traffic] = {}
         self.epochs: list[EpochBegan] = []
@@ -122,7 +123,8 @@ class Observer:
         curve = self.curve
         agent_failed = self.failure is not None and self.failure.agent != NO_AGENT
         if not (agent_failed or self.divergence):
-            self.cut_short |= self.interrupted and curve.joiner.unfinished
+            unfinished = self._some_were_stopped or curve.joiner.unfinished
+            self.cut_short = self.interrupted and unfinished
             curve.close_last()
         curve.finish()
         if curve.stopped_at:
@@ -175,8 +177,8 @@ class Observer:
 
     def _ended(self, report: Ended) -> None:
         self.ended = time.perf_counter()
-        if report.how == "stopped" and self.interrupted:
-            self.cut_short = True
+        if report.how == "stopped":
+            self._some_were_stopped = True
         elif report.how == "failed":
             self.failure = self.failure or report
             self.stopping = True

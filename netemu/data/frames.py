@@ -10,17 +10,47 @@ import pandas as pd
 from netemu.data.dataset import Dataset, Labels, Reading, check_size
 from netemu.data.missing import complete
 from netemu.errors import InputError, suggest
+from netemu.tables.table import MISSING, Table, text_columns
 from netemu.vectors import Vector
 
-MISSING = ("", "?", "NA", "N/A", "n/a", "#N/A", "NaN", "nan", "NULL", "null")
-
-Source = tuple[str, str, Any]  # a name, what its index counts ("line" or "row"), and a frame
+_LISTED_COLUMNS = 30  # that a message may offer in place of an unknown one
 
 
-def from_frames(sources: Sequence[Source], reading: Reading) -> list[Dataset]:
+def checked(table: Table, reading: Reading) -> Table:
+    """A file's table, unless its first row could be a header or a row has a stray cell."""
+    cells = table.cells
+    only_words = len(cells) == 1 and all(isinstance(c, str) for c in cells.iloc[0])
+    if cells.empty or (only_words and not any(table.header)):
+        raise InputError(f"{table.name} has no rows")
+    if reading.header is None and not any(table.header) and (table.unsure or _heads_text(cells)):
+        shown = ", ".join(cells.iloc[0, :6].dropna().map(str))[:60]
+        raise InputError(
+            f"{table.name}, line {cells.index[0]} ({shown}) could be a header or a row; "
+            "set problem.header=true or problem.header=false"
+        )
+    last = cells.iloc[:, -1].dropna()
+    if not table.header[-1] and 2 * len(last) < len(cells):
+        raise InputError(
+            f"{table.name}, line {last.index[0]} has more cells than most; "
+            "give every row the same cells"
+        )
+    return table
+
+
+def _heads_text(cells: Any) -> bool:
+    """Whether every column of categories starts with a word that it never has again."""
+    unique = []
+    for _, column in text_columns(cells).items():
+        below = column.iloc[1:]
+        if 1 < below.nunique() <= len(below) / 2:
+            unique.append(pd.notna(column.iloc[0]) and not below.eq(column.iloc[0]).any())
+    return bool(unique) and all(unique)
+
+
+def from_frames(tables: Sequence[Table], reading: Reading) -> list[Dataset]:
     """One block a frame. They are encoded together, so a text value has one column in all."""
-    frame = _aligned(sources)
-    name = sources[0][0]
+    frame = _aligned(tables)
+    name = tables[0].name
     label = _position(name, frame, reading.label) if reading.label is not None else None
     ignored = {_position(name, frame, column) for column in reading.ignore or ()}
     kept = [k for k in range(frame.shape[1]) if k not in ignored and k != label]
@@ -32,26 +62,31 @@ def from_frames(sources: Sequence[Source], reading: Reading) -> list[Dataset]:
     labels = None if label is None else _labels(frame.iloc[:, label])
     heading = "" if label is None else frame.columns[label]
     blocks, start = [], 0
-    for title, unit, part in sources:
-        rows = slice(start, start := start + len(part))
+    for table in tables:
+        rows = slice(start, start + len(table.cells))
+        start = rows.stop
         own = None if labels is None else labels[rows]
-        block = Dataset(title, features[rows], own, _places(title, unit, part.index))
+        block = Dataset(table.name, features[rows], own, _places(table))
         block = complete(block, reading, titles.__getitem__)
         blocks.append(replace(block, label_title="" if heading.isdecimal() else heading))
     return blocks
 
 
-def _places(name: str, unit: str, index: Any) -> Callable[[int], str]:
-    return lambda row: f"{name}, {unit} {index[row]}"
+def _places(table: Table) -> Callable[[int], str]:
+    start, index = f"{table.name}, {table.counts}", table.cells.index
+    return lambda row: f"{start} {index[row]}"
 
 
-def _aligned(sources: Sequence[Source]) -> Any:
+def _titles(table: Table) -> list[str]:
+    return [heading or str(number) for number, heading in enumerate(table.header, 1)]
+
+
+def _aligned(tables: Sequence[Table]) -> Any:
     """All rows under the first frame's columns, indexed by (name and unit, row)."""
-    first, _, model = sources[0]
-    titles = list(map(str, model.columns))
+    first, titles = tables[0].name, _titles(tables[0])
     parts = []
-    for name, _, part in sources:
-        own = list(map(str, part.columns))
+    for table in tables:
+        name, part, own = table.name, table.cells, _titles(table)
         if part.empty:
             raise InputError(f"{name} has no rows")
         if own != titles and (sorted(own) != sorted(titles) or len(set(own)) < len(own)):
@@ -60,8 +95,8 @@ def _aligned(sources: Sequence[Source]) -> Any:
                 f"{name} and {first} differ in the column {odd[0]}; give them the same columns"
             )
         part = part if own == titles else part.iloc[:, [own.index(title) for title in titles]]
-        parts.append(part.set_axis(range(len(titles)), axis=1).set_axis(part.index.to_flat_index()))
-    frame = pd.concat(parts, keys=[f"{name}, {unit}" for name, unit, _ in sources])
+        parts.append(part.set_axis(range(len(titles)), axis=1))
+    frame = pd.concat(parts, keys=[f"{table.name}, {table.counts}" for table in tables])
     check_size(first, *frame.shape)
     return frame.set_axis(titles, axis=1)
 
@@ -76,7 +111,9 @@ def _position(name: str, frame: Any, column: int | str) -> int:
         if word in known:
             return known.index(word)
     if not wanted.removeprefix("-").isdecimal():
-        raise InputError(f"{name} has no column {wanted!r}; {suggest(wanted, titles[:30])}")
+        raise InputError(
+            f"{name} has no column {wanted!r}; {suggest(wanted, titles[:_LISTED_COLUMNS])}"
+        )
     if not 0 < abs(number := int(wanted)) <= len(titles):
         raise InputError(f"{name} has no column {number}; they count from 1 to {len(titles)}")
     return number - 1 if number > 0 else number + len(titles)

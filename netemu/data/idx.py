@@ -7,12 +7,14 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from netemu import limits
 from netemu.data.dataset import Dataset
-from netemu.data.files import read_bytes
 from netemu.errors import InputError
+from netemu.tables.files import read_bytes
 
 
 def holds_idx(folder: Path) -> bool:
+    """Whether the folder has a file of images, named as MNIST's are."""
     return any(folder.glob("*-images*idx3-ubyte*"))
 
 
@@ -40,7 +42,7 @@ def _array(folder: Path, stem: str, axes: int) -> NDArray[np.uint8]:
     paths = sorted(path for path in folder.glob(f"{stem}*idx{axes}-ubyte*") if path.is_file())
     if not paths:
         raise InputError(f"{folder} lacks {stem}-idx{axes}-ubyte, which may be compressed; add it")
-    raw, start = read_bytes(paths[0]), 4 + 4 * axes
+    raw, start = read_bytes(paths[0], limits.DATA_FILE_BYTES), 4 + 4 * axes
     if len(raw) > start and raw[:4] == bytes([0, 0, 8, axes]):
         shape = struct.unpack_from(f">{axes}I", raw, 4)
         if math.prod(shape) == len(raw) - start:

@@ -8,14 +8,16 @@ from difflib import get_close_matches
 from pathlib import Path
 from typing import Any
 
+from netemu import limits
 from netemu.data import NAMED, named
 from netemu.data.arrays import from_arrays, label_array
 from netemu.data.dataset import Dataset, Reading, joined, with_test
-from netemu.data.files import read_text
 from netemu.data.idx import holds_idx, read_idx_folder
 from netemu.data.libsvm import is_libsvm, read_libsvm
 from netemu.data.npz import read_npz
 from netemu.errors import InputError
+from netemu.tables.files import SPREADSHEETS, STORED_TABLES, format_suffix, read_text
+from netemu.tables.table import Table, from_frame
 
 Part = tuple[str, Any]  # a name, and a path, a data frame, a matrix or the pair (X, y)
 
@@ -107,26 +109,26 @@ def _blocks(parts: list[Part], reading: Reading) -> list[Dataset]:
     """One block a part. LIBSVM files are read together, as are tables, to share their columns."""
     blocks: dict[int, Dataset] = {}
     texts: dict[int, tuple[str, str]] = {}
-    frames: dict[int, tuple[str, str, Any]] = {}
+    frames: dict[int, Table] = {}
     for k, (name, part) in enumerate(parts):
         if _is_frame(part):
-            frames[k] = name, "row", part
+            frames[k] = from_frame(name, part)
         elif not isinstance(part, Path):
             x, y = part if _is_pair(part) else (part, None)
             if _is_frame(x):
-                frames[k] = name, "row", _labelled(name, x, y, reading)
+                frames[k] = from_frame(name, _labelled(name, x, y, reading))
             else:
                 blocks[k] = from_arrays(name, x, y, reading)
         elif part.is_dir():
             blocks[k] = replace(read_idx_folder(part), name=name)
         elif part.suffix.lower() == ".npz":
             blocks[k] = read_npz(part, reading)
-        elif is_libsvm(text := read_text(part)):
+        elif format_suffix(part) in (*SPREADSHEETS, *STORED_TABLES):
+            frames[k] = _table(name, part, None, reading)
+        elif is_libsvm(text := read_text(part, limits.DATA_FILE_BYTES)):
             texts[k] = name, text
         else:
-            from netemu.data.delimited import read_table
-
-            frames[k] = name, "line", read_table(name, text, reading)
+            frames[k] = _table(name, part, text, reading)
     if texts:
         blocks.update(zip(texts, read_libsvm(list(texts.values()), reading), strict=True))
     if frames:
@@ -139,6 +141,19 @@ def _blocks(parts: list[Part], reading: Reading) -> list[Dataset]:
             "not one; leave them out"
         )
     return [blocks[k] for k in range(len(parts))]
+
+
+def _table(name: str, path: Path, text: str | None, reading: Reading) -> Table:
+    """The table of a file, whose `text` has been read if it has one."""
+    from netemu.data.frames import checked
+    from netemu.tables.read import read_table, sheet_table
+    from netemu.tables.sheet import Sheet
+
+    options: dict[str, Any] = {"header": reading.header, "decimal": reading.decimal}
+    options["advice"] = "set problem.decimal to ',' or '.'"
+    if text is None:
+        return checked(read_table(path, limits.DATA_FILE_BYTES, **options), reading)
+    return checked(sheet_table(Sheet(name, text), **options), reading)
 
 
 def _labelled(name: str, frame: Any, y: Any, reading: Reading) -> Any:

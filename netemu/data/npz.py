@@ -7,16 +7,18 @@ from zipfile import ZipFile
 
 import numpy as np
 
+from netemu import limits
 from netemu.data.arrays import from_arrays
 from netemu.data.dataset import Dataset, Reading, with_test
-from netemu.data.files import UNREADABLE, check_bytes
 from netemu.errors import InputError
+from netemu.tables.files import UNREADABLE, check_bytes
 
 _FEATURES = ("x", "x_train", "features", "arr_0")
 _LABELS = ("y", "y_train", "labels", "arr_1")
 
 
 def read_npz(path: Path, reading: Reading) -> Dataset:
+    """The rows X and labels y, with any X_test and y_test as the test rows."""
     arrays = _arrays(path)
     x = _sparse(path, arrays) if "indptr" in arrays else _first(arrays, _FEATURES)
     y = _first(arrays, _LABELS)
@@ -50,9 +52,10 @@ def write_npz(path: Path, data: Dataset, *, test: bool = False) -> None:
 
 def _arrays(path: Path) -> dict[str, Any]:
     try:
-        check_bytes(path, path.stat().st_size)
+        check_bytes(path, path.stat().st_size, limits.DATA_FILE_BYTES)
         with ZipFile(path) as packed:
-            check_bytes(path, sum(member.file_size for member in packed.infolist()))
+            size = sum(member.file_size for member in packed.infolist())
+        check_bytes(path, size, limits.DATA_FILE_BYTES)
         with np.load(path, allow_pickle=False) as archive:
             wanted = {*_FEATURES, *_LABELS, "x_test", "y_test", "sizes"}
             wanted |= {"data", "indices", "indptr", "shape", "format"}

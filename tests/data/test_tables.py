@@ -9,7 +9,7 @@ from netemu.errors import InputError
 
 FEATURES = [[1.5, -2.0], [0.25, 1200.5], [3.0, 4.0]]
 ROWS = "1.5,-2,0\n0.25,1200.5,1\n3,4,0\n"
-MANY = "1,2,0\n3,4,1\n" * 50
+MANY = "1,2,0\n3,4,1\n" * 150
 
 
 @pytest.fixture
@@ -27,6 +27,7 @@ SPELLINGS = {
     "header": "a,b,y\n" + ROWS,
     "mark and CRLF": "\ufeff" + ROWS.replace("\n", "\r\n"),
     "Windows-1252 header": ("größe,é,y\n" + ROWS).encode("cp1252"),
+    "UTF-16": ROWS.encode("utf-16"),
     "tabs": ROWS.replace(",", "\t"),
     "bars": ROWS.replace(",", " | "),
     "aligned": "\n  a     b   y\n  1.5  -2   0\n\n  0.25 1200.5 1 \n  3\t4   0",
@@ -56,14 +57,14 @@ def test_every_spelling_gives_the_same_rows(read, spelling):
     [
         ("", "has no rows"),
         ("a,b,y\n", "has no rows"),
-        (ROWS.encode("utf-16"), "not UTF-8"),
+        (b"\x00\x01\x02" * 9, "not text in UTF-8"),
         ("a,b,y\n\n1,2,0\n3,?,1\n", "line 4, column b: the value is missing.*missing=drop"),
         (ROWS + "#N/A,1,0\n", "line 4, column 1: the value is missing"),
         (ROWS + "1,inf,0\n", "line 4, column 2: the value is missing or infinite"),
         (ROWS + "1,2\n", "line 4: the label is missing"),
         ("yes,,\nno,1,2\nyes,3,4\nyes,5,6\n", "line 1, column 1: 'yes' is not a number"),
         (ROWS + "1,2,0,7\n", "line 4 has more cells"),
-        (MANY + "1,2,0,7\n", "line 101, saw 4"),
+        (MANY + "1,2,0,7\n", "line 301, saw 4"),
         (ROWS + "1,2x,0\n", "line 4, column 2: '2x' is not a number; correct it"),
         ("a,b,y\n1,red,0\n2,blue,1\n", "line 2, column b: 'red'.*one_hot=true.*ignore=b"),
         (ROWS * 2 + "1,2,7\n", "line 7: the label 7 is a third class.*positive=0"),

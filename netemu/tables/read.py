@@ -1,0 +1,103 @@
+"""From a file to a `Table`."""
+
+import io
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from netemu.errors import InputError
+from netemu.tables.files import SPREADSHEETS, STORED_TABLES, format_suffix, read_bytes, read_text
+from netemu.tables.header import Recogniser, find_header
+from netemu.tables.numbers import decimal_mark, respelled
+from netemu.tables.sheet import Sheet
+from netemu.tables.table import Table, from_frame, text_columns
+
+_INDEX_HEADINGS = ("", "Unnamed: 0")  # above the rows' names, as pandas and R write them
+
+
+def read_table(path: Path, limit: int, **options: Any) -> Table:
+    """The table in a file of at most `limit` bytes. The options are those of `sheet_table`."""
+    if format_suffix(path) in STORED_TABLES:
+        return from_frame(path.name, read_frame(path, limit))
+    return sheet_table(read_sheet(path, limit), **options)
+
+
+def read_sheet(path: Path, limit: int) -> Sheet:
+    """The cells of a text file, or of a workbook's one sheet that holds any."""
+    if format_suffix(path) not in SPREADSHEETS:
+        return Sheet(path.name, read_text(path, limit))
+    filled = {title: cells for title, cells in read_frame(path, limit).items() if cells.size}
+    if len(filled) != 1:
+        raise InputError(
+            f"{path.name} has {len(filled)} sheets with cells {list(filled)}; save one by itself"
+        )
+    (cells,) = filled.values()
+    text = cells.to_csv(sep="\t", header=False, index=False, lineterminator="\n")
+    return Sheet(path.name, text, "\t")
+
+
+def sheet_table(
+    sheet: Sheet,
+    *,
+    header: bool | None = None,
+    decimal: str | None = None,
+    as_text: bool = False,
+    knows: Recogniser | None = None,
+    advice: str = "write it as one of those",
+) -> Table:
+    """The sheet's table, without titles, empty columns and an unnamed column of rows' names.
+
+    `header` and `decimal` are found unless they are stated; `advice` ends the refusal of a
+    doubtful decimal mark. `knows` tells the caller's own headings. With `as_text`, no number is
+    parsed, and only an empty cell is missing, so that names such as 007 and NA stay as written.
+    """
+    found = find_header(sheet, header, knows)
+    cells = sheet.cells(found.skipped) if as_text else _typed(sheet, found.skipped, decimal, advice)
+    headings = found.cells
+    filled = cells.notna().any().tolist()
+    if not as_text and 0 < len(headings) == len(filled) - 1 and cells.iloc[:, -1].notna().all():
+        headings = ["", *headings]  # R writes nothing above the rows' names
+    headings = headings + [""] * (len(filled) - len(headings))
+    kept = [k for k, heading in enumerate(headings) if heading or filled[k]]
+    if found.cells and headings[0] in _INDEX_HEADINGS and filled[0] and cells[0].is_unique:
+        kept.remove(0)
+    cells = cells[kept].set_axis(range(len(kept)), axis=1)
+    return Table(sheet.name, cells, [headings[k] for k in kept], unsure=found.unsure)
+
+
+def _typed(sheet: Sheet, skipped: int, decimal: str | None, advice: str) -> Any:
+    cells = sheet.cells(skipped, decimal or ".")
+    if decimal is None:
+        decimal = decimal_mark(sheet.name, text_columns(cells), advice)
+        if decimal != ".":
+            cells = sheet.cells(skipped, decimal)
+    for column in text_columns(cells):
+        cells[column] = respelled(sheet.name, cells[column], decimal)
+    return cells
+
+
+def read_frame(path: Path, limit: int) -> Any:
+    """A stored table as a data frame, or a workbook as a data frame for each sheet's title."""
+    suffix = format_suffix(path)
+    stream: Any = read_text(path, limit) if suffix == ".arff" else read_bytes(path, limit)
+    try:
+        if suffix == ".arff":
+            return _arff(stream)
+        if suffix in SPREADSHEETS:
+            cells = {"header": None, "dtype": object, "na_filter": False}
+            return pd.read_excel(io.BytesIO(stream), None, engine="calamine", **cells)
+        return (pd.read_feather if suffix == ".feather" else pd.read_parquet)(io.BytesIO(stream))
+    except ImportError:
+        extra = "excel" if suffix in SPREADSHEETS else "parquet"
+        raise InputError(f'to read {path.name}, run: pip install "netemu[{extra}]"') from None
+    except Exception as error:  # the parsers raise whatever a malformed file leads them into
+        reason = " ".join(str(error).split())[:200]
+        raise InputError(f"{path.name} cannot be read as a {suffix} file: {reason}") from None
+
+
+def _arff(text: str) -> Any:
+    import arff
+
+    content = arff.loads(text)
+    return pd.DataFrame(content["data"], columns=[name for name, _ in content["attributes"]])

@@ -13,6 +13,7 @@ from netemu.agent.channel import Channel, Shapes
 from netemu.agent.epoch import Epoch, Weights
 from netemu.agent.payload import NUMBERS, OBJECT, Payload, make_tag
 from netemu.agent.raw_channel import RawChannel
+from netemu.agent.schedule import CONSTANT
 from netemu.agent.setup import Pacing, Setup
 from netemu.errors import ProtocolError
 from netemu.vectors import Vector
@@ -71,7 +72,7 @@ class Node:
         self._epoch = epoch
         self._weights = weights
         self._step = setup.steps.on(epoch.map)
-        self._decay_after = setup.steps.decay_after
+        self._schedule = None if setup.schedule == CONSTANT else setup.schedule
         self._earlier_iterations = work.iterations
         self._async = setup.pacing is Pacing.ASYNC
         self._by_key: dict[object, Any] = {}
@@ -89,10 +90,10 @@ class Node:
         return work.gradient(x)
 
     def step(self, k: int) -> float:
-        """The step for the protocol's iteration k, with any decay."""
-        if self._decay_after is None:
+        """The step for the protocol's iteration k, under `protocol.schedule`."""
+        if self._schedule is None:
             return self._step
-        return self._step / (1 + (self._earlier_iterations + k) / self._decay_after)
+        return self._schedule.apply(self._step, self._earlier_iterations + k)
 
     @cached_property
     def shared_rng(self) -> np.random.Generator:

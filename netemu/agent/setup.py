@@ -14,6 +14,7 @@ from typing import Protocol as Interface
 import numpy as np
 
 from netemu.agent.protocol import Protocol
+from netemu.agent.schedule import CONSTANT, Schedule
 from netemu.agent.steps import Steps
 from netemu.vectors import Vector
 
@@ -95,6 +96,7 @@ class Setup:
     self_mix: float = 1.0
     x0: Vector | None = None
     varying: VaryingRow | None = None
+    schedule: Schedule = CONSTANT
 
     def iterates(self, node: object) -> AsyncIterator[Vector]:
         """Start the protocol, with options of its own, since agents may share a process."""

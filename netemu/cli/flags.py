@@ -26,6 +26,7 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print only JSON on standar
 _FLAGS = {
     "protocol": ("NAME", "See `netemu list`, or file.py:function.  [default: pull-sum-gt]"),
     "step": ("STEP", "A number, or auto.  [default: auto]"),
+    "schedule": ("HOW", "Of the step: constant, decay, cosine, warm-up or file.py:function."),
     "topology": ("GRAPH", "A name such as cycle:20, or a file.  [default: paper-ring3]"),
     "problem": ("KIND", "See `netemu list`, or file.py:function.  [default: logistic]"),
     "data": ("DATA", "A name, a file or a folder.  [default: synthetic]"),

@@ -39,5 +39,6 @@ def graph(
         from netemu.topology.picture import picture
 
         save_figure(picture(built), plot)
-    summary = summarise(built, scenario.topology.varying, scenario.seed)
+    table = scenario.topology
+    summary = summarise(built, table.varying, table.seed_or(scenario.seed))
     typer.echo(json.dumps(summary, indent=2) if as_json else as_text(summary))

@@ -25,7 +25,8 @@ class CodePickler:
     def __init__(self, bundle: Bundle) -> None:
         self.imports: set[str] = set()
         loss = getattr(bundle.setup.objective, "loss", None)
-        given = bundle.setup.protocol.rule, getattr(loss, "function", None)
+        setup = bundle.setup
+        given = setup.protocol.rule, setup.schedule.function, getattr(loss, "function", None)
         homes = {code.__module__ for code in given if isinstance(code, FunctionType)}
         self._own_modules = _own_modules(homes)
 
@@ -61,10 +62,11 @@ class _ImportNotingPickler(cloudpickle.Pickler):  # type: ignore[misc]
 
 
 def has_own_code(bundle: Bundle) -> bool:
-    """Whether the protocol or the objective is the user's. If not, plain pickling is quicker."""
+    """Whether any code of the run is the user's. If not, plain pickling is quicker."""
     objective = bundle.setup.objective
     return (
         _is_foreign(bundle.setup.protocol.rule.__module__)
+        or bundle.setup.schedule.function is not None
         or hasattr(getattr(objective, "loss", None), "function")
         or "torch" in getattr(objective, "modules", ())
     )

@@ -127,7 +127,7 @@ def _noise_floor(plan: Plan) -> str:
     ways = ["lower the step"]
     if plan.scenario.problem.batch != "full":
         ways.append("raise the batch")
-    if plan.scenario.protocol.decay_after is None:
+    if plan.scenario.protocol.decay_after is None and plan.scenario.protocol.schedule is None:
         ways.append("set protocol.decay_after")
     return f"To get nearer, {', or '.join(ways)}."
 

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from netemu.agent import Discovery, LinkTerms, Pacing, Protocol, Setup, Steps
+from netemu.agent.schedule import CONSTANT, Schedule
 from netemu.agent.setup import Depth, LocalObjective, Sums, VaryingRow
 from netemu.driver import Bundle, Clock, Sampling, Timing
 from netemu.network import InLink, LinkModel
@@ -31,6 +32,7 @@ class Method:
     options: Mapping[str, Any]
     partners: Partners | None = None
     spectral_gap: float = 0.0
+    schedule: Schedule = CONSTANT
 
     def setup(
         self,
@@ -55,6 +57,7 @@ class Method:
             pacing,
             self.sums(scenario, pacing),
             varying=varying,
+            schedule=self.schedule,
         )
 
     def sums(self, scenario: Scenario, pacing: Pacing) -> Sums:

@@ -14,6 +14,7 @@ from netemu.plan.pacing import is_sync
 from netemu.plan.precision import refuse_extreme_skew
 from netemu.plan.protocol import find_protocol, options_for, with_chosen_matrix
 from netemu.plan.rehearsal import rehearse
+from netemu.plan.schedule import make_schedule
 from netemu.protocols import PROTOCOLS
 from netemu.scenario.model import DEFAULT_ITERATIONS, Scenario
 from netemu.scenario.problem import ProblemTable
@@ -70,12 +71,14 @@ def _check_clock(scenario: Scenario) -> None:
 
 def _method(scenario: Scenario, protocol: Protocol, graph: Graph) -> Method:
     options = options_for(protocol, scenario.protocol)
-    method = Method(with_chosen_matrix(protocol, options), options)
+    schedule = make_schedule(scenario, options)
+    method = Method(with_chosen_matrix(protocol, options), options, schedule=schedule)
     kind = scenario.topology.varying
     if not kind:
         return method
     if not protocol.varying:
         able = " or ".join(name for name, other in PROTOCOLS.items() if other.varying)
         raise InputError(f"{protocol.name} needs fixed weights; topology.varying works with {able}")
-    rounds = partners(graph, kind, scenario.iterations or DEFAULT_ITERATIONS, scenario.seed)
+    seed = scenario.topology.seed_or(scenario.seed)
+    rounds = partners(graph, kind, scenario.iterations or DEFAULT_ITERATIONS, seed)
     return replace(method, partners=rounds, spectral_gap=varying_gap(rounds))

@@ -42,6 +42,8 @@ def options_for(protocol: Protocol, table: ProtocolTable) -> dict[str, Any]:
         if key not in named and len(named) == len(parameters):
             hint = suggest(key, [*ProtocolTable.model_fields, *named])
             raise InputError(f"protocol: unknown key {key!r} for {protocol.name}; {hint}")
+    if "schedule" in named and table.schedule is not None:  # the protocol's own keyword comes first
+        options["schedule"] = table.schedule
     for key, parameter in named.items():
         if key in options:
             options[key] = _checked(key, options[key], parameter.annotation)

@@ -5,10 +5,10 @@ from netemu.topology import Graph, load_graph
 
 
 def build_graph(table: TopologyTable, seed: int) -> Graph:
-    """Read or generate the graph. Raise InputError if it cannot be."""
+    """Read or generate the graph of the run with this seed. Raise InputError if it cannot be."""
     return load_graph(
         table.graph,
-        seed=seed,
+        seed=table.seed_or(seed),
         edge_value=table.edge_value,
         min_delivery=table.min_delivery,
         largest_part=table.largest_part,

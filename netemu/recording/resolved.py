@@ -24,7 +24,11 @@ from netemu.topology import Graph
 from netemu.units import format_duration
 
 # The settings that may hold Python objects.
-_OBJECTS = {"topology": {"graph"}, "problem": {"kind", "data", "test"}, "protocol": {"name"}}
+_OBJECTS = {
+    "topology": {"graph"},
+    "problem": {"kind", "data", "test"},
+    "protocol": {"name", "schedule"},
+}
 
 
 def write_scenario(plan: Plan, path: Path) -> None:
@@ -91,7 +95,7 @@ def saved_topology(table: TopologyTable, graph: Graph, folder: Path) -> Topology
 
     path = folder.absolute() / "graph.json"
     path.write_text(node_link_text(graph), encoding="utf-8")
-    return TopologyTable(graph=str(path), varying=table.varying)
+    return TopologyTable(graph=str(path), varying=table.varying, seed=table.seed)
 
 
 def _problem(plan: Plan, folder: Path) -> dict[str, Any]:
@@ -104,8 +108,10 @@ def _problem(plan: Plan, folder: Path) -> dict[str, Any]:
 def _protocol(plan: Plan, folder: Path) -> dict[str, Any]:
     table, method = plan.scenario.protocol, plan.method
     written = table.model_dump(
-        include=set(ProtocolTable.model_fields) - {"name"}, exclude_none=True
+        include=set(ProtocolTable.model_fields) - _OBJECTS["protocol"], exclude_none=True
     )
+    if table.schedule is not None and "schedule" not in method.options:
+        written["schedule"] = _named(table.schedule, folder / f"schedule{STORED_SUFFIX}")
     # A step that follows the map is not one number, but "auto" finds the same ones again.
     if not method.protocol.averages and not plan.steps.foreseen:
         written["step"] = plan.steps.base

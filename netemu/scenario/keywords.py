@@ -69,6 +69,7 @@ class Settings(TypedDict, total=False):
     protocol: Code | Keys  # the table, or its `name`
     name: Code
     step: float | str  # or "auto"
+    schedule: Code | None  # such as "cosine", or a function of the iteration
     decay_after: float | None
     # The built-in protocols' own keys.
     matrix: Literal["A", "W"]

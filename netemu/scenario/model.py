@@ -65,6 +65,7 @@ class ProtocolTable(Table):
 
     name: Any = "pull-sum-gt"
     step: float | Literal["auto"] = "auto"
+    schedule: Any = None  # a name such as "cosine", "file.py:function", or a function
     decay_after: float | None = Field(None, gt=0)
 
     @field_validator("step", mode="plain")
@@ -80,10 +81,13 @@ class ProtocolTable(Table):
         raise ValueError(f'{step} is neither a positive number nor "auto"')
 
     def relative_to(self, folder: Path) -> Self:
-        """The same table, with the file of a user's protocol looked for in `folder`."""
-        if not isinstance(self.name, str):
-            return self
-        return self.model_copy(update={"name": anchor_code(self.name, folder)})
+        """The same table, with the files of a user's code looked for in `folder`."""
+        anchored = {
+            key: anchor_code(spec, folder)
+            for key, spec in (("name", self.name), ("schedule", self.schedule))
+            if isinstance(spec, str)
+        }
+        return self.model_copy(update=anchored)
 
 
 class AgentsTable(Table):

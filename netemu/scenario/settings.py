@@ -1,7 +1,7 @@
 """Settings: the values that flags, `--set` and keywords lay over a scenario file.
 
 A setting's full name is dotted, as in "links.loss". It may go without its table ("loss"), so no
-two tables have a key of the same name.
+two tables have a key of the same name, but for `seed`, which alone is the run's.
 """
 
 import inspect
@@ -103,5 +103,5 @@ def table_of_each_key() -> dict[str, str]:
         _node, *options = inspect.signature(protocol.rule).parameters
         homes |= dict.fromkeys(options, "protocol")
     for name, table in TABLES.items():
-        homes |= dict.fromkeys(table.model_fields, name)
+        homes |= {key: name for key in table.model_fields if key not in Scenario.model_fields}
     return homes

@@ -4,10 +4,10 @@ import os
 from pathlib import Path
 from typing import Any, Literal, Self
 
-from pydantic import field_validator
+from pydantic import Field, field_validator
 
 from netemu.paths import user_path
-from netemu.scenario.fields import Share, Table
+from netemu.scenario.fields import Share, Table, Whole
 from netemu.topology.families import is_family
 from netemu.topology.listing import EdgeValue
 
@@ -21,6 +21,7 @@ class TopologyTable(Table):
     largest_part: bool = False
     two_way: bool = False
     varying: Literal["matching", "one-peer"] | None = None
+    seed: Whole | None = Field(None, ge=0, lt=2**63)
 
     @field_validator("graph")
     @classmethod
@@ -31,6 +32,10 @@ class TopologyTable(Table):
         if empty or isinstance(graph, int | float):
             raise ValueError(f"{graph!r} is not a graph; give a name such as cycle:20, or a file")
         return graph
+
+    def seed_or(self, run_seed: int) -> int:
+        """The seed of a random graph, and of its matchings."""
+        return run_seed if self.seed is None else self.seed
 
     def relative_to(self, folder: Path) -> Self:
         """The table with a file's path made absolute against `folder`."""

@@ -1,4 +1,4 @@
-"""All that happens before a run: the graph, the problem, the draft, the step and the bundles."""
+"""All that happens before a run: the graph, the problem, the draft and the step."""
 
 from functools import partial
 
@@ -6,7 +6,7 @@ from netemu.autostep import choose_steps
 from netemu.plan.plan import Plan
 from netemu.plan.planner import make_draft
 from netemu.plan.sampling import plan_sampling
-from netemu.plan.start import with_start
+from netemu.plan.start import starting_rows
 from netemu.plan.target import check_target
 from netemu.plan.topology import build_graph
 from netemu.problems.build import build_problem
@@ -22,7 +22,7 @@ def make_plan(scenario: Scenario, graph: Graph | None = None) -> Plan:
     check_target(draft.scenario, problem)
     sampling = plan_sampling(draft, problem)
     steps = choose_steps(draft, problem)
-    bundles = draft.bundles(graph.names, problem.objectives, steps, sampling)
+    start = None
     if scenario.start:
-        bundles = with_start(bundles, scenario.start)
-    return Plan(draft.scenario, graph, problem, draft.network, draft.method, steps, bundles)
+        start = starting_rows(scenario.start, graph.names, draft.method.protocol, problem.dimension)
+    return Plan(draft, graph, problem, steps, sampling, start)

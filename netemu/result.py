@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from netemu.errors import InputError
 from netemu.paths import user_path
+from netemu.runfolder.columns import Columns
 from netemu.runfolder.layout import AGENTS, EVENTS, LINKS, SAMPLES, TRACE, CsvTable
 from netemu.runfolder.reading import read_rows, read_run
 from netemu.runfolder.record import RunRecord
@@ -98,9 +99,11 @@ def load(folder: str | PathLike[str]) -> Result:
     return Result(**vars(read_run(user_path(folder))))
 
 
-def _frame(rows: list[TableRow], table: CsvTable) -> Any:
+def _frame(rows: Sequence[TableRow], table: CsvTable) -> Any:
     """With the table's own columns, and then any others that the rows have."""
     import pandas as pd
 
+    if isinstance(rows, Columns):
+        return pd.DataFrame(rows.arrays)
     others = rows[0] if rows else ()
     return pd.DataFrame(rows, columns=list(dict.fromkeys([*table.columns, *others])))

@@ -92,7 +92,7 @@ class Deployment:
             description = f"{problem.kind} on the hosts' own {self._hosts.rows:,} rows"
             problem = replace(problem, description=description, convex=False, known=False)
         scenario = plan.scenario.model_copy(update={"engine": "hosts"})
-        return replace(plan, scenario=scenario, problem=problem)
+        return replace(plan, draft=replace(plan.draft, scenario=scenario), problem=problem)
 
 
 def _first_files(plan: Plan) -> dict[str, bytes]:

@@ -13,7 +13,8 @@ from netemu.objectives.loss import Loss
 from netemu.objectives.mlp import Mlp
 from netemu.objectives.objective import Evaluation, Objective
 from netemu.objectives.solver import minimise
-from netemu.vectors import Indices, Vector
+from netemu.objectives.split import OnDemand, Split
+from netemu.vectors import Vector
 
 _Group = tuple[int, ...] | None  # some agents, in order, or None for all of them
 
@@ -27,7 +28,7 @@ class Problem:
     """
 
     whole: Objective
-    parts: Sequence[Indices]
+    parts: Split
     kind: str
     convex: bool
     description: str
@@ -38,10 +39,9 @@ class Problem:
     _means: dict[tuple[int, ...], Objective] = field(default_factory=dict, init=False, repr=False)
 
     @cached_property
-    def objectives(self) -> list[Objective]:
+    def objectives(self) -> Sequence[Objective]:
         """Each agent's f_i."""
-        weight = len(self.parts) / len(self.whole.loss)
-        return [self._own(self.whole.loss.take(rows), weight) for rows in self.parts]
+        return OnDemand(len(self.parts), self._own)
 
     @property
     def dimension(self) -> int:
@@ -51,7 +51,7 @@ class Problem:
     @cached_property
     def stochastic(self) -> bool:
         """Whether any agent's gradients are random."""
-        return any(f.stochastic for f in self.objectives)
+        return self.objectives[int(self.parts.sizes.argmax())].stochastic
 
     @property
     def work(self) -> int:
@@ -126,7 +126,9 @@ class Problem:
     def _curvatures(self) -> Curvatures:
         return measure(self.whole, self.objectives, self.optimum())
 
-    def _own(self, loss: Loss, weight: float) -> Objective:
+    def _own(self, agent: int) -> Objective:
+        loss = self.whole.loss.take(self.parts[agent])
+        weight = len(self.parts) / len(self.whole.loss)
         x0 = loss.features[0] if isinstance(loss, Average) else self.whole.x0
         return replace(self.whole, loss=loss, weight=weight, x0=x0)
 

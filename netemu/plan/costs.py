@@ -64,7 +64,7 @@ def costs_of(problem: Problem) -> WorkPrices:
     agents, rows = len(problem.parts), len(problem.whole.loss)
     data_row = problem.work / rows + _DATA_ROW
     batch = problem.whole.batch or rows
-    rows_a_gradient = sum(min(batch, len(own)) for own in problem.parts) / agents
+    rows_a_gradient = float(problem.parts.sizes.clip(max=batch).mean())
     return WorkPrices(
         data_row=data_row,
         iteration=_ITERATION + _MIXING * problem.dimension,

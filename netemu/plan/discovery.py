@@ -16,6 +16,7 @@ from netemu.errors import InputError
 from netemu.network import LinkModel
 from netemu.plan.network import InForce, Network
 from netemu.plan.rehearsal import Rehearsal
+from netemu.topology.hops import most_hops
 from netemu.units import MILLISECOND, NEVER, SECOND
 
 _NEGLIGIBLE = 1e-12  # the chance of missing a link, or of giving up on a live one
@@ -115,5 +116,5 @@ class AsyncListening:
 def _hops(network: Network, depth: Depth) -> int:
     """How far a row has to travel."""
     if depth == "map":
-        return network.map.diameter
+        return most_hops(network.map)
     return 1 if depth == "neighbours" else 0

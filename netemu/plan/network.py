@@ -15,6 +15,7 @@ from netemu.faults import KINDS, Edge, Fault, Schedule, active, change_times
 from netemu.faults.kinds import Slow
 from netemu.faults.schedule import HealthChanges, LinkChanges
 from netemu.network import LinkModel
+from netemu.plan.links import LinkModels
 from netemu.scenario.faults import FaultTable
 from netemu.scenario.model import Scenario
 from netemu.topology import Graph, strong_parts
@@ -49,6 +50,8 @@ class Network:
     @cached_property
     def distinct_models(self) -> set[LinkModel]:
         """The models that links have without faults."""
+        if isinstance(self.models, LinkModels):
+            return self.models.distinct
         # Most links share one object, and an identity is much quicker to hash than a model.
         by_identity = {id(model): model for model in self.models.values()}
         return set(by_identity.values())
@@ -142,13 +145,14 @@ class Network:
 def build_network(scenario: Scenario, graph: Graph) -> Network:
     """[links] sets every link; the graph's file, and then the overrides, set single ones."""
     usual = scenario.links.usual()
-    models = dict.fromkeys(graph.edges, usual)
-    for edge, values in graph.links.items():
-        models[edge] = replace(usual, **dict[str, Any](values))
-    names = Names(graph, models)
+    others = {
+        edge: replace(usual, **dict[str, Any](values)) for edge, values in graph.links.items()
+    }
+    names = Names(graph, LinkModels(graph.map, usual, {}))
     for override in scenario.links.override:
         for edge in names.edges(override.links, "links.override"):
-            models[edge] = replace(models[edge], **override.given())
+            others[edge] = replace(others.get(edge, usual), **override.given())
+    models = LinkModels(graph.map, usual, others)
     schedule = Schedule(
         names.fault(table, f"faults[{number}]") for number, table in enumerate(scenario.faults, 1)
     )
@@ -160,8 +164,11 @@ class Names:
 
     def __init__(self, graph: Graph, edges: Collection[Edge]) -> None:
         self._graph = graph
-        self._numbers = {name: i for i, name in enumerate(graph.names)}
         self._edges = edges
+
+    @cached_property
+    def _numbers(self) -> dict[str, int]:
+        return {name: i for i, name in enumerate(self._graph.names)}
 
     def agent(self, name: str, where: str) -> int:
         """The number of the agent with this name."""

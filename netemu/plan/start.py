@@ -1,13 +1,13 @@
 """Starting from where an earlier run ended."""
 
-from dataclasses import replace
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 from zipfile import BadZipFile
 
 import numpy as np
 
-from netemu.driver import Bundle
+from netemu.agent import Protocol
 from netemu.errors import InputError
 from netemu.vectors import Vector
 
@@ -29,21 +29,18 @@ def read_start(start: Any) -> tuple[Vector, list[str]]:
         raise InputError(f"start: {path} is not a run's final.npz ({error})") from None
 
 
-def with_start(bundles: list[Bundle], start: Any) -> list[Bundle]:
+def starting_rows(start: Any, agents: Sequence[str], protocol: Protocol, dimension: int) -> Vector:
     """Each agent takes the row with its name. One that has none, or had died, takes the mean."""
     x, names = read_start(start)
-    setup = bundles[0].setup
-    if setup.protocol.averages:
-        raise InputError(f"start: {setup.protocol.name} always starts from the agents' own vectors")
-    if x.shape[1:] != setup.objective.x0.shape:
+    if protocol.averages:
+        raise InputError(f"start: {protocol.name} always starts from the agents' own vectors")
+    if x.shape[1:] != (dimension,):
         raise InputError(
             f"start: that run has {x.shape[1]} parameters an agent, "
-            f"and this problem has {len(setup.objective.x0)}"
+            f"and this problem has {dimension}"
         )
     rows = {str(name): row for name, row in zip(names, x, strict=False) if np.isfinite(row).all()}
     if not rows:
         raise InputError("start: no agent of that run has a finite x")
     mean = np.mean(list(rows.values()), axis=0)
-    return [
-        replace(b, setup=replace(b.setup, x0=np.array(rows.get(b.name, mean)))) for b in bundles
-    ]
+    return np.array([rows.get(name, mean) for name in agents])

@@ -15,6 +15,7 @@ from netemu.errors import InputError
 from netemu.objectives import Objective, Problem
 from netemu.objectives.average import Average
 from netemu.objectives.loss import Loss
+from netemu.objectives.split import Split
 from netemu.problems.checks import require_batches, require_memory, try_out
 from netemu.problems.defaults import with_defaults
 from netemu.problems.description import describe
@@ -34,14 +35,15 @@ def build_problem(table: ProblemTable, names: Sequence[str], seed: int) -> Probl
     kind = find_kind(table.kind)
     table = with_defaults(table, kind)
     data = all_rows(table, kind, names, seed)
-    parts = split(data, str(table.split), agents, Stream.SPLIT.rng(seed))
+    rows = split(data, str(table.split), agents, Stream.SPLIT.rng(seed))
+    parts = Split(np.concatenate(rows), np.array(list(map(len, rows))))
     loss, x0 = make_loss(kind, table, data, Stream.START.rng(seed))
     require_memory(agents, len(x0))
     test = loss.held_out(data.training_rows) if data.held_out else None
     loss = loss.take(slice(data.training_rows))
     if isinstance(loss, Average):
         loss = _one_vector_each(loss, parts, agents / len(loss))
-        parts = list(np.arange(agents)[:, None])
+        parts = Split(np.arange(agents), np.ones(agents, np.int64))
     whole = _objective(table, kind, loss, 1 / len(loss), x0)
     if not kind.built_in:
         sizes = {f"agent {name}": len(rows) for name, rows in zip(names, parts, strict=True)}

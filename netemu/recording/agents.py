@@ -2,29 +2,23 @@
 
 import numpy as np
 
+from netemu.driver.network_sample import AgentCounts
 from netemu.plan.plan import Plan
-from netemu.recording.points import AgentCounts, Point
-from netemu.runfolder.tables import TableRow
-from netemu.vectors import Vector
+from netemu.recording.points import Point
+from netemu.runfolder.columns import Columns
 
 
-def agent_rows(plan: Plan, last: Point | None) -> list[TableRow]:
+def agent_rows(plan: Plan, last: Point | None) -> Columns:
     """`distance` is from its part's optimum, and `deviation` from its part's mean."""
-    names = plan.graph.names
-    work = last.work if last else [AgentCounts()] * len(names)
-    rows = [
-        {"agent": name, **own._asdict(), "distance": None, "deviation": None}
-        for name, own in zip(names, work, strict=True)
-    ]
-    if last is None:
-        return rows
-    for part in last.parts:
-        for agent in part.agents:
-            x = last.snapshot.x[agent]
-            if not np.isnan(x[0]):
-                rows[agent] |= {"distance": _gap(x, part.optimum), "deviation": _gap(x, part.mean)}
-    return rows
-
-
-def _gap(x: Vector, centre: Vector | None) -> float | None:
-    return None if centre is None else float(np.linalg.norm(x - centre))
+    work = last.work if last else AgentCounts.none(plan.size)
+    distances, deviations = np.full((2, plan.size), np.nan)
+    for part in last.parts if last else ():
+        if last and len(part.x):
+            x = last.snapshot.x[part.agents]
+            deviations[part.agents] = np.linalg.norm(x - part.mean, axis=1)
+            if part.optimum is not None:
+                distances[part.agents] = np.linalg.norm(x - part.optimum, axis=1)
+    names = np.array(plan.graph.names, object)
+    return Columns(
+        {"agent": names, **work._asdict(), "distance": distances, "deviation": deviations}
+    )

@@ -31,8 +31,8 @@ class Budget:
         """Whether the work up to this point has paid for the job once more."""
         if self._costs.is_slight(self._cost):
             return True
-        iterations = sum(work.iterations for work in point.work)
-        gradients = sum(work.gradients for work in point.work)
+        iterations = int(point.work.iterations.sum())
+        gradients = int(point.work.gradients.sum())
         earned = self._share * self._costs.sure_work(iterations, gradients)
         return self._spent + self._cost <= earned
 
@@ -44,7 +44,7 @@ class Budget:
 def curve_budget(plan: Plan) -> tuple[Budget, Estimate | None]:
     """The budget for the curve's rows, and their estimate if even a few exact ones are too dear."""
     problem, costs = plan.problem, costs_of(plan.problem)
-    iterations = len(plan.bundles) * plan.timing.sampling.expected
+    iterations = plan.size * plan.timing.sampling.expected
     work = costs.sure_work(iterations, gradients=iterations)
     exact = Budget(costs, costs.exact_row, CURVE_SHARE)
     if costs.is_slight(costs.exact_row) or FEWEST_ROWS * costs.exact_row <= _EXACT_SHARE * work:

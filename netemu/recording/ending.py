@@ -10,7 +10,7 @@ from netemu.metrics.evidence import Evidence, LateLink
 from netemu.metrics.verdict import Verdict, blew_up, judge
 from netemu.recording.events import fault_events
 from netemu.recording.observer import NO_AGENT, Observer
-from netemu.runfolder.tables import TableRow
+from netemu.runfolder.columns import TableRow, counts_in
 from netemu.units import SECOND
 
 
@@ -78,6 +78,7 @@ def _evidence(
     if curve.last is None:
         return None
     faults = *fault_events(seen.plan, curve.rows[-1]["time"]), *seen.deaths
+    lost_messages = bool(counts_in(links, "lost").any())
     return Evidence(
         problem=seen.plan.problem,
         rows=curve.rows,
@@ -91,8 +92,8 @@ def _evidence(
         epochs=_later_epochs(seen),
         stale_maps=_has_stale_maps(seen, curve.last.parts),
         ends_in_fault=_ends_in_fault(seen),
-        undisturbed=not faults and not any(link["lost"] or link["late"] for link in links),
-        lost_messages=any(link["lost"] for link in links),
+        undisturbed=not faults and not lost_messages and not counts_in(links, "late").any(),
+        lost_messages=lost_messages,
         late_link=_late_link(links),
         target_held=target_held,
     )
@@ -104,12 +105,11 @@ def _ends_in_fault(seen: Observer) -> bool:
 
 
 def _late_link(links: Sequence[TableRow]) -> LateLink | None:
-    late = [
-        LateLink(link["sender"], link["receiver"], link["late"] / link["sent"])
-        for link in links
-        if link["late"] > _MOSTLY * link["sent"] > 0
-    ]
-    return max(late, key=lambda link: link.share, default=None)
+    shares = counts_in(links, "late") / counts_in(links, "sent").clip(min=1)
+    if shares.max(initial=0) <= _MOSTLY:
+        return None
+    link = links[int(shares.argmax())]
+    return LateLink(link["sender"], link["receiver"], float(shares.max()))
 
 
 def _later_epochs(seen: Observer) -> list[float]:
@@ -128,5 +128,5 @@ def _later_epochs(seen: Observer) -> list[float]:
 def _has_stale_maps(seen: Observer, parts: list[list[int]]) -> bool:
     """Whether an agent still counts on some that have left its part."""
     in_order = sorted(seen.epochs, key=lambda epoch: epoch.time)
-    sizes = {epoch.agent: epoch.size or len(seen.plan.bundles) for epoch in in_order}
+    sizes = {epoch.agent: epoch.size or seen.plan.size for epoch in in_order}
     return any(sizes.get(agent, 0) > len(part) for part in parts for agent in part)

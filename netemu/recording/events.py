@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from netemu.agent import Pacing
+from netemu.driver.network_sample import EVERY_AGENT
 from netemu.driver.reports import EpochBegan
 from netemu.plan.plan import Plan
 from netemu.runfolder.tables import TableRow
@@ -63,9 +64,9 @@ def _epoch_event(plan: Plan, began: list[EpochBegan]) -> TableRow:
     if plan.timing.pacing is Pacing.ASYNC:
         time = first.time - plan.timing.start
     agents = []  # which stands for all
-    if len(began) != len(plan.bundles):
+    if len(began) != plan.size and first.agent != EVERY_AGENT:
         agents = [plan.graph.names[report.agent] for report in began]
-    details = [f"a map of {first.size or len(plan.bundles)}"]
+    details = [f"a map of {first.size or plan.size}"]
     if not plan.method.protocol.averages:
         details.append(f"step {first.step:.3g}")
     if first.name:

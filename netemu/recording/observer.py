@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping
 
 from netemu.driver import Report
+from netemu.driver.network_sample import NetworkSample
 from netemu.driver.reports import Ended, EpochBegan, Sample, Trace, Traffic
 from netemu.driver.timing import LAST
 from netemu.plan.plan import Plan
@@ -85,6 +86,11 @@ class Observer:
             case _:
                 self._held[report.mark].append(report)
 
+    def hear_all(self, sample: NetworkSample) -> None:
+        """Take every agent's sample of one mark."""
+        if not self.curve.stopped_at:
+            self.curve.joiner.add_all(sample)
+
     def lost(self, agent: int, cause: str, *, scheduled: bool = False) -> None:
         """An agent's process is gone. That fails any run that needs every process."""
         if not (self.plan.timing.survives_crashes and self.started):
@@ -93,7 +99,7 @@ class Observer:
         self.curve.lose(agent, for_good=not scheduled)
         if not scheduled:
             self._note_death_or_return("died", agent, cause)
-            if len(self.curve.joiner.dead) == len(self.plan.bundles):
+            if len(self.curve.joiner.dead) == self.plan.size:
                 self.fail(f"{cause}, and it was the last", agent)
 
     def returned(self, agent: int) -> None:

@@ -13,6 +13,8 @@ from typing import NamedTuple
 import numpy as np
 
 from netemu.agent import Pacing
+from netemu.driver.base import Counts
+from netemu.driver.network_sample import AgentCounts, LinkColumns, NetworkSample
 from netemu.driver.reports import Sample
 from netemu.driver.timing import LAST
 from netemu.metrics.measures import Snapshot, part_states
@@ -21,14 +23,6 @@ from netemu.objectives import Problem
 from netemu.plan.plan import Plan
 from netemu.runfolder.tables import TableRow
 from netemu.units import SECOND
-
-
-class AgentCounts(NamedTuple):
-    """What one agent has done, over all its lives."""
-
-    iterations: int = 0
-    exchanges: int = 0
-    gradients: int = 0
 
 
 class DiscoveryCost(NamedTuple):
@@ -44,18 +38,19 @@ class Point:
     """The network at one mark, not yet measured.
 
     counts: the columns of metrics.csv that come before the measures.
-    work: by agent.
     progress: the share of the run's iterations, or of its duration, that is done.
     flood_bytes: of the bytes in `counts`, the rows of the map that frames have carried since T₀.
+    traffic: works out the links' counts at this mark, where no driver reports them.
     """
 
     mark: int
     counts: TableRow
-    work: list[AgentCounts]
+    work: AgentCounts
     progress: float
     snapshot: Snapshot
     problem: Problem
     flood_bytes: int = 0
+    traffic: Callable[[], LinkColumns] | None = None
 
     @cached_property
     def parts(self) -> list[PartState]:
@@ -72,7 +67,7 @@ class Joiner:
         self.dead: set[int] = set()  # unscheduled, and so for good
         self._plan = plan
         self._on_point = on_point
-        self._size = len(plan.bundles)
+        self._size = plan.size
         self._waiting: dict[int, dict[int, Sample]] = defaultdict(dict)  # by mark and agent
         self._absent: dict[int, int] = {}  # with the birth of the life that was lost
         self._births: dict[int, int] = {}  # of each agent's present life
@@ -81,6 +76,7 @@ class Joiner:
         self._x = np.full((self._size, plan.problem.dimension), np.nan)
         self._time = 0
         self._first_flood = 0  # the bytes of rows that were sent before T₀
+        self._last_of_all: NetworkSample | None = None
 
     def add(self, sample: Sample) -> None:
         """Take a sample, and make every point that it completes."""
@@ -92,6 +88,14 @@ class Joiner:
         if sample.mark >= self.next_mark:
             self._waiting[sample.mark][sample.agent] = sample
             self._close_complete()
+
+    def add_all(self, sample: NetworkSample) -> None:
+        """Take all agents' samples of the next mark, or their last ones."""
+        if sample.mark == LAST:
+            self._last_of_all = sample
+        else:
+            self.next_mark = self._plan.timing.sampling.after(sample.mark)
+            self._make_point(sample)
 
     def lose(self, agent: int, *, for_good: bool) -> None:
         """Wait no longer for an agent whose process is gone."""
@@ -118,17 +122,21 @@ class Joiner:
         self._close(mark, time, samples)
 
     @property
-    def ended(self) -> set[int]:
-        """The agents that have sent their last sample."""
-        return set(self._waiting.get(LAST, ()))
+    def ended(self) -> bool:
+        """Whether any agent has sent its last sample."""
+        return bool(self._last_of_all or self._waiting.get(LAST))
 
     @property
     def unfinished(self) -> bool:
         """Whether an agent that is not known to be gone has yet to send its last sample."""
-        return len(self.ended | self._absent.keys()) < self._size
+        ended = self._waiting.get(LAST, {}).keys()
+        return not self._last_of_all and len(ended | self._absent.keys()) < self._size
 
     def close_last(self) -> None:
         """Make the point of where the agents ended, from the latest that each has reported."""
+        if self._last_of_all:
+            self._make_point(self._last_of_all)
+            return
         if not self.next_mark and self._heard:
             self._close_discovery()
         if all(sample is self._joined.get(life) for life, sample in self._heard.items()):
@@ -168,16 +176,27 @@ class Joiner:
         for agent, sample in samples.items():
             self._joined[agent, sample.born] = sample
             self._x[agent] = np.nan if sample.x is None else np.frombuffer(sample.x)
-        volume = sum(sample.volume for sample in self._joined.values())
-        flood_volume = sum(sample.flood_volume for sample in self._joined.values())
-        work = self._work_by_agent()
+        joined = self._joined.values()
+        self._make_point(
+            NetworkSample(
+                mark,
+                time,
+                self._x.copy(),
+                self._work_by_agent(),
+                messages=sum(sample.messages for sample in joined),
+                volume=sum(sample.volume for sample in joined),
+                flood_volume=sum(sample.flood_volume for sample in joined),
+            )
+        )
+
+    def _make_point(self, sample: NetworkSample) -> None:
+        mark, time, volume, work = sample.mark, sample.time, sample.volume, sample.work
         # Under async pacing agents differ, and the counts are those of the fastest.
-        fastest = max(work)
+        fastest = work.fastest()
         if not mark:
-            messages = sum(sample.messages for sample in samples.values())
-            self.discovery = DiscoveryCost(time, messages, volume)
-            self._first_flood = flood_volume
-            fastest = AgentCounts()
+            self.discovery = DiscoveryCost(time, sample.messages, volume)
+            self._first_flood = sample.flood_volume
+            fastest = Counts()
         elapsed = time - self.discovery.time
         counts = {
             "iteration": fastest.iterations,
@@ -191,17 +210,16 @@ class Joiner:
         # With no target, a run is judged against the network that it ends on.
         as_it_stands = mark == LAST and self._plan.scenario.target is None
         end = elapsed if as_it_stands else self._plan.horizon
-        snapshot = Snapshot(self._x.copy(), self._plan.parts(elapsed, end, self.dead))
-        flooded = flood_volume - self._first_flood
-        self._on_point(Point(mark, counts, work, progress, snapshot, self._plan.problem, flooded))
+        snapshot = Snapshot(sample.x, self._plan.parts(elapsed, end, self.dead))
+        flooded = sample.flood_volume - self._first_flood
+        problem = self._plan.problem
+        self._on_point(
+            Point(mark, counts, work, progress, snapshot, problem, flooded, sample.traffic)
+        )
 
-    def _work_by_agent(self) -> list[AgentCounts]:
-        work = [AgentCounts()] * self._size
-        for sample in self._joined.values():
-            earlier = work[sample.agent]
-            work[sample.agent] = AgentCounts(
-                earlier.iterations + sample.iterations,
-                earlier.exchanges + sample.exchanges,
-                earlier.gradients + sample.gradients,
-            )
-        return work
+    def _work_by_agent(self) -> AgentCounts:
+        lives = self._joined.values()
+        done = [(life.iterations, life.exchanges, life.gradients) for life in lives]
+        totals = np.zeros((self._size, len(Counts())), np.int64)
+        np.add.at(totals, [life.agent for life in lives], done)
+        return AgentCounts(*totals.T)

@@ -1,7 +1,7 @@
 """One run's record: an observer, and the folder and the progress bar that follow it."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from netemu.recording.observer import Observer
 from netemu.recording.points import Point
 from netemu.recording.resolved import outline
 from netemu.recording.summary import summarise
-from netemu.recording.traffic import link_rows
+from netemu.recording.traffic import link_columns, link_rows
 from netemu.result import Result
 from netemu.runfolder.folder import RunFolder
 from netemu.runfolder.reading import read_scenario
@@ -39,8 +39,8 @@ class Recorder:
         self._next_checkpoint = 0.0
         if folder:
             self._checkpoint(folder)
-            rows = sum(1 + len(bundle.links) for bundle in plan.bundles)
-            folder.reserve(len(plan.bundles) * plan.problem.dimension, rows)
+            rows = plan.size + len(plan.network.models)
+            folder.reserve(plan.size * plan.problem.dimension, rows)
             self.observer.check_folder()
 
     def finish(self) -> Result:
@@ -75,7 +75,9 @@ class Recorder:
 
     def _result(self, *, over: bool) -> Result:
         plan, seen, curve = self._plan, self.observer, self.observer.curve
-        links = link_rows(plan, seen.traffic.values())
+        links: Sequence[TableRow] = link_rows(plan, seen.traffic.values())
+        if over and curve.last_point and curve.last_point.traffic:
+            links = link_columns(plan, curve.last_point.traffic())
         summary = summarise(seen, links, over=over)
         summary["notes"] += curve.notes
         events = [
@@ -83,7 +85,7 @@ class Recorder:
             *seen.deaths,
             *epoch_events(plan, seen.epochs),
         ]
-        shape = len(plan.bundles), plan.problem.dimension
+        shape = plan.size, plan.problem.dimension
         return Result(
             summary=summary,
             x=curve.last.x if curve.last else np.full(shape, np.nan),

@@ -2,6 +2,7 @@
 
 import math
 import time
+from collections.abc import Sequence
 from typing import Any
 
 from netemu.agent import Pacing
@@ -10,15 +11,16 @@ from netemu.recording.ending import RUNNING, judge_ending
 from netemu.recording.events import idle_faults
 from netemu.recording.observer import Observer
 from netemu.recording.target import target_summary
+from netemu.runfolder.columns import TableRow, counts_in
 from netemu.runfolder.layout import FORMAT
 from netemu.units import SECOND
 
 
-def summarise(seen: Observer, links: list[dict[str, Any]], *, over: bool) -> dict[str, Any]:
+def summarise(seen: Observer, links: Sequence[TableRow], *, over: bool) -> dict[str, Any]:
     """The run so far, as plain values. Until it is `over` it is running, and is not judged."""
     last = seen.curve.rows[-1] if seen.curve.rows else {}
     parts, target = _parts(seen), target_summary(seen)
-    lost = sum(link["lost"] for link in links)
+    lost = int(counts_in(links, "lost").sum())
     ending = RUNNING
     if over:
         ending = judge_ending(
@@ -39,9 +41,9 @@ def summarise(seen: Observer, links: list[dict[str, Any]], *, over: bool) -> dic
         **{name: last.get(name) for name in NAMES},
         **parts,
         "target": target,
-        "messages_sent": sum(link["sent"] for link in links),
+        "messages_sent": int(counts_in(links, "sent").sum()),
         "messages_lost": lost,
-        "messages_late": sum(link["late"] for link in links),
+        "messages_late": int(counts_in(links, "late").sum()),
         "bad_frames": sum(traffic.bad_frames for traffic in seen.traffic.values()),
         "bytes": last.get("bytes", 0),
         "epochs": len({epoch.name for epoch in seen.epochs}),
@@ -75,7 +77,7 @@ def _setting(seen: Observer) -> dict[str, Any]:
         "window_seconds": window / SECOND if window else None,
         "recovery": scenario.links.recovery,
         "seed": scenario.seed,
-        "agents": len(plan.bundles),
+        "agents": plan.size,
         "step": None if plan.method.protocol.averages else plan.steps.base,
     }
 

@@ -2,8 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 
+import numpy as np
+
+from netemu.driver.network_sample import LinkColumns
 from netemu.driver.reports import Trace, Traffic
 from netemu.plan.plan import Plan
+from netemu.runfolder.columns import Columns
 from netemu.runfolder.layout import LINK_COUNTS, LINK_DELAYS
 from netemu.runfolder.tables import TableRow
 from netemu.units import SECOND
@@ -25,6 +29,17 @@ def link_rows(plan: Plan, reports: Iterable[Traffic]) -> list[TableRow]:
             if link.delay_mean is not None:
                 rows[edge] |= {name: getattr(link, name) / SECOND for name in LINK_DELAYS}
     return [rows[edge] for edge in sorted(rows)]
+
+
+def link_columns(plan: Plan, links: LinkColumns) -> Columns:
+    """The same table, from arrays."""
+    names = np.array(plan.graph.names, object)
+    order = np.argsort(links["sender"] * plan.size + links["receiver"])
+    return Columns(
+        {end: names[links[end][order]] for end in ("sender", "receiver")}
+        | {name: links[name][order] for name in LINK_COUNTS}
+        | {name: links[name][order] / SECOND for name in LINK_DELAYS}
+    )
 
 
 def trace_rows(plan: Plan, trace: Trace) -> Iterator[TableRow]:

@@ -1,5 +1,6 @@
 """All that is kept of a run, as plain data."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -22,14 +23,14 @@ class RunRecord:
     x: Vector
     nodes: list[str]
     metric_rows: list[TableRow]
-    link_rows: list[TableRow]
+    link_rows: Sequence[TableRow]
     event_rows: list[TableRow]
     trace_rows: list[TableRow] = field(default_factory=list)
     folder: Path | None = None
-    agent_rows: list[TableRow] = field(default_factory=list)
+    agent_rows: Sequence[TableRow] = field(default_factory=list)
     scenario: str = ""
 
-    def tables(self) -> dict[CsvTable, list[TableRow]]:
+    def tables(self) -> dict[CsvTable, Sequence[TableRow]]:
         """The rows of every table but the trace."""
         return {
             SAMPLES: self.metric_rows,

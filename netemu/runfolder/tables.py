@@ -4,11 +4,17 @@ import csv
 import io
 import os
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cache
 from pathlib import Path
 from typing import Any
 
-TableRow = dict[str, Any]  # one line of a table, by column
+import numpy as np
+from numpy.typing import NDArray
+
+from netemu.runfolder.columns import Columns, TableRow, values
+
+__all__ = ["TableRow", "TableWriter", "as_text", "parse_table"]
 
 # Text that a spreadsheet would run, with or without quotes before it. A negative number is safe.
 _FORMULA = re.compile(r"(?!-?\d+(\.\d+)?$)'*\s*[=+\-@]|'*[\t\r]")
@@ -31,11 +37,14 @@ class TableWriter:
 
     def add(self, rows: Iterable[Mapping[str, Any]]) -> None:
         """On return the rows are in the file. On an OSError none of them is."""
-        lines = _encode([row.get(column) for column in self._columns] for row in rows)
+        if isinstance(rows, Columns):
+            blocks: Iterable[bytes] = _encode_columns(rows, self._columns)
+        else:
+            blocks = [_encode([row.get(column) for column in self._columns] for row in rows)]
         size = self._path.stat().st_size
         try:
             with self._path.open("ab") as file:
-                file.write(lines)
+                file.writelines(blocks)
         except OSError:
             os.truncate(self._path, size)
             raise
@@ -60,3 +69,22 @@ def _encode(lines: Iterable[Iterable[Any]]) -> bytes:
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows(map(as_text, line) for line in lines)
     return text.getvalue().encode()
+
+
+def _encode_columns(table: Columns, columns: Sequence[str]) -> Iterator[bytes]:
+    """The lines that `_encode` would give, with each distinct value written only once."""
+
+    @cache
+    def text_cell(text: str) -> str:
+        return _encode([[text, None]]).decode().removesuffix(",\n")
+
+    def cells(array: NDArray[Any]) -> list[str]:
+        if array.dtype == object:
+            return list(map(text_cell, array.tolist()))
+        distinct, places = np.unique(array, return_inverse=True)
+        texts = ["" if number is None else repr(number) for number in values(distinct)]
+        return values(np.array(texts, object)[places])
+
+    for chunk in table.chunks():
+        lines = zip(*(cells(chunk.arrays[column]) for column in columns), strict=True)
+        yield ("\n".join(map(",".join, lines)) + "\n").encode()

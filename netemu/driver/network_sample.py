@@ -1,0 +1,49 @@
+"""The whole network at one mark, as arrays with an entry for each agent or link."""
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from netemu.driver.base import Counts
+from netemu.vectors import Indices, Vector
+
+EVERY_AGENT = -2  # the agent of a report that is made for all of them at once
+
+# The fields of `LinkTraffic` and the "receiver", with NaN for a delay that is not known.
+LinkColumns = dict[str, NDArray[Any]]
+
+
+class AgentCounts(NamedTuple):
+    """What each agent has done, over all its lives."""
+
+    iterations: Indices
+    exchanges: Indices
+    gradients: Indices
+
+    @classmethod
+    def none(cls, agents: int) -> "AgentCounts":
+        """Of agents that have not begun."""
+        return cls(*np.zeros((len(cls._fields), agents), np.int64))
+
+    def fastest(self) -> Counts:
+        """Of the agent with the most iterations, and among equals with the most of the rest."""
+        agent = np.lexsort(self[::-1])[-1]
+        return Counts(*(int(counts[agent]) for counts in self))
+
+
+class NetworkSample(NamedTuple):
+    """All agents' `Sample`s of one mark. `x` has a row for each, and the volumes are totals.
+
+    traffic: works out the links' counts at this mark, where no driver reports them.
+    """
+
+    mark: int
+    time: int
+    x: Vector
+    work: AgentCounts
+    messages: int
+    volume: int
+    flood_volume: int
+    traffic: Callable[[], LinkColumns] | None = None

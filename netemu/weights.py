@@ -18,7 +18,8 @@ from numpy.typing import NDArray
 from netemu.errors import ProtocolError
 from netemu.vectors import Indices, Vector
 
-Matrix = Literal["A", "W", "psd-W", "push-pull"]
+Matrix = Literal["A", "W", "symmetric-W", "psd-W", "push-pull", "two-way"]
+TWO_WAY: tuple[Matrix, ...] = ("symmetric-W", "psd-W", "two-way")  # which no one-way graph has
 
 _BLOCK = 32  # powers of A taken at a time
 _BLOCKS_KEPT = 64  # for agents of one process that lag behind the first
@@ -68,6 +69,11 @@ class Map:
         """Whether every edge has its reverse."""
         forwards = self.receivers * self.size + self.senders
         return np.array_equal(forwards, np.sort(self.senders * self.size + self.receivers))
+
+    def require_two_way(self) -> None:
+        """Raise ProtocolError if an edge has no reverse."""
+        if not self.two_way:
+            raise ProtocolError("it needs a two-way graph; topology.two_way = true makes one")
 
     @cached_property
     def weighted(self) -> bool:
@@ -130,12 +136,17 @@ class Map:
         return self._sinkhorn()
 
     @cached_property
+    def symmetric_w(self) -> Vector:
+        """W, which must be symmetric."""
+        reverses = np.argsort(self.senders * self.size + self.receivers)
+        if not self.two_way or np.abs(self.w - self.w[reverses]).max() > _ROUGHLY:
+            raise ProtocolError("it needs a symmetric W, which takes a two-way graph")
+        return self.w
+
+    @cached_property
     def psd_w(self) -> Vector:
         """A symmetric W, or (I + W)/2 where W is not positive semi-definite."""
-        w = self.dense(self.w)
-        if np.abs(w - w.T).max() > _ROUGHLY:
-            raise ProtocolError("it needs a symmetric W, which takes a two-way graph")
-        if np.linalg.eigvalsh(w).min() > -_EIGENVALUE_ROUNDING:
+        if np.linalg.eigvalsh(self.dense(self.symmetric_w)).min() > -_EIGENVALUE_ROUNDING:
             return self.w
         return (self.w + self._loops) / 2
 
@@ -146,12 +157,16 @@ class Map:
 
     def matrices(self, matrix: Matrix) -> tuple[Vector, Vector]:
         """The weights of `average` and of `conserve` for a protocol that mixes with `matrix`."""
+        if matrix == "two-way":
+            self.require_two_way()
         if matrix == "push-pull":
             return self.a, self.push
-        if matrix == "A":
+        if matrix in ("A", "two-way"):
             values = self.a
         elif matrix == "W":
             values = self.w
+        elif matrix == "symmetric-W":
+            values = self.symmetric_w
         else:
             values = self.psd_w
         rows = self._row_sums(values)
@@ -165,7 +180,7 @@ class Map:
         if matrix not in self._gaps:
             averaging, _ = self.matrices(matrix)
             dense = self.dense(averaging)
-            if matrix in ("W", "psd-W") or self.size == 1:
+            if matrix in ("W", "symmetric-W", "psd-W") or self.size == 1:
                 self._gaps[matrix] = spectral_gap(dense.T @ dense)
             else:
                 self._gaps[matrix] = 1 - float(np.sort(np.abs(np.linalg.eigvals(dense)))[-2])

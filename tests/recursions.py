@@ -153,3 +153,90 @@ def push_pull(a, x, grad, step, **_):
         x = a @ (x - step(k) * y)
         y, g, k = b @ (y + grad(x) - g), grad(x), k + 1
         yield x
+
+
+def mg_pull_diag_gt(a, x, grad, step, gossips=3, **_):
+    power, k = matrix_power(a, gossips), 0
+    y = g = grad(x)
+    while True:
+        x = power @ (x - step(k) * y)
+        y = power @ (y + grad(x) / d(a, (k + 1) * gossips) - g / d(a, k * gossips))
+        g, k = grad(x), k + 1
+        yield x
+
+
+def sgp(a, x, grad, step, **_):
+    b, u, v, k = (a > 0) / (a > 0).sum(0), x, np.ones((len(a), 1)), 0
+    while True:
+        u, v, k = b @ (u - step(k) * grad(x)), b @ v, k + 1
+        x = u / v
+        yield x
+
+
+def push_sum(a, x, grad, **_):
+    return sgp(a, x, grad, lambda k: 0)
+
+
+def push_diging(a, x, grad, step, **_):
+    b, u, v, k = (a > 0) / (a > 0).sum(0), x, np.ones((len(a), 1)), 0
+    y = g = grad(x)
+    while True:
+        u, v, k = b @ (u - step(k) * y), b @ v, k + 1
+        x = u / v
+        y, g = b @ y + grad(x) - g, grad(x)
+        yield x
+
+
+def k_gt(a, x, grad, step, local_steps=4, **_):
+    w, correction, k = w_of(a), 0, 0
+    while True:
+        local = x
+        for _ in range(local_steps):
+            local = local - step(k) * (grad(local) + correction)
+        z = (x - local) / (local_steps * step(k))
+        x, correction, k = w @ local, correction - z + w @ z, k + 1
+        yield x
+
+
+gt_saga = dsgt  # where an agent has one row; test_baselines.py has it with many
+
+
+def admm_tracking(a, x, grad, step, penalty=1, relaxation=0.5, consensus_step=0.3, **_):
+    linked = ((a > 0) & ~np.eye(len(a), dtype=bool))[:, :, None]
+    z, k = np.zeros((len(a), len(a), 2 * x.shape[1])), 0
+    while True:
+        tracked = (np.hstack([x, grad(x)]) + z.sum(1)) / (1 + penalty * linked.sum(1))
+        y, s = np.hsplit(tracked, 2)
+        x, k = (1 - consensus_step) * x + consensus_step * (y - step(k) * s), k + 1
+        sent = 2 * penalty * tracked[:, None] - z
+        z = linked * ((1 - relaxation) * z + relaxation * sent.transpose(1, 0, 2))
+        yield x
+
+
+def extra(a, x, grad, step, **_):
+    w, old = w_of(a), x
+    x = w @ x - step(0) * grad(x)
+    while True:
+        yield x
+        x, old = x + w @ x - (old + w @ old) / 2 - step(0) * (grad(x) - grad(old)), x
+
+
+def nids(a, x, grad, step, prox=lambda z: z, **_):
+    w, old, z = w_of(a), x, x - step(0) * grad(x)
+    x = prox(z)
+    while True:
+        v = 2 * x - old - step(0) * (grad(x) - grad(old))
+        z = z - x + (v + w @ v) / 2
+        x, old = prox(z), x
+        yield x
+
+
+def choco_sgd(a, x, grad, step, keep=0.2, consensus_step=0.2, **_):
+    w, h, k = w_of(a), 0 * x, 0
+    kept = max(round(keep * x.shape[1]), 1)
+    while True:
+        x, k = x - step(k) * grad(x), k + 1
+        largest = np.sort(np.abs(x - h))[:, [-kept]]
+        h = h + (x - h) * (np.abs(x - h) >= largest)
+        x = x + consensus_step * (w @ h - h)
+        yield x

@@ -1,6 +1,6 @@
 """What a protocol sees of its agent, for one epoch."""
 
-from collections.abc import Awaitable, Callable, Generator
+from collections.abc import Awaitable, Callable, Generator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from types import coroutine
@@ -11,12 +11,13 @@ from numpy.typing import ArrayLike
 
 from netemu.agent.channel import Channel, Shapes
 from netemu.agent.epoch import Epoch, Weights
+from netemu.agent.oracle import Oracle, oracle_of
 from netemu.agent.payload import NUMBERS, OBJECT, Payload, make_tag
 from netemu.agent.raw_channel import RawChannel
 from netemu.agent.schedule import CONSTANT
 from netemu.agent.setup import Pacing, Setup
 from netemu.errors import ProtocolError
-from netemu.vectors import Vector
+from netemu.vectors import Indices, Vector
 from netemu.weights import Map, Powers
 
 LONGEST_CYCLE = 1000  # iterations without an exchange, in which an agent hears nobody
@@ -30,17 +31,23 @@ _AVERAGE, _CONSERVE = 0, 1  # places in what `Channel.mix` returns
 
 @dataclass(slots=True)
 class Work:
-    """What an agent has done since it was born, over all its epochs."""
+    """What an agent has done since it was born, over all its epochs.
+
+    `gradients` counts in minibatches, so a gradient over other rows adds a fraction or a multiple.
+    """
 
     x: Vector
     gradient: Callable[[Vector], Vector]
+    sampling: np.random.Generator  # of minibatches and noise
     rng: np.random.Generator
+    oracle: Oracle | None = None  # until the protocol needs it
     iterations: int = 0
     exchanges: int = 0
-    gradients: int = 0
+    gradients: float = 0
+    chose_rows: bool = False  # so its gradients may take longer than the other agents'
     # The counts that are reported leave out the iteration that is under way.
     exchanges_at_yield: int = 0
-    gradients_at_yield: int = 0
+    gradients_at_yield: float = 0
 
     @classmethod
     def begin(cls, setup: Setup, born: int) -> Self:
@@ -48,7 +55,7 @@ class Work:
         sampling = np.random.default_rng([setup.seed, _SAMPLING_STREAM, setup.id, born])
         own = np.random.default_rng([setup.seed, _OWN_STREAM, setup.id, born])
         x0 = setup.objective.x0 if setup.x0 is None else setup.x0
-        return cls(x0, setup.objective.sampler(sampling), own)
+        return cls(x0, setup.objective.sampler(sampling), sampling, own)
 
 
 class Node:
@@ -83,11 +90,44 @@ class Node:
         self._most_exchanges = work.exchanges + _LONGEST_ITERATION
         self._reviewed_x = work.x
 
-    def gradient(self, x: Vector) -> Vector:
-        """A stochastic gradient of this agent's own f_i. It takes `agents.compute` of time."""
+    def gradient(self, x: Vector, rows: ArrayLike | slice | None = None) -> Vector:
+        """An unbiased estimate of ∇f_i(x), from a fresh minibatch or from just these `rows`.
+
+        A minibatch counts as one gradient, and takes `agents.compute` of time. Other rows count
+        and take in proportion to their number.
+        """
         work = self._work
-        work.gradients += 1
-        return work.gradient(x)
+        if rows is None:
+            work.gradients += 1
+            return work.gradient(x)
+        chosen = self._indices(rows)
+        work.gradients += len(chosen) / self._oracle.batch
+        work.chose_rows = True
+        return self._oracle.gradient(x, chosen)
+
+    def value(self, x: Vector, rows: ArrayLike | slice | None = None) -> float:
+        """f_i(x) without its non-smooth term, or an estimate from `rows`. It takes no time."""
+        return self._oracle.value(x, None if rows is None else self._indices(rows))
+
+    def prox(self, v: Vector, step: float) -> Vector:
+        """The proximal point of `step` times the non-smooth term. With no such term it is v."""
+        return self._oracle.prox(v, step)
+
+    @property
+    def rows(self) -> int:
+        """The number of this agent's rows of data."""
+        return self._oracle.rows
+
+    def sample(self) -> Indices:
+        """The indices of one fresh minibatch: `problem.batch` rows, or all of them."""
+        rows, batch = self._oracle.rows, self._oracle.batch
+        start = self._work.sampling.integers(rows) if batch < rows else 0
+        return np.arange(start, start + batch) % rows
+
+    @property
+    def iteration(self) -> int:
+        """The iterations that this agent has done since it was born, over all epochs."""
+        return self._work.iterations
 
     def step(self, k: int) -> float:
         """The step for the protocol's iteration k, under `protocol.schedule`."""
@@ -118,14 +158,28 @@ class Node:
     def broadcast(
         self, payload: object, *, channel: str | None = None
     ) -> Generator[Payload, None, dict[int, Any]]:
-        """Send numbers, text, arrays, or tuples and dicts of them. Return {sender: payload}."""
-        if channel is None:
-            key: int | str = self._position
-            self._position += 1
-        else:
-            key = str(channel)
-        raw: RawChannel = self._by_key.get(key) or self._open_raw(key)
-        yield raw.offer(payload)
+        """Send numbers, text, arrays, or tuples and dicts of them. Return {sender: payload}.
+
+        With a payload of None the agent stays silent, at no cost in bytes, and only listens.
+        """
+        raw = self._raw_channel(channel)
+        yield raw.offer_each({}) if payload is None else raw.offer(payload)
+        self._count_exchange()
+        return raw.take()
+
+    @coroutine
+    def send(
+        self, payloads: Mapping[int, object], *, channel: str | None = None
+    ) -> Generator[Payload, None, dict[int, Any]]:
+        """As `broadcast`, with its own payload, or none, for each neighbour.
+
+        An agent can address only those that it hears, so it needs two-way links.
+        """
+        # Under async pacing a fault may leave a link one-way, and then only loses its messages.
+        if payloads and not self._async and self._epoch.map:
+            self._epoch.map.require_two_way()
+        raw = self._raw_channel(channel)
+        yield raw.offer_each(payloads)
         self._count_exchange()
         return raw.take()
 
@@ -230,6 +284,15 @@ class Node:
         channel = Channel(tag, self.id, self._weights, Shapes(*shapes), self._setup.sums)
         return self._register(key, tag, channel)
 
+    def _raw_channel(self, name: str | None) -> RawChannel:
+        if name is None:
+            key: int | str = self._position
+            self._position += 1
+        else:
+            key = str(name)
+        raw: RawChannel = self._by_key.get(key) or self._open_raw(key)
+        return raw
+
     def _open_raw(self, key: int | str) -> Any:
         tag = make_tag(OBJECT, self._epoch.name, key)
         return self._register(key, tag, RawChannel(tag, self.id, self._weights))
@@ -239,6 +302,27 @@ class Node:
             raise ProtocolError(f"it opened {_MOST_CHANNELS} channels; does it ever yield x?")
         self._by_key[key] = self.channels[tag] = channel
         return channel
+
+    @cached_property
+    def _oracle(self) -> Oracle:
+        work = self._work
+        if work.oracle is None:
+            work.oracle = oracle_of(self._setup.objective, work.sampling, work.gradient)
+        return work.oracle
+
+    @cached_property
+    def _all_rows(self) -> Indices:
+        return np.arange(self._oracle.rows)
+
+    def _indices(self, rows: Any) -> Indices:
+        """From one index, several, a slice or a mask."""
+        try:
+            chosen: Indices = self._all_rows[rows].reshape(-1)
+        except IndexError as error:
+            raise IndexError(f"rows are indices below node.rows, {self.rows}: {error}") from None
+        if not len(chosen):
+            raise ValueError("an estimate needs at least one row")
+        return chosen
 
     @cached_property
     def _fixed_row(self) -> dict[int, float]:

@@ -3,6 +3,7 @@
 The tag names the epoch and the channel, so a receiver finds the channel with one look-up and
 never matches a message from another epoch. Its first byte says whether the body is raw float64
 numbers or a msgpack object. Any of the three parts may be empty; a hello is all empty.
+`addressed.py` has the payloads that differ from one listener to the next.
 """
 
 import math

@@ -26,6 +26,7 @@ class Protocol:
     local: bool = False
     separable: bool = False
     varying: bool = False
+    proximal: bool = False
 
     def __post_init__(self) -> None:
         if not inspect.isasyncgenfunction(self.rule):
@@ -51,6 +52,7 @@ class Traits(TypedDict, total=False):
     local: bool
     separable: bool
     varying: bool
+    proximal: bool
 
 
 @overload
@@ -71,11 +73,13 @@ def protocol(
 
     Args:
         tolerates_loss: It stays right when messages are lost or late. If not, it gets sync pacing.
-        matrix: What it mixes with: "A", "W", "psd-W", or "push-pull" (A, and column weights).
+        matrix: What it mixes with: "A", "W", "symmetric-W", "psd-W", "push-pull" (A, and column
+            weights), or "two-way" (A, on a graph whose links all go both ways).
         averages: It averages the agents' own vectors, and takes no gradient and no step.
         local: It reads nothing from the map, so a run without faults can skip the flood.
         separable: It treats each coordinate alone, so many steps can be tried in one run.
         varying: It allows `topology.varying`, a new W for each exchange.
+        proximal: It calls `prox`, so it can take a problem with a non-smooth term.
     """
     if rule is None:
         return partial(Protocol, **traits)

@@ -1,9 +1,12 @@
-"""One channel of `broadcast`, which carries objects as they are and mixes nothing."""
+"""One channel of `broadcast` or `send`, which carry objects as they are and mix nothing."""
 
+from collections.abc import Mapping
 from typing import Any
 
+from netemu.agent.addressed import addressed
 from netemu.agent.epoch import Weights
 from netemu.agent.payload import Payload, pack_object, unpack_object
+from netemu.errors import ProtocolError
 
 
 class RawChannel:
@@ -16,6 +19,16 @@ class RawChannel:
 
     def offer(self, value: object) -> Payload:
         return Payload(self._tag, pack_object(value))
+
+    def offer_each(self, values: Mapping[int, object]) -> Payload:
+        """A message for each of these neighbours whose value is not None, and none for others."""
+        bodies = {}
+        for neighbour, value in values.items():
+            if neighbour not in self._sequences:
+                raise ProtocolError(f"it sent to {neighbour!r}, which is none of its neighbours")
+            if value is not None:
+                bodies[int(neighbour)] = pack_object(value)
+        return addressed(self._tag, bodies)
 
     def put(self, sender: int, sequence: int, body: bytes) -> None:
         """Keep a message, unless it is a duplicate, stale, or from outside this epoch's row."""

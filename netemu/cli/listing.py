@@ -14,6 +14,8 @@ if TYPE_CHECKING:
 _MATRICES = {
     "A": "only its own row of A",
     "W": "a doubly stochastic W",
+    "symmetric-W": "a two-way graph",
+    "two-way": "a two-way graph",
     "psd-W": "a two-way graph",
     "push-pull": "out-degrees, from the map",
 }

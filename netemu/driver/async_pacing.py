@@ -12,6 +12,7 @@ from heapq import heappop, heappush
 from typing import NamedTuple
 
 from netemu.agent import Agent, Epoch, Payload
+from netemu.agent.addressed import ADDRESSED
 from netemu.agent.payload import HELLO
 from netemu.driver.base import Driver
 from netemu.driver.bundle import Bundle
@@ -84,6 +85,12 @@ class AsyncDriver(Driver):
 
     def _carry(self, link: Link, frame: Frame, payload: Payload, now: int, lag: int) -> None:
         """Let the link decide the message's fate. What has not arrived by `now` stays in flight."""
+        if payload.tag == ADDRESSED:
+            frame = self._own_part(frame, payload)
+            if frame.payload is None:
+                self._hear_silence(link, frame.sent)
+                return
+            payload = frame.payload
         sent, arrivals = frame.sent, link.carry(frame, lag)
         if self.bundle.health and arrivals:
             arrivals = tuple(time for time in arrivals if self._health.at(time).up)
@@ -98,6 +105,11 @@ class AsyncDriver(Driver):
                 self.agent.receive(link.sender, link.terms, sent, payload)
             else:
                 heappush(self._in_flight, (arrival, sent, link.sender, frame.serial, payload))
+
+    def _hear_silence(self, link: Link, sent: int) -> None:
+        """A sender that chose to say nothing is alive. Only a cut hides that, and loss does not."""
+        if link.timeline.at(sent) is not None and self._health.at(sent).up:
+            self.agent.receive(link.sender, link.terms, sent, HELLO)
 
     def _land(self, arrived_by: int, sent_before: int) -> None:
         flying, early = self._in_flight, []
@@ -122,24 +134,26 @@ class AsyncDriver(Driver):
         payload = agent.step(now) or self._pass_pauses(now, gradients)
         if payload is None:
             return self.end("finished")
-        busy = (agent.work.gradients - gradients) * self._compute
-        if busy > self._period:
+        busy = round((agent.work.gradients - gradients) * self._compute)
+        # Listeners excuse a wait that they share, but another agent may have far fewer rows.
+        alone = busy > self._period and agent.work.chose_rows
+        if busy > self._period and not alone:
             agent.excuse(busy - self._period)
         if not agent.running:
             return self._send(now, now - now % self._period + self._period, payload)
-        if self._lag or self._health.value.slowdown != 1:
+        if alone or self._lag or self._health.value.slowdown != 1:
             self._unsent = _Unsent(now + busy + self._extra_time(busy, now), payload)
             return self._wait_a_period(now)
         return self._send(now + busy, now + busy + self._window, payload)
 
-    def _pass_pauses(self, now: int, gradients_before: int) -> Payload | None:
+    def _pass_pauses(self, now: int, gradients_before: float) -> Payload | None:
         """Follow the agent through its local iterations to its next message, sampling on the way.
 
         Return None if the run ends among them. An iteration is timed by when its gradient begins.
         """
         agent, began = self.agent, now
         while agent.work.iterations != agent.pause_at:
-            busy = (agent.work.gradients - gradients_before) * self._compute
+            busy = round((agent.work.gradients - gradients_before) * self._compute)
             began = now + busy + self._slowness(busy, now)
             # A change of health is followed only between steps, however the run is sampled.
             while self._sample_at <= began and self._sample_at < min(

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from netemu.agent import Agent, Epoch, Pacing, Payload, is_bounded
+from netemu.agent.addressed import part_for
 from netemu.driver.bundle import Bundle
 from netemu.driver.reports import (
     Ended,
@@ -137,6 +138,12 @@ class Driver(ABC):
             raise ProtocolError(f"it sent {size} bytes, past the limit of {limit}")
         return Frame(self.id, self._serial, sent, promise, payload, size)
 
+    def _own_part(self, frame: Frame, payload: Payload) -> Frame:
+        """An addressed frame, with only this agent's message. That is None if it has none."""
+        part = part_for(self.id, payload)
+        size = charged_size(part) if part else 0
+        return Frame(frame.sender, frame.serial, frame.sent, frame.promise, part, size)
+
     def _take_sample(self, time: int) -> None:
         """Report the sample for the next mark, and move on to the one after."""
         sample = self._sample_of(self._mark, time, self._current_x())
@@ -159,7 +166,7 @@ class Driver(ABC):
         return Counts(
             earlier.iterations + work.iterations,
             earlier.exchanges + work.exchanges_at_yield,
-            earlier.gradients + work.gradients_at_yield,
+            earlier.gradients + round(work.gradients_at_yield),
         )
 
     def _current_x(self) -> bytes | None:

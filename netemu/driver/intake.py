@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from netemu.agent import check_payload
+from netemu.agent.addressed import ADDRESSED, unpack_parts
 from netemu.driver.base import Driver
 from netemu.driver.bundle import Bundle
 from netemu.errors import BadFrame
@@ -27,6 +28,8 @@ def accept(driver: Driver, first: bytes, next_part: Callable[[], bytes | None]) 
             raise BadFrame("no link comes from that sender")
         if frame.payload is not None:
             check_payload(frame.payload)
+            if frame.payload.tag == ADDRESSED:
+                unpack_parts(frame.payload.body)
         if frame.sent < link.promise:
             raise BadFrame("it was sent before its sender's promise")
         if frame.serial != link.serial + 1:

@@ -9,7 +9,9 @@ from dataclasses import replace
 from enum import Enum, auto
 
 from netemu.agent import Payload
+from netemu.agent.addressed import ADDRESSED
 from netemu.agent.node import LONGEST_CYCLE
+from netemu.agent.payload import HELLO
 from netemu.driver.base import Driver
 from netemu.driver.bundle import Bundle
 from netemu.driver.reports import Report, TracedMessage
@@ -28,7 +30,7 @@ class SyncDriver(Driver):
         self._period = discovery.period
         self._first_round = discovery.start // discovery.period  # of the protocol
         self._varying = bundle.setup.varying
-        self._gradients = 0  # whose time has been spent
+        self._gradients: float = 0  # whose time has been spent
 
     def deliver(self, frame: Frame) -> bool:
         frames = self.links[frame.sender].frames
@@ -61,7 +63,14 @@ class SyncDriver(Driver):
                 if frame.promise == FINISHED and self._stop != NEVER:
                     self.time = self._stop  # this message would not have come in time
                 return self._end_with(frame)
-            if partner is None or partner == link.sender:
+            if frame.payload.tag == ADDRESSED:
+                frame = self._own_part(frame, frame.payload)
+            if frame.payload is None:
+                # Silence shows only when a message would have come.
+                model = link.timeline.at(frame.sent)
+                time = max(time, frame.sent + (model.latency if model else 0))
+                receive(link.sender, link.terms, number, HELLO)
+            elif partner is None or partner == link.sender:
                 arrivals = link.carry(frame)
                 if arrivals[0] > time:
                     time = arrivals[0]
@@ -118,7 +127,7 @@ class SyncDriver(Driver):
     def _spend(self) -> None:
         """Move on by the time of the gradients that the agent has taken since the last call."""
         gradients = self.agent.work.gradients
-        busy = (gradients - self._gradients) * self._compute
+        busy = round((gradients - self._gradients) * self._compute)
         self._gradients = gradients
         self.time = self._end_of(busy)
 

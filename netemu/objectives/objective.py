@@ -7,6 +7,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from netemu.objectives.loss import Gradient, Hessian, Loss
+from netemu.objectives.oracle import RowOracle
 from netemu.vectors import Vector
 
 
@@ -24,6 +25,7 @@ class Objective:
     A minibatch is `batch` consecutive rows from a uniform start, wrapping round. Every row is
     equally likely to be in it, so it is unbiased, and the rows were shuffled beforehand.
     `noise` is the standard deviation of what is added to each entry of a sampled gradient.
+    The non-smooth term, l1 · ‖x‖₁, is in no value or gradient here. Agents meet it by its prox.
     """
 
     loss: Loss
@@ -33,6 +35,7 @@ class Objective:
     nonconvex: float = 0.0
     batch: int | None = None
     noise: float = 0.0
+    l1: float = 0.0
 
     @property
     def modules(self) -> tuple[str, ...]:
@@ -42,15 +45,16 @@ class Objective:
     @property
     def stochastic(self) -> bool:
         """Whether a sampled gradient differs from the exact one."""
-        return self.noise > 0 or self._batch_rows < len(self.loss)
+        return self.noise > 0 or self.batch_rows < len(self.loss)
 
     @property
-    def _batch_rows(self) -> int:
+    def batch_rows(self) -> int:
+        """The rows of one minibatch."""
         return min(self.batch or len(self.loss), len(self.loss))
 
     def sampler(self, rng: np.random.Generator) -> Gradient:
         """The stochastic gradient, which draws from `rng` and returns a fresh array."""
-        rows, size = len(self.loss), self._batch_rows
+        rows, size = len(self.loss), self.batch_rows
         if size < rows:
             summed = self.loss.window_gradient(size, _starts(rng, rows))
         else:
@@ -72,11 +76,19 @@ class Objective:
 
         return sample
 
+    def oracle(self, rng: np.random.Generator) -> RowOracle:
+        """This objective on rows that a protocol chooses."""
+        return RowOracle(self, self, rng)
+
     def evaluate(self, xs: Vector) -> Evaluation:
         """The exact value and gradient at each row of `xs`."""
         values, gradients = self.loss.evaluate(xs)
-        values = self.weight * values + self.l2 / 2 * np.vecdot(xs, xs)
-        gradients = self.weight * gradients + self.l2 * xs
+        return self.regularised(xs, self.weight * values, self.weight * gradients)
+
+    def regularised(self, xs: Vector, values: Vector, gradients: Vector) -> Evaluation:
+        """The weighted loss's values and gradients at `xs`, with the smooth regularisers added."""
+        values = values + self.l2 / 2 * np.vecdot(xs, xs)
+        gradients = gradients + self.l2 * xs
         if self.nonconvex:
             values += self.nonconvex * (xs * xs / (1 + xs * xs)).sum(axis=1)
             gradients += self.nonconvex * _saturating_slope(xs)

@@ -14,6 +14,7 @@ import torch
 
 from netemu.objectives.loss import BLOCK_ROWS, Gradient, Labels, Loss, Rows
 from netemu.objectives.objective import Objective
+from netemu.objectives.oracle import RowOracle
 from netemu.objectives.torch_model import (
     Model,
     Module,
@@ -129,11 +130,18 @@ class TorchObjective(Objective):
 
     def sampler(self, rng: np.random.Generator) -> Gradient:
         """The stochastic gradient. Dropout draws from a child of `rng`, and the rest from `rng`."""
+        return self._in_training(rng).sampler(rng)
+
+    def oracle(self, rng: np.random.Generator) -> RowOracle:
+        """Its gradients are in training mode, and its values in evaluation mode."""
+        return RowOracle(self, self._in_training(rng), rng)
+
+    def _in_training(self, rng: np.random.Generator) -> Objective:
         loss = self.loss
         [seeds] = rng.spawn(1)
         training = _TrainingLoss(loss.features, loss.labels, loss.model.for_training(), seeds)
         fields: dict[str, Any] = vars(self) | {"loss": training}
-        return Objective(**fields).sampler(rng)
+        return Objective(**fields)
 
 
 def _value_and_gradient(

@@ -113,6 +113,7 @@ class Draft:
             sender, receiver = edge
             links[receiver].append(link)
             listeners[sender].append(receiver)
+        parts = max(map(len, listeners)) if self.rehearsal.addresses else 1  # of one frame
         setup = partial(self.method.setup, scenario, self.pacing, self.discovery, steps)
         return [
             Bundle(
@@ -121,7 +122,7 @@ class Draft:
                 timing,
                 tuple(links[i]),
                 tuple(listeners[i]),
-                frame_limit=4 * self.rehearsal.size + _FRAME_ALLOWANCE,
+                frame_limit=4 * self.rehearsal.size * parts + _FRAME_ALLOWANCE,
                 health=network.health_changes(i),
                 retransmit=scenario.links.recovery == "retransmit",
                 trace=scenario.trace,
@@ -164,7 +165,8 @@ class Draft:
         may_change = self.network.faults or self.scenario.clock == Clock.WALL or may_time_out
         if may_change or not protocol.local:
             return "map"
-        if protocol.matrix == "A" or (protocol.matrix == "W" and found.doubly_stochastic):
+        plain_w = protocol.matrix in ("W", "symmetric-W")
+        if protocol.matrix in ("A", "two-way") or (plain_w and found.doubly_stochastic):
             return "row"
-        metropolis = protocol.matrix == "W" and found.two_way and not found.weighted
+        metropolis = plain_w and found.two_way and not found.weighted
         return "neighbours" if metropolis else "map"

@@ -17,6 +17,8 @@ def refuse_extreme_skew(draft: Draft, graph_name: str) -> None:
     method, found = draft.method, draft.network.map
     if method.protocol.local or method.sums(draft.scenario, draft.pacing) is not Sums.DOUBLE_DOUBLE:
         return
+    if method.protocol.matrix == "push-pull":
+        return  # its columns sum to 1
     column_sums = np.ones(found.size)
     for _ in range(min(draft.expected_iterations, _MOST_POWERS)):
         column_sums, before = found.times_a(column_sums), column_sums

@@ -16,11 +16,15 @@ from typing import NamedTuple
 import numpy as np
 
 from netemu.agent import Epoch, Node, Payload, Setup
+from netemu.agent.addressed import ADDRESSED, part_for, unpack_parts
 from netemu.agent.epoch import weights_in
 from netemu.agent.node import LONGEST_CYCLE, Work
+from netemu.agent.oracle import Oracle, oracle_of
+from netemu.agent.payload import HELLO
+from netemu.agent.setup import LocalObjective
 from netemu.driver.timing import NominalPace
 from netemu.errors import Diverged, InputError, ProtocolError
-from netemu.network.frame import charged_size
+from netemu.network.frame import ENVELOPE_BYTES, charged_size
 from netemu.topology import Graph
 from netemu.vectors import Vector
 from netemu.weights import Map
@@ -31,19 +35,23 @@ class YieldCounts(NamedTuple):
 
     iterations: int
     exchanges: int
-    gradients: int
+    gradients: float
 
     def time(self, window: int, compute: int) -> int:
-        return self.exchanges * window + self.gradients * compute
+        return self.exchanges * window + round(self.gradients * compute)
 
 
 @dataclass(frozen=True)
 class Rehearsal:
-    """The first two yields that follow an exchange, and the largest message in bytes."""
+    """The first two yields that follow an exchange, and the largest message in bytes.
+
+    addresses: the protocol sends each neighbour a message of its own, or stays silent.
+    """
 
     first: YieldCounts
     second: YieldCounts
     size: int
+    addresses: bool = False
 
     @property
     def exchanges(self) -> int:
@@ -51,7 +59,7 @@ class Rehearsal:
         return self.second.exchanges - self.first.exchanges
 
     @property
-    def gradients(self) -> int:
+    def gradients(self) -> float:
         """In one period."""
         return self.second.gradients - self.first.gradients
 
@@ -66,7 +74,7 @@ def rehearse(setup_of: Callable[[int], Setup], graph: Graph) -> Rehearsal:
     first = setup_of(0)
     with redirect_stdout(None), np.errstate(all="ignore"):
         try:
-            pretender = replace(first, objective=_MadeUp(first.objective.x0))
+            pretender = replace(first, objective=_MadeUp(first.objective.x0, first.objective))
             return _rehearse([pretender], graph.map)
         except (Exception, SystemExit):
             pass  # it is tried again below, with no pretence
@@ -85,28 +93,51 @@ def _rehearse(setups: Sequence[Setup], found: Map) -> Rehearsal:
     """Run the first few agents in lockstep, with nothing lost. Any other echoes its listener."""
     epoch = Epoch(b"", tuple(range(found.size)), found)
     agents = [_RehearsedAgent(setup, epoch) for setup in setups]
-    leader, size = agents[0], 0
+    leader, size, addresses = agents[0], 0, False
     while True:
         payloads = [agent.step() for agent in agents]
-        size = max(size, *map(charged_size, payloads))
+        for payload in payloads:
+            if payload.tag == ADDRESSED:
+                addresses = True
+                size = max(size, _largest_part(payload, found, setups[0].objective.x0))
+            else:
+                size = max(size, charged_size(payload))
         if len(leader.yields) >= 2:
-            return Rehearsal(leader.yields[0], leader.yields[1], size)
+            return Rehearsal(leader.yields[0], leader.yields[1], size, addresses)
         for agent, own in zip(agents, payloads, strict=True):
             for sender in agent.senders():
-                agent.receive(sender, payloads[sender] if sender < len(agents) else own)
+                if sender < len(agents):
+                    agent.receive(sender, _as_heard_by(agent.id, payloads[sender]))
+                else:
+                    agent.receive(sender, _as_heard_by(sender, own))
+
+
+def _as_heard_by(listener: int, payload: Payload) -> Payload:
+    if payload.tag != ADDRESSED:
+        return payload
+    return part_for(listener, payload) or HELLO
+
+
+def _largest_part(payload: Payload, found: Map, x0: Vector) -> int:
+    """In bytes. Of an agent that is silent so far, the best guess is that it will send x."""
+    tag, bodies = unpack_parts(payload.body)
+    if bodies:
+        found.require_two_way()
+    return ENVELOPE_BYTES + len(tag) + max(map(len, bodies.values()), default=x0.nbytes)
 
 
 class _RehearsedAgent:
     """An agent that has been handed its map."""
 
     def __init__(self, setup: Setup, epoch: Epoch) -> None:
+        self.id = setup.id
         self.yields: list[YieldCounts] = []
         self._setup = setup
         self._weights = weights_in(epoch, setup.id, setup.protocol.matrix)
         self._work = Work.begin(setup, born=0)
         self._node = Node(setup, self._work, epoch, self._weights)
         self._running: Coroutine[Payload, None, None] | None = None
-        self._gradients_when_sent = 0
+        self._gradients_when_sent: float = 0
 
     def senders(self) -> Sequence[int]:
         varying = self._setup.varying
@@ -139,12 +170,16 @@ class _RehearsedAgent:
 
 @dataclass(frozen=True)
 class _MadeUp:
-    """A quadratic, whose gradient costs nothing."""
+    """A quadratic, whose gradient costs nothing. Only what needs rows goes to the `real` one."""
 
     x0: Vector
+    real: LocalObjective
 
     def sampler(self, rng: np.random.Generator) -> Callable[[Vector], Vector]:
         return lambda x: x - 1
+
+    def oracle(self, rng: np.random.Generator) -> Oracle:
+        return oracle_of(self.real, rng, self.sampler(rng))
 
 
 def _describe(error: BaseException, setup: Setup) -> str:

@@ -17,18 +17,19 @@ async def mg_pull_sum_gt(node: Node, gossips: int = 3, warmup: int = 0) -> Async
     """
     if gossips < 1 or warmup < 0:
         raise ProtocolError("gossips must be at least 1, and warmup cannot be negative")
-
-    def gradient(x: Vector) -> Vector:
-        return sum((node.gradient(x) for _ in range(gossips - 1)), node.gradient(x)) / gossips
-
     x = node.x0
-    y = g = gradient(x)
+    y = g = mean_gradient(node, x, gossips)
     for k in count():
         x = x - node.step(k) / node.column_sum((k + 1) * gossips + warmup) * y
         for _ in range(gossips):
             x = await node.average(x)
-        g, previous = gradient(x), g
+        g, previous = mean_gradient(node, x, gossips), g
         y = (y + g - previous) / node.column_sum(gossips)
         for _ in range(gossips):
             y = await node.conserve(y)
         yield x
+
+
+def mean_gradient(node: Node, x: Vector, samples: int) -> Vector:
+    """The mean of so many stochastic gradients at x."""
+    return sum((node.gradient(x) for _ in range(samples - 1)), node.gradient(x)) / samples

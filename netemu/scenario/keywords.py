@@ -78,6 +78,13 @@ class Settings(TypedDict, total=False):
     momentum: float
     feedback: float | None
     probability: float | None
+    local_steps: int
+    penalty: float
+    relaxation: float
+    consensus_step: float | None
+    compressor: Literal["top-k", "random-k", "quantise"]
+    keep: float
+    bits: int
 
     links: Keys
     latency: Time

@@ -13,6 +13,7 @@ from netemu.testing.search import ChaosFailure, assert_survives_chaos
 EXACT = (
     *("pull-sum-gt", "pull-diag-gt", "dsgt", "ss-dsgt", "push-pull"),
     *("ass-dsgt", "mg-pull-sum-gt", "frozen", "pull-sum", "pull-diag"),
+    *("mg-pull-diag-gt", "push-sum", "push-diging", "k-gt", "gt-saga", "admm-tracking"),
 )
 
 

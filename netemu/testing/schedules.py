@@ -11,6 +11,7 @@ from netemu.plan.protocol import find_protocol
 from netemu.prepare import make_plan
 from netemu.testing.runs import small_scenario
 from netemu.units import MICROSECOND, format_duration
+from netemu.weights import TWO_WAY
 
 Case = dict[str, Any]  # settings by dotted key
 
@@ -40,7 +41,7 @@ def draw_case(seed: int, settings: Mapping[str, Any]) -> Case:
     """The case with this seed. It suits `settings`, which are to be laid over it."""
     rng = Random(f"chaos/{seed}")
     protocol = find_protocol(small_scenario(None, settings).protocol.name)
-    two_way = protocol.matrix == "psd-W"  # which only a two-way graph has
+    two_way = protocol.matrix in TWO_WAY
     family = rng.choice(_TWO_WAY if two_way else _TWO_WAY + _ONE_WAY)
     calm: Case = {"seed": seed, "topology.graph": family.format(rng.choice(_SIZES))}
     for key, values in _LINKS.items():

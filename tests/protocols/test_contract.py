@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 import netemu
+from netemu import weights
 from netemu.protocols import PROTOCOLS
 from tests import recursions
 from tests.dense import right_perron
@@ -15,13 +16,13 @@ from tests.quadratics import Quadratics
 N = 6
 ONE_WAY = [(i, (i + 1) % N) for i in range(N)] + [(0, 3), (0, 2), (4, 1)]
 TWO_WAY = sorted({*ONE_WAY, *((b, a) for a, b in ONE_WAY)})
-BIASED = ("gossip", "dgd")
+BIASED = ("gossip", "dgd", "sgp", "choco-sgd")
 EXACT = [name for name in PROTOCOLS if name not in BIASED]
 QUADRATICS = Quadratics(N)
 
 
 def edges_for(name):
-    return TWO_WAY if name == "ass-dsgt" else ONE_WAY
+    return TWO_WAY if PROTOCOLS[name].matrix in weights.TWO_WAY else ONE_WAY
 
 
 def run(name, edges=None, **settings):
@@ -70,7 +71,7 @@ def test_iterates_equal_the_matrix_recursion(name, two_way):
     assert_follows(result, recursion(name, edges, 60))
 
 
-@pytest.mark.parametrize("name", [name for name in PROTOCOLS if name != "frsd"])
+@pytest.mark.parametrize("name", [name for name in PROTOCOLS if PROTOCOLS[name].tolerates_loss])
 def test_async_pacing_gives_the_same_iterates_when_nothing_is_lost(name):
     result = run(name, step=0.01, iterations=60, latency="5ms", pacing="async")
     assert_follows(result, recursion(name, edges_for(name), 60))
@@ -90,11 +91,15 @@ def test_recovery_none_changes_nothing_when_nothing_is_lost(name):
         ("frozen", {"momentum": 0.3}),
         ("frsd", {"feedback": 0.03}),
         ("ss-dsgt", {"probability": 0.5}),
+        ("mg-pull-diag-gt", {"gossips": 2}),
+        ("k-gt", {"local_steps": 2}),
+        ("admm-tracking", {"penalty": 0.5, "relaxation": 0.7, "consensus_step": 0.2}),
+        ("choco-sgd", {"keep": 0.6, "consensus_step": 0.5}),
     ],
 )
 def test_options_and_a_decaying_step_follow_the_recursion(name, options):
     settings = {"name": name, "step": 0.02, "decay_after": 10} | options
-    expected = recursion(name, ONE_WAY, 40, lambda k: 0.02 / (1 + k / 10), **options)
+    expected = recursion(name, edges_for(name), 40, lambda k: 0.02 / (1 + k / 10), **options)
     assert_follows(run(name, protocol=settings, iterations=40), expected)
 
 

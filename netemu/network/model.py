@@ -10,6 +10,7 @@ from dataclasses import dataclass, fields
 from statistics import NormalDist
 from typing import Annotated, Literal
 
+from netemu.network.capacity import sending_time
 from netemu.network.settings import (
     BitsASecond,
     Count,
@@ -19,7 +20,7 @@ from netemu.network.settings import (
     Rule,
     Setting,
 )
-from netemu.units import MILLISECOND, SECOND
+from netemu.units import MILLISECOND
 
 Distribution = Literal["uniform", "normal", "exponential", "pareto"]
 
@@ -70,9 +71,7 @@ class LinkModel:
 
     def transmission(self, size: int) -> int:
         """How long a message occupies the link."""
-        if not self.bandwidth:
-            return 0
-        return math.ceil(8 * size * SECOND / self.bandwidth)
+        return sending_time(size, self.bandwidth)
 
     def loss_of(self, size: int) -> float:
         """The share of messages lost. A message is lost with any of its packets."""

@@ -44,6 +44,7 @@ class Map:
         self.mix = mix
         self.size = int(receivers[-1]) + 1
         self._starts = np.searchsorted(receivers, np.arange(self.size + 1))
+        self.row_starts = self._starts[:-1]  # the first edge into each node
         self._loops: NDArray[np.bool_] = senders == receivers
         self._column_blocks: dict[int, Vector] = {}
         self._gaps: dict[Matrix, float] = {}
@@ -114,7 +115,7 @@ class Map:
         known[nodes, nodes // _WORD] = 1 << nodes % _WORD
         hops = 0
         while not (known == known[0]).all() and hops < self.size:
-            known = np.bitwise_or.reduceat(known[self.senders], self._starts[:-1])
+            known = np.bitwise_or.reduceat(known[self.senders], self.row_starts)
             hops += 1
         return hops
 
@@ -208,7 +209,7 @@ class Map:
         return Powers(start, node, lambda _, row: self._block(row))
 
     def _row_sums(self, values: Vector) -> Vector:
-        return np.add.reduceat(values, self._starts[:-1])
+        return np.add.reduceat(values, self.row_starts)
 
     def _column_sums(self, values: Vector) -> Vector:
         return np.bincount(self.senders, values, self.size).astype(np.float64, copy=False)
@@ -268,8 +269,13 @@ class Powers:
             block = self._block(len(values), self._row)
             values += block[:, self._node].tolist()
             self._row = block[-1].copy()
-            self._settled = bool((np.abs(self._row - block[-2]) <= _SETTLED * self._row).all())
+            self._settled = has_settled(self._row, block[-2])
         return values[k]
+
+
+def has_settled(power: Vector, before: Vector) -> bool:
+    """Whether one more product with A has changed no entry by more than rounding."""
+    return bool((np.abs(power - before) <= _SETTLED * power).all())
 
 
 def metropolis(sizes: Indices, other_sizes: Indices) -> Vector:

@@ -11,9 +11,9 @@ from collections.abc import Iterable
 from netemu.agent.payload import MixingRow, pack_records, pack_row, unpack_records, unpack_row
 from netemu.errors import BadFrame
 
-_REPEATS = 2  # of a new row, where frames can be lost; the whole map makes up for longer bursts
-_WHOLE_MAP_EVERY = 32  # frames; nothing else rescues a restarted or cut-off agent
-_WHOLE_MAP_EVERY_IDLE = 4  # an agent with no epoch has nothing better to send
+REPEATS = 2  # of a new row, where frames can be lost; the whole map makes up for longer bursts
+WHOLE_MAP_EVERY = 32  # frames; nothing else rescues a restarted or cut-off agent
+WHOLE_MAP_EVERY_IDLE = 4  # an agent with no epoch has nothing better to send
 _KEY_BYTES = 6  # beside each record, about
 
 
@@ -34,7 +34,7 @@ class Flood:
         self._upstream = {me}  # the agents that can reach this one, as far as is known
         self._missing = {me}  # those of them whose row has not come
         # The agents whose rows go into the next frame, and into each of the repeats after it.
-        self._due: list[set[int]] = [set() for _ in range(1 + _REPEATS * repeats)]
+        self._due: list[set[int]] = [set() for _ in range(1 + REPEATS * repeats)]
         self._page = page
         self._pages: list[bytes] = []
         self._frames = self._pages_sent = 0
@@ -77,7 +77,7 @@ class Flood:
         return self._pack(new) if new else b""
 
     def _page_is_due(self, *, idle: bool, has_news: bool) -> bool:
-        every = _WHOLE_MAP_EVERY_IDLE if idle else _WHOLE_MAP_EVERY
+        every = WHOLE_MAP_EVERY_IDLE if idle else WHOLE_MAP_EVERY
         if self._page and not has_news:
             # Pages come more often, so that the whole map still takes no longer.
             every = max(every // max(len(self._paginated()), 1), 1)

@@ -29,6 +29,11 @@ _SHARED_STREAM, _SAMPLING_STREAM, _OWN_STREAM = 1, 2, 3
 _AVERAGE, _CONSERVE = 0, 1  # places in what `Channel.mix` returns
 
 
+def sampling_stream(seed: int, agent: int, born: int = 0) -> np.random.Generator:
+    """What an agent draws its minibatches and its noise from."""
+    return np.random.default_rng([seed, _SAMPLING_STREAM, agent, born])
+
+
 @dataclass(slots=True)
 class Work:
     """What an agent has done since it was born, over all its epochs.
@@ -52,7 +57,7 @@ class Work:
     @classmethod
     def begin(cls, setup: Setup, born: int) -> Self:
         """An agent that is born again draws from streams of its own."""
-        sampling = np.random.default_rng([setup.seed, _SAMPLING_STREAM, setup.id, born])
+        sampling = sampling_stream(setup.seed, setup.id, born)
         own = np.random.default_rng([setup.seed, _OWN_STREAM, setup.id, born])
         x0 = setup.objective.x0 if setup.x0 is None else setup.x0
         return cls(x0, setup.objective.sampler(sampling), sampling, own)
@@ -249,7 +254,9 @@ class Node:
         self._reviewed_x = x
         if x.shape != before.shape:
             return  # the next sample reports it
-        at_rest = bool(np.linalg.norm(x - before) <= _AT_REST * np.linalg.norm(x))
+        self._review_sums(np.vecdot(x - before, x - before) <= _AT_REST**2 * np.vecdot(x, x))
+
+    def _review_sums(self, at_rest: Any) -> None:
         for channel in self.channels.values():
             if isinstance(channel, Channel):
                 channel.review_precision(at_rest=at_rest)

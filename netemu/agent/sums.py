@@ -8,6 +8,8 @@ A mass, such as push-sum's weight, never dies away. Its σ grows for ever and wo
 and more of each offer, so it travels in double-double form: a high word and a low word.
 """
 
+from typing import Any
+
 import numpy as np
 
 from netemu.vectors import Vector
@@ -45,11 +47,11 @@ class RunningSum:
         self.low -= rounded - total
         self.high[...] = rounded
 
-    def has_grown(self) -> bool:
-        """Whether σ has changed by far more than rounding since the last call."""
+    def has_grown(self, axis: int | None = None) -> Any:
+        """Whether σ has changed by far more than rounding since the last call, along this axis."""
         now = self.high + self.low
         before, self._looked_at = self._looked_at, now
-        return bool(np.abs(now - before).max() > _STILL_GROWING * np.abs(now).max())
+        return np.abs(now - before).max(axis) > _STILL_GROWING * np.abs(now).max(axis)
 
 
 class ExactGrowth:
@@ -61,18 +63,19 @@ class ExactGrowth:
 
     def __init__(self, weights: Vector, returned: Vector) -> None:
         """`returned` is how much of the weighted sum has been handed out already."""
-        shape = len(weights), len(returned)
+        shape = len(weights), returned.shape[-1]
         self.lows = np.zeros(shape)  # the low words of each sender's newest message
         self._used_highs, self._used_lows = np.zeros(shape), np.zeros(shape)
-        self._weights = weights
-        self._leading_weights = np.round(weights / _WEIGHT_GRID) * _WEIGHT_GRID
-        self._trailing_weights = weights - self._leading_weights
+        leading = np.round(weights / _WEIGHT_GRID) * _WEIGHT_GRID
+        self._weights = self._as_matrix(weights)
+        self._leading_weights = self._as_matrix(leading)
+        self._trailing_weights = self._as_matrix(weights - leading)
         self._returned: Vector | float = returned
-        self._carried = np.zeros(len(returned))
+        self._carried = np.zeros(returned.shape)
 
     def take(self, highs: Vector) -> Vector:
         growth = highs - self._used_highs
-        shift = _SPLITTER * np.abs(growth).max(axis=0)
+        shift = _SPLITTER * self._largest(np.abs(growth))
         leading = (growth + shift) - shift
         trailing = (growth - leading) + (self.lows - self._used_lows)
         self._used_highs[...], self._used_lows[...] = highs, self.lows
@@ -81,3 +84,12 @@ class ExactGrowth:
         total: Vector = exact + rest
         self._returned, self._carried = 0.0, rest - (total - exact)
         return total
+
+    def _as_matrix(self, weights: Vector) -> Any:
+        """What multiplies the senders' rows by these weights, with its `dot`."""
+        return weights
+
+    def _largest(self, sizes: Vector) -> Vector:
+        """In each column, over the rows that are summed together."""
+        largest: Vector = sizes.max(axis=0)
+        return largest

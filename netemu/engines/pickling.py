@@ -14,7 +14,6 @@ import cloudpickle
 
 from netemu.driver import Bundle
 from netemu.errors import InputError
-from netemu.pickler import Pickler
 
 
 class CodePickler:
@@ -47,7 +46,7 @@ class CodePickler:
         return file.getvalue()
 
 
-class _ImportNotingPickler(Pickler):
+class _ImportNotingPickler(cloudpickle.Pickler):  # type: ignore[misc]
     """`modules` are the homes of the modules, functions and classes that it has met."""
 
     def __init__(self, file: io.BytesIO) -> None:

@@ -3,7 +3,6 @@
 from pkgutil import resolve_name
 
 from netemu.engines.interface import Engine
-from netemu.host.system import require_posix
 
 _ENGINES = {
     "sim": "netemu.engines.sim:SimEngine",
@@ -15,7 +14,5 @@ _ENGINES = {
 
 def make_engine(name: str) -> Engine:
     """Raise InputError if this host lacks what the engine needs."""
-    if name != "sim":
-        require_posix(f"the {name} engine", "use --engine sim, or run it in WSL")
     engine: Engine = resolve_name(_ENGINES[name])()
     return engine

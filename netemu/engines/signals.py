@@ -27,16 +27,13 @@ _OUTPUTS = (1, 2)  # the descriptors of standard output and standard error
 def stop_on_signals(stop: Callable[[], None]) -> Iterator[None]:
     """Call `stop` on Ctrl-C, SIGTERM or SIGHUP. It does nothing outside the main thread.
 
-    A SIGHUP that is being ignored, as under `nohup`, stays ignored. Windows has no SIGHUP, and
-    Ctrl-Break takes its place.
+    A SIGHUP that is being ignored, as under `nohup`, stays ignored.
     """
     if threading.current_thread() is not threading.main_thread():
         yield
         return
     numbers = [signal.SIGINT, signal.SIGTERM]
-    if sys.platform == "win32":
-        numbers.append(signal.SIGBREAK)
-    elif signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:
+    if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:
         numbers.append(signal.SIGHUP)
     handler = _Handler(stop)
     before = {number: signal.signal(number, handler) for number in numbers}
@@ -116,11 +113,7 @@ def _insist_if_stuck() -> None:
     """Engines look for a stop between steps, so a step still going on has not come back."""
     main = threading.main_thread().ident
     assert main is not None
-    if not _is_in_step(sys._current_frames()[main]):
-        return
-    if sys.platform == "win32":
-        signal.raise_signal(signal.SIGINT)  # which wakes a sleeping main thread there
-    else:
+    if _is_in_step(sys._current_frames()[main]):
         signal.pthread_kill(main, signal.SIGINT)
 
 

@@ -3,7 +3,8 @@
 from array import array
 from typing import NamedTuple
 
-_KEPT = 1000  # the latest delays, which the quantiles are taken from
+KEPT = 1000  # the latest delays, which the quantiles are taken from
+PERCENTS = (5, 50, 95)
 
 
 class Delays(NamedTuple):
@@ -27,15 +28,15 @@ class DelayRecord:
     def add(self, delay: int) -> None:
         latest = self._latest
         latest.append(delay)
-        if len(latest) == 2 * _KEPT:
-            self._forgotten += _KEPT
-            self._forgotten_total += sum(latest[:_KEPT])
-            del latest[:_KEPT]
+        if len(latest) == 2 * KEPT:
+            self._forgotten += KEPT
+            self._forgotten_total += sum(latest[:KEPT])
+            del latest[:KEPT]
 
     def summary(self) -> Delays | None:
         if not self._latest:
             return None
-        kept = sorted(self._latest[-_KEPT:])
-        quantiles = (kept[len(kept) * percent // 100] for percent in (5, 50, 95))
+        kept = sorted(self._latest[-KEPT:])
+        quantiles = (kept[len(kept) * percent // 100] for percent in PERCENTS)
         total = self._forgotten_total + sum(self._latest)
         return Delays(total / (self._forgotten + len(self._latest)), *quantiles)

@@ -10,7 +10,6 @@ from dataclasses import dataclass, fields
 from statistics import NormalDist
 from typing import Annotated, Literal
 
-from netemu.network.capacity import sending_time
 from netemu.network.settings import (
     BitsASecond,
     Count,
@@ -20,7 +19,7 @@ from netemu.network.settings import (
     Rule,
     Setting,
 )
-from netemu.units import MILLISECOND
+from netemu.units import MILLISECOND, SECOND
 
 Distribution = Literal["uniform", "normal", "exponential", "pareto"]
 
@@ -71,7 +70,9 @@ class LinkModel:
 
     def transmission(self, size: int) -> int:
         """How long a message occupies the link."""
-        return sending_time(size, self.bandwidth)
+        if not self.bandwidth:
+            return 0
+        return math.ceil(8 * size * SECOND / self.bandwidth)
 
     def loss_of(self, size: int) -> float:
         """The share of messages lost. A message is lost with any of its packets."""

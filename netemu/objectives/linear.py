@@ -2,7 +2,7 @@
 
 from abc import abstractmethod
 from collections.abc import Iterator
-from typing import Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -17,6 +17,11 @@ class Linear(Loss):
     """A subclass gives the loss of one score z·x, by its `slopes` and its `bends`."""
 
     exact_hessian = True
+    window_precision: ClassVar[type[np.floating[Any]]] = np.float64  # of a dense minibatch
+
+    @abstractmethod
+    def derivatives(self, scores: Vector, labels: Labels) -> Vector:
+        """Each row's derivative, in place of its score."""
 
     @abstractmethod
     def slopes(self, scores: Vector, labels: Labels) -> tuple[Vector, Vector]:
@@ -56,6 +61,10 @@ class Linear(Loss):
 class LeastSquares(Linear):
     """½ (z·x − y)²."""
 
+    def derivatives(self, scores: Vector, labels: Labels) -> Vector:
+        scores -= labels
+        return scores
+
     def slopes(self, scores: Vector, labels: Labels) -> tuple[Vector, Vector]:
         residuals = scores - labels
         return np.vecdot(residuals, residuals) / 2, residuals
@@ -75,11 +84,20 @@ class Logistic(Linear):
     (1 + tanh u) b, which needs no labels and cannot overflow.
     """
 
+    # Reading the rows is most of the cost, and float32 halves it. Its rounding is far below a
+    # minibatch's own noise.
+    window_precision = np.float32
+
     @classmethod
     def of(cls, features: Rows, signs: Labels) -> Self:
         """The loss of these rows, whose labels are `signs`."""
         folded = features * (signs[:, None] / -2)
         return cls(folded if isinstance(folded, np.ndarray) else folded.tocsr(), signs)
+
+    def derivatives(self, scores: Vector, labels: Labels) -> Vector:
+        np.tanh(scores, scores)
+        scores += 1.0
+        return scores
 
     def slopes(self, scores: Vector, labels: Labels) -> tuple[Vector, Vector]:
         tanh = np.tanh(scores)
@@ -98,9 +116,8 @@ class Logistic(Linear):
     def window_gradient(self, size: int, starts: Iterator[int]) -> Gradient:
         if not self.dense:
             return super().window_gradient(size, starts)
-        # Reading the rows is most of the cost, and float32 halves it. Its rounding is far below
-        # a minibatch's own noise. The first rows are repeated so that no window has to wrap.
-        single, double, tanh = np.dtype(np.float32), np.dtype(np.float64), np.tanh
+        # The first rows are repeated so that no window has to wrap.
+        single, double, tanh = np.dtype(self.window_precision), np.dtype(np.float64), np.tanh
         ring = np.concatenate([self.features, self.features[: size - 1]], dtype=single)
         ones = np.ones(size, single)
 

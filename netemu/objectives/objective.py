@@ -10,6 +10,8 @@ from netemu.objectives.loss import Gradient, Hessian, Loss
 from netemu.objectives.oracle import RowOracle
 from netemu.vectors import Vector
 
+STARTS_DRAWN = 256  # of minibatches, at a time
+
 
 class Evaluation(NamedTuple):
     """A function at several points: one value, and one row of `gradients`, for each."""
@@ -59,8 +61,13 @@ class Objective:
             summed = self.loss.window_gradient(size, _starts(rng, rows))
         else:
             summed = self.loss.gradient()
+        scale = self.weight * (rows / size)
+        return self.completed(summed, scale, lambda x: rng.normal(0, self.noise, len(x)))
+
+    def completed(self, summed: Gradient, weight: float | Vector, draw_noise: Gradient) -> Gradient:
+        """A gradient of the loss, weighted, with those of the regularisers and any noise added."""
         # NumPy multiplies by an array of no dimensions faster than by a float.
-        scale, l2 = np.array(self.weight * (rows / size)), np.array(self.l2)
+        scale, l2 = np.array(weight), np.array(self.l2)
         ridge, nonconvex, noise = self.l2 > 0, self.nonconvex, self.noise
 
         def sample(x: Vector) -> Vector:
@@ -71,7 +78,7 @@ class Objective:
             if nonconvex:
                 gradient += nonconvex * _saturating_slope(x)
             if noise:
-                gradient += rng.normal(0, noise, len(x))
+                gradient += draw_noise(x)
             return gradient
 
         return sample
@@ -119,4 +126,4 @@ def _saturating_slope(x: Vector) -> Vector:
 def _starts(rng: np.random.Generator, rows: int) -> Iterator[int]:
     """The first row of each minibatch. They are drawn in blocks, which is quicker."""
     while True:
-        yield from rng.integers(rows, size=256).tolist()
+        yield from rng.integers(rows, size=STARTS_DRAWN).tolist()

@@ -21,12 +21,12 @@ from netemu.problems.defaults import with_defaults
 from netemu.problems.description import describe
 from netemu.problems.kinds import TORCH, Kind, find_kind
 from netemu.problems.losses import make_loss
-from netemu.problems.rows import all_rows, own_rows
+from netemu.problems.rows import all_rows, own_rows, require_local_reading
 from netemu.problems.streams import Stream
 from netemu.scenario.problem import ProblemTable
 from netemu.vectors import Indices, Vector
 
-__all__ = ["build_objective", "build_problem"]
+__all__ = ["build_objective", "build_problem", "require_local_reading"]
 
 
 def build_problem(table: ProblemTable, names: Sequence[str], seed: int) -> Problem:

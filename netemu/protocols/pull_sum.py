@@ -25,12 +25,11 @@ async def pull_sum(node: Node) -> AsyncIterator[Vector]:
 
 async def corrected_mean(node: Node, divisor: Callable[[int], float]) -> AsyncIterator[Vector]:
     """Ratio consensus on z / `divisor`(k). w and u are one vector, so they arrive together."""
-    z = np.append(node.x0, 0)
-    wu = np.append(node.x0 / divisor(0), 1)
-    x = node.x0
+    x, one = node.x0, np.ones_like(node.x0[..., :1])
+    z = np.concatenate([x, 0 * one], axis=-1)
+    wu = np.concatenate([x / divisor(0), one], axis=-1)
     for k in count():
         wu = await node.conserve(wu + (1 / divisor(k + 1) - 1 / divisor(k)) * z)
-        w, u = wu[:-1], wu[-1]
-        if u > _LEAST_WEIGHT:
-            x = w / u
+        w, u = wu[..., :-1], wu[..., -1:]
+        x = np.divide(w, u, out=x.copy(), where=u > _LEAST_WEIGHT)
         yield x

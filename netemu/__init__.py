@@ -1,7 +1,7 @@
 """A network emulator for decentralized optimization over one-way, lossy links.
 
-Start with `run`, which returns a `Result`, or `sweep`, which compares many runs. `load` reads a
-run folder back. `protocol` and `Node` are for writing a method of your own, `netemu.testing` for
+Start with `run`, which returns a `Result`, or `sweep`, which compares many runs. `load` reads the
+folder of either. `protocol` and `Node` are for writing a method of your own, `netemu.testing` for
 trying it under faults, and `netemu.theory` has the papers' bounds.
 """
 
@@ -14,7 +14,8 @@ if TYPE_CHECKING:
     from netemu.agent import Node, protocol
     from netemu.api import Interrupted, run
     from netemu.errors import InputError
-    from netemu.result import Result, load
+    from netemu.loading import load
+    from netemu.result import Result
     from netemu.sweeps.api import sweep
     from netemu.sweeps.result import Sweep
     from netemu.trained import trained_module
@@ -42,7 +43,7 @@ _HOMES = {
     "Result": "result",
     "Sweep": "sweeps.result",
     "Vector": "vectors",
-    "load": "result",
+    "load": "loading",
     "protocol": "agent",
     "run": "api",
     "sweep": "sweeps.api",

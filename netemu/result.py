@@ -3,11 +3,11 @@
 Reading a run needs none of pandas, Matplotlib and Jinja, so each is imported where it is used.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Unpack
 
 from netemu.errors import InputError
 from netemu.paths import user_path
@@ -19,6 +19,8 @@ from netemu.runfolder.tables import TableRow
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+    from netemu.report.look import LookKeywords
 
 
 class Result(RunRecord):
@@ -61,13 +63,33 @@ class Result(RunRecord):
         *,
         measure: str | None = None,
         against: str | Sequence[str] = ("iteration", "time", "bytes"),
+        label: str | None = None,
+        beside: Mapping[str, "Result"] | None = None,
+        **look: Unpack["LookKeywords"],
     ) -> "Figure":
-        """Convergence, with faults marked. It shows in a notebook, and is saved if given a path."""
+        """Convergence, with faults marked. It shows in a notebook, and is saved if given a path.
+
+        Args:
+            path: Its ending chooses the format, such as .pdf, .svg or .png.
+            measure: A column of metrics.csv.
+            against: One or more of iterations, exchanges, gradients, time and bytes.
+            label: This run's name in the legend.
+            beside: Other runs to draw, under their names.
+            **look: `title`, `ylabel`, `size` in inches, and `math`, to typeset your $formulas$.
+        """
         from netemu.report.figures import save_figure
+        from netemu.report.look import Look, without_file
         from netemu.report.plots import plot_curves
         from netemu.report.text import caption
 
-        figure = plot_curves({caption(self.summary): [self]}, measure, against)
+        chosen = Look(**look)
+        if label is None:
+            graph = without_file(self.summary["topology"])
+            label = chosen.plain(caption(self.summary | {"topology": graph}))
+        if not isinstance(beside, Mapping | None) or label in (beside or ()):
+            raise InputError('beside takes a name of its own for each run, as in {"DGD": other}')
+        runs = {label: self, **(beside or {})}
+        figure = plot_curves({name: [run] for name, run in runs.items()}, measure, against, chosen)
         if path is not None:
             save_figure(figure, path)
         return figure

@@ -47,6 +47,9 @@ def sweep(
     out: Annotated[
         Path | None, path_option("DIR", "The sweep's folder.  [default: runs/<time>-sweep]")
     ] = None,
+    resume: Annotated[
+        bool, typer.Option("--resume", help="Run only the cells that --out does not yet hold.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Run a grid of scenarios, and compare them in a table and a plot."""
@@ -65,9 +68,13 @@ def sweep(
         measure=measure,
     )
     with redirect_stdout(sys.stderr):
-        result = execute_sweep(design, out, keep=True, jobs=jobs, progress=sys.stderr.isatty())
+        result = execute_sweep(
+            design, out, keep=True, resume=resume, jobs=jobs, progress=sys.stderr.isatty()
+        )
     if as_json:
         typer.echo(json.dumps(result.summary, indent=2))
     else:
         typer.echo(f"{result!r}\nFolder: {result.folder}")
+        if result.interrupted:
+            typer.echo("To go on, repeat the command with --resume, and that folder as --out.")
     raise typer.Exit(EXIT_STATUS[result.status])

@@ -5,17 +5,27 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 from os import PathLike
+from typing import Any
 
+from matplotlib import rc_context
 from matplotlib.figure import Figure
 
 from netemu.errors import InputError
 from netemu.paths import user_path
 
 _KINDS = ("png", "svg", "pdf", "jpg", "jpeg", "webp", "eps")
+_TRUETYPE: Any = {"pdf.fonttype": 42, "ps.fonttype": 42}
 
 
 class Picture(Figure):
-    """A figure that a notebook shows without pyplot."""
+    """A figure that a notebook shows without pyplot, and whose fonts a publisher accepts."""
+
+    def savefig(self, fname: Any, **options: Any) -> None:
+        """As Matplotlib's, but with TrueType fonts in PDF and PostScript in place of Type 3."""
+        # A PdfPages embeds its fonts when it is closed, and its pages must agree with those.
+        one_of_many_pages = hasattr(fname, "get_pagecount")
+        with rc_context(None if one_of_many_pages else _TRUETYPE):
+            super().savefig(fname, **options)
 
     def _repr_png_(self) -> bytes:
         return render(self, "png")

@@ -1,10 +1,11 @@
 """Curves of a measure against iterations, exchanges, gradients, emulated time or bytes.
 
 A group is a label and its runs, such as one setting's seeds. It is drawn as their median, in a
-band from the least to the greatest. Labels are plain text, never mathtext.
+band from the least to the greatest. Labels are plain text, unless the user asks for math.
 """
 
 import math
+import textwrap
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from itertools import islice
@@ -18,6 +19,7 @@ from matplotlib.ticker import EngFormatter, FuncFormatter, LogFormatter, MaxNLoc
 from netemu.errors import InputError, suggest
 from netemu.metrics.registry import METRICS
 from netemu.report.figures import Picture, one_line
+from netemu.report.look import Look
 from netemu.report.runs import Groups, common_error
 from netemu.report.series import fault_spans, spread
 from netemu.vectors import Vector
@@ -34,25 +36,37 @@ _DASHES = ("solid", "dashed", "dotted", "dashdot")
 _GREY, _FAULT = "#66717e", "#9b2c2c"
 _MOST_FAULTS = 200  # more would hide the curves
 _LABEL_WIDTH = 0.13  # of the axis: the room that a fault's name takes
+_LONGEST_LABEL = 80  # characters
+_LETTERS_AN_INCH = 10  # of a figure's height, that fit along its axes
 _BLOWN = 1e4  # times its first value: a curve this high would flatten the others
 
 
 def plot_curves(
-    groups: Groups, measure: str | None = None, against: str | Sequence[str] = "iteration"
+    groups: Groups,
+    measure: str | None = None,
+    against: str | Sequence[str] = "iteration",
+    look: Look | None = None,
 ) -> Figure:
     """One panel for each of `against`, over a legend."""
+    look = look or Look()
     panels = [against] if isinstance(against, str) else list(against)
     if not panels:
         raise InputError(f"name something to plot against; choose from {', '.join(AXES)}")
     columns = min(len(panels), len(groups))
     legend_lines = math.ceil(len(groups) / columns)
     inches = 2.4 + 3.6 * len(panels), 3.8 + 0.22 * legend_lines
-    figure = Picture(figsize=inches, dpi=120, layout="constrained")
+    figure = Picture(figsize=look.inches(inches), dpi=120, layout="constrained")
     grid = figure.subplots(1, len(panels), sharey=True, squeeze=False)
     for axes, name in zip(grid[0], panels, strict=True):
         draw_curves(axes, groups, measure, name)
         axes.label_outer()
-    add_legend(figure, list(groups), columns)
+    ylabel = grid[0, 0].yaxis.label
+    room = round(_LETTERS_AN_INCH * figure.get_figheight())
+    ylabel.set_text(textwrap.fill(ylabel.get_text(), max(room, 1), break_long_words=False))
+    look.write(ylabel, look.ylabel)
+    if look.title:
+        look.write(figure.suptitle(""), look.title)
+    add_legend(figure, [look.own(label) for label in groups], columns, math=look.math)
     return figure
 
 
@@ -80,7 +94,9 @@ def draw_curves(
     _dress(axes, METRICS[measure].label, against)
 
 
-def add_legend(figure: Figure, labels: Sequence[str], columns: int = 1) -> None:
+def add_legend(
+    figure: Figure, labels: Sequence[str], columns: int = 1, *, math: bool = False
+) -> None:
     """Below the panels, for groups in this order."""
     styles = map(line_style, range(len(labels)))
     lines = [Line2D([], [], color=colour, ls=dashes) for colour, dashes in styles]
@@ -89,13 +105,16 @@ def add_legend(figure: Figure, labels: Sequence[str], columns: int = 1) -> None:
         lines, ["-"] * len(lines), loc="outside lower center", ncols=columns, frameon=False
     )
     for text, label in zip(legend.get_texts(), labels, strict=True):
-        text.set(text=one_line(label, 64), parse_math=False, fontsize=9)
+        # A formula is longer than what it shows, and does not survive being cut.
+        text.set(
+            text=label if math else one_line(label, _LONGEST_LABEL), parse_math=math, fontsize=9
+        )
 
 
 def line_style(index: int) -> tuple[str, str]:
-    """The colour and the dashes of the group at this place."""
+    """The colour and the dashes of the group at this place. Neighbours differ in grey print too."""
     turn, colour = divmod(index, len(COLOURS))
-    return COLOURS[colour], _DASHES[turn % len(_DASHES)]
+    return COLOURS[colour], _DASHES[(turn + colour) % len(_DASHES)]
 
 
 def _known(name: str, choices: Collection[str], noun: str) -> str:

@@ -11,6 +11,7 @@ SCENARIO = "scenario.toml"
 SUMMARY = "summary.json"
 FINAL = "final.npz"
 MANIFEST = ".manifest.json"  # the number of rows in each table
+SWEEP_INDEX = "cells.csv"  # a folder that has it is a sweep's, and not a run's
 # These last only as long as the run.
 PIDS = "pids.json"
 LOCK = ".lock"

@@ -22,7 +22,7 @@ _KILLED = "its launcher was killed before the run's end"
 
 def read_run(folder: Path) -> RunRecord:
     """A run whose launcher has died is `interrupted`. A damaged file raises InputError."""
-    summary = _read_summary(folder)
+    summary = read_summary(folder)
     with _reading(folder, layout.FINAL) as path, path.open("rb") as file, np.load(file) as final:
         x, nodes = final["x"], final["nodes"].tolist()
     run = RunRecord(
@@ -68,9 +68,10 @@ def read_rows(folder: Path, table: layout.CsvTable, summary: dict[str, Any]) -> 
     return [dict.fromkeys(table.columns) | row for row in rows]
 
 
-def _read_summary(folder: Path) -> dict[str, Any]:
-    if (folder / "cells.csv").is_file():
-        raise InputError(f"{folder} is a sweep; load a run in its cells/, or use `netemu report`")
+def read_summary(folder: Path) -> dict[str, Any]:
+    """The content of summary.json, with the true status of a run whose launcher has died."""
+    if (folder / layout.SWEEP_INDEX).is_file():
+        raise InputError(f"{folder} is a sweep; name a run in its cells/")
     if not (folder / layout.SUMMARY).is_file() and not (folder / layout.SAMPLES.file).is_file():
         raise InputError(f"{folder} is not a run folder: it has no {layout.SUMMARY}")
     # Asked before and after, since the run may end or begin while its summary is read.

@@ -26,6 +26,7 @@ def sweep(
     measure: str | None = None,
     jobs: int | None = None,
     out: str | PathLike[str] | None = None,
+    resume: bool = False,
     progress: bool = False,
     set: Mapping[str, Any] | None = None,
     **settings: Unpack[Settings],
@@ -51,6 +52,7 @@ def sweep(
         measure: The column of metrics.csv to show.
         jobs: Cells at a time, by default one a core.
         out: A new folder, to hold the sweep. Without it nothing is written.
+        resume: Keep the cells that the same sweep has already finished in `out`, and run the rest.
         progress: Show a progress bar, in a terminal or a notebook.
         set: Settings by their dotted keys, as in `netemu.run`.
         **settings: Any key or table of a scenario, fixed for every cell.
@@ -70,7 +72,7 @@ def sweep(
         measure=measure,
     )
     folder = None if out is None else user_path(out)
-    result = execute_sweep(design, folder, jobs=jobs, progress=progress)
+    result = execute_sweep(design, folder, resume=resume, jobs=jobs, progress=progress)
     if result.interrupted:
         raise Interrupted(result)
     if result.status == "failed":

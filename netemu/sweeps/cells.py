@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from netemu.agent import Protocol
 from netemu.driver import Clock
@@ -29,13 +29,18 @@ class Outcome:
     summary: dict[str, Any] = field(default_factory=dict)
     result: Result | None = None  # where there is no folder to read it from
 
+    @classmethod
+    def of(cls, summary: dict[str, Any], result: Result | None = None) -> Self:
+        """That of a cell whose run has this summary."""
+        return cls(summary["status"], summary["reason"], summary, result)
+
 
 @dataclass(eq=False)
 class Cell:
     """One run of a sweep. `settings` has its values of the varied keys."""
 
     settings: ShownSettings
-    scenario: Scenario = field(repr=False)
+    recovery: str | None  # None where a folder of format 1 does not say
     folder: Path | None = None
     outcome: Outcome = field(default_factory=Outcome, repr=False)
 
@@ -55,10 +60,17 @@ class Cell:
         return load(self.folder) if self.folder and self.summary else self.outcome.result
 
 
-def make_cells(design: Design) -> list[Cell]:
+@dataclass(eq=False, kw_only=True)
+class PlannedCell(Cell):
+    """A cell that can be run, as one that was read from a folder cannot."""
+
+    scenario: Scenario = field(repr=False)
+
+
+def make_cells(design: Design) -> list[PlannedCell]:
     """The distinct cells of every grid, in order."""
     protocols = _Protocols()
-    cells: dict[frozenset[tuple[str, Shown]], Cell] = {}
+    cells: dict[frozenset[tuple[str, Shown]], PlannedCell] = {}
     for values in _combinations(design):
         given = {key: value.given for key, value in values.items()}
         in_file = [key for key, value in values.items() if value.in_file]
@@ -66,7 +78,10 @@ def make_cells(design: Design) -> list[Cell]:
         table, dropped = protocols.fit(scenario.protocol)
         shown = {key: value.shown for key, value in values.items() if key not in dropped}
         update = {"protocol": table, "engine": _engine(scenario)}
-        cells.setdefault(frozenset(shown.items()), Cell(shown, scenario.model_copy(update=update)))
+        cell = PlannedCell(
+            shown, scenario.links.recovery, scenario=scenario.model_copy(update=update)
+        )
+        cells.setdefault(frozenset(shown.items()), cell)
     protocols.refuse_unused()
     if design.best_by and not any(cell.scenario.target for cell in cells.values()):
         raise InputError(

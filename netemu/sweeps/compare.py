@@ -10,7 +10,7 @@ from typing import NamedTuple, TypeVar
 
 from netemu.sweeps.cells import Cell, ShownSettings
 from netemu.sweeps.costs import COSTS, Cost
-from netemu.sweeps.design import Design
+from netemu.sweeps.design import SEEDS, Comparison
 
 _Item = TypeVar("_Item")
 
@@ -67,7 +67,7 @@ class Group:
 
     def last(self, measure: str) -> Spread | None:
         """The measure's value at the end of the runs that finished."""
-        return _spread(cell.summary[measure] for cell in self.finished)
+        return _spread(cell.summary.get(measure) for cell in self.finished)
 
     def cost(self, cost: Cost) -> Spread | None:
         """What the target took after discovery, if every seed reached it."""
@@ -86,6 +86,11 @@ def tally(cells: Iterable[Cell]) -> str:
     return ", ".join(f"{count:,} {status}" for status, count in counts.most_common())
 
 
+def is_aimed(cells: Iterable[Cell]) -> bool:
+    """Whether any of these runs had a target."""
+    return any(cell.summary.get("target") for cell in cells)
+
+
 def choose_measure(cells: Sequence[Cell]) -> str:
     """The one that the target refers to, or else the most telling one that every run has."""
     summaries = [cell.summary for cell in cells if cell.status == "finished"]
@@ -95,28 +100,28 @@ def choose_measure(cells: Sequence[Cell]) -> str:
     return next(shared, "grad_norm")
 
 
-def compare(design: Design, cells: Sequence[Cell], measure: str) -> list[list[Group]]:
+def compare(comparison: Comparison, cells: Sequence[Cell], measure: str) -> list[list[Group]]:
     """The groups of each panel: only the best over `best_of`, and the first to the target first."""
     groups = [
-        Group(_without(same[0].settings, ["seed"]), same)
-        for same in _gather(cells, lambda c: frozenset(_without(c.settings, ["seed"]).items()))
+        Group(_without(same[0].settings, SEEDS), same)
+        for same in _gather(cells, lambda c: frozenset(_without(c.settings, SEEDS).items()))
     ]
-    rivals = _gather(groups, lambda g: frozenset(_without(g.settings, design.best_of).items()))
-    chosen = [_best(same, design, measure) for same in rivals]
+    rivals = _gather(groups, lambda g: frozenset(_without(g.settings, comparison.best_of).items()))
+    chosen = [_best(same, comparison, measure) for same in rivals]
     for place, group in enumerate(chosen):
         group.place = place
-    panels = _gather(chosen, lambda g: tuple(g.settings.get(key) for key in design.panels))
+    panels = _gather(chosen, lambda g: tuple(g.settings.get(key) for key in comparison.panels))
     for panel in panels:
         _rank(panel)
         if any(group.ranks for group in panel):
-            panel.sort(key=lambda g: _order(g, design.cost, measure))
+            panel.sort(key=lambda g: _order(g, comparison.cost, measure))
     return panels
 
 
-def _best(rivals: list[Group], design: Design, measure: str) -> Group:
-    best = min(rivals, key=lambda group: _badness(group, design.cost, measure))
+def _best(rivals: list[Group], comparison: Comparison, measure: str) -> Group:
+    best = min(rivals, key=lambda group: _badness(group, comparison.cost, measure))
     if best.finished:
-        best.edges = [key for key in design.best_of if _is_at_edge(best, rivals, key)]
+        best.edges = [key for key in comparison.best_of if _is_at_edge(best, rivals, key)]
     return best
 
 

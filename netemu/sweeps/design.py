@@ -15,20 +15,19 @@ from netemu.sweeps.costs import COSTS, Cost
 
 Grid = dict[str, list[Value]]
 KeyNames = str | Sequence[str] | None
+SEEDS = ("seed", "topology.seed", "problem.seed")  # cells that differ only in these make one row
 _OPTIONS = ("best_of", "best_by", "panels", "measure")
 
 
 @dataclass(frozen=True)
-class Design:
-    """The cells are those of all the `grids`, one for each case.
+class Comparison:
+    """How a sweep's cells make its table.
 
-    settings: what is fixed for every cell.
-    best_of, panels: keys that vary. `best_by` and `measure` are None unless they were asked for.
+    keys: those that vary, with those of `best_of` last.
+    best_of, panels: some of the keys. `best_by` and `measure` are None unless they were asked for.
     """
 
-    source: Source
-    settings: dict[str, Any]
-    grids: list[Grid]
+    keys: list[str]
     best_of: list[str]
     best_by: Cost | None
     panels: list[str]
@@ -39,10 +38,14 @@ class Design:
         """The cost that chooses among `best_of`, and that orders the table."""
         return self.best_by or COSTS["iterations"]
 
-    @property
-    def keys(self) -> list[str]:
-        """The keys that vary, with those of `best_of` last."""
-        return sorted(_keys(self.grids), key=lambda key: key in self.best_of)
+
+@dataclass(frozen=True)
+class Design(Comparison):
+    """The cells are those of all the `grids`, one for each case. `settings` are fixed for all."""
+
+    source: Source
+    settings: dict[str, Any]
+    grids: list[Grid]
 
 
 def make_design(
@@ -65,11 +68,12 @@ def make_design(
     keys = _keys(grids)
     best = _varied("best_of", options["best_of"] or [], keys, fixed)
     rest = [key for key in keys if key not in best]
-    apart = _default_panels(rest) if options["panels"] is None else options["panels"]
+    apart = default_panels(rest) if options["panels"] is None else options["panels"]
     return Design(
         source=source,
         settings=fixed,
         grids=grids,
+        keys=sorted(keys, key=lambda key: key in best),
         best_of=best,
         best_by=_best_by(options["best_by"]),
         panels=_varied("panels", apart, rest, fixed),
@@ -123,7 +127,7 @@ def _varied(option: str, names: Any, keys: list[str], fixed: Collection[str]) ->
     named = [full_key(name.strip()) for entry in listed for name in str(entry).split(",")]
     chosen = [key for key in named if key not in fixed]
     for key in chosen:
-        if key == "seed":
+        if key in SEEDS:
             raise InputError(f"{option} cannot name the seed, over which the spread is taken")
         if key not in keys:
             others = ", ".join(keys) or "nothing else"
@@ -131,11 +135,11 @@ def _varied(option: str, names: Any, keys: list[str], fixed: Collection[str]) ->
     return chosen
 
 
-def _default_panels(keys: list[str]) -> list[str]:
+def default_panels(keys: list[str]) -> list[str]:
     """Protocols are compared with each other under the same conditions."""
     if "protocol.name" not in keys:
         return []
-    spared = ("seed", "iterations", "duration")
+    spared = (*SEEDS, "iterations", "duration")
     return [key for key in keys if not key.startswith("protocol.") and key not in spared]
 
 

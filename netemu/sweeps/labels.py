@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from pathlib import PurePath
 
 from netemu.scenario.settings import MAIN_KEYS
@@ -10,12 +10,18 @@ from netemu.sweeps.axes import Shown
 from netemu.sweeps.cells import ShownSettings
 
 _PATH = re.compile(r"^[./~]|/[^/]*\.[A-Za-z][^/]*$")  # and not a rate such as 1Mbit/s
-_MAIN = {f"{table}.{key}": table for table, key in MAIN_KEYS.items()}
+MAIN = {f"{table}.{key}": table for table, key in MAIN_KEYS.items()}
+_MEASURE_FORMATS = {"test_accuracy": "{:.2%}", "objective": "{:.5g}"}
+
+
+def measure_format(measure: str) -> Callable[[float], str]:
+    """How a table writes this measure."""
+    return _MEASURE_FORMATS.get(measure, "{:.2g}").format
 
 
 def short_key(key: str) -> str:
     """As its flag is spelt: "protocol" for protocol.name, and "loss" for links.loss."""
-    return _MAIN.get(key) or key.rpartition(".")[2]
+    return MAIN.get(key) or key.rpartition(".")[2]
 
 
 def short_value(value: Shown | None) -> str:
@@ -39,7 +45,7 @@ def label(settings: Mapping[str, Shown], keys: Iterable[str]) -> str:
     """Such as "dsgt, step 0.1"."""
     return ", ".join(
         short_value(settings[key])
-        if key in _MAIN
+        if key in MAIN
         else f"{short_key(key)} {short_value(settings[key])}"
         for key in keys
         if key in settings

@@ -4,54 +4,69 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from netemu.report.figures import Picture, one_line
+from netemu.report.look import Look
 from netemu.report.plots import add_legend, draw_curves
 from netemu.result import Result
 from netemu.sweeps.compare import Group
-from netemu.sweeps.design import Design
-from netemu.sweeps.labels import label, shortened
+from netemu.sweeps.design import Comparison
+from netemu.sweeps.naming import Labels, Names
 
 _MOST_PANELS, _MOST_CURVES = 12, 32
+_LONGEST_NAME = 40  # characters
 _ACROSS = 4  # panels in a row
 _WIDTH, _HEIGHT, _LINE = 3.5, 2.9, 0.2  # inches: of one pair of axes, and of a line of the legend
 
 
 def draw(
-    design: Design, panels: Sequence[list[Group]], measure: str, against: Sequence[str] | None
+    comparison: Comparison,
+    panels: Sequence[list[Group]],
+    measure: str,
+    against: Sequence[str] | None,
+    labels: Labels | None,
+    look: Look,
 ) -> Figure:
     """`measure` against each column in `against`. A lone panel has room for time and bytes too."""
     shown = [sorted(p[:_MOST_CURVES], key=lambda g: g.place) for p in panels[:_MOST_PANELS]]
     lone = len(shown) == 1
-    names = against or ("iteration", "exchanges", *(("time", "bytes") if lone else ()))
-    inner = 2 if lone and len(names) % 2 == 0 else 1
+    columns = against or ("iteration", "exchanges", *(("time", "bytes") if lone else ()))
+    inner = 2 if lone and len(columns) % 2 == 0 else 1
     across = min(len(shown), _ACROSS)
     down = math.ceil(len(shown) / across)
-    height = _HEIGHT * len(names) / inner + _LINE * (2 + max(map(len, shown)) / inner)
+    height = _HEIGHT * len(columns) / inner + _LINE * (2 + max(map(len, shown)) / inner)
     size = max(_WIDTH * inner * across, 2 * _WIDTH), height * down + 0.4
-    figure = Picture(figsize=size, dpi=100, layout="constrained")
-    rows = iter(shortened([group.settings for panel in shown for group in panel]))
+    figure = Picture(figsize=look.inches(size), dpi=100, layout="constrained")
+    in_order = sorted((group for panel in panels for group in panel), key=lambda g: g.place)
+    rows = [group.settings for group in in_order]
+    names = Names(rows, labels, lambda name: look.plain(one_line(name, _LONGEST_NAME)), look.own)
+    ylabel = names.text(measure.replace("_", " "), measure) if look.ylabel is None else look.ylabel
     places = figure.subfigures(down, across, squeeze=False).flat
     for place, panel in zip(places, shown, strict=False):
-        settings = [next(rows) for _ in panel]
-        _draw_panel(place, panel, measure, names, inner)
-        add_legend(place, _labels(design, panel, settings), inner)
-        if design.panels:
-            title = one_line(label(settings[0], design.panels), 44)
-            place.suptitle(title, size=10, weight="bold", parse_math=False)
-    figure.suptitle(_title(panels, shown), size=9, parse_math=False)
+        for axes in _draw_panel(place, panel, measure, columns, inner):
+            look.write(axes.yaxis.label, ylabel or "")
+        add_legend(place, _labels(comparison, panel, names), inner, math=look.math)
+        if comparison.panels:
+            title = names.label(panel[0].settings, comparison.panels)
+            place.suptitle(title, size=10, weight="bold", parse_math=look.math)
+    names.refuse_unused(rows)
+    if look.title != "":
+        look.write(figure.suptitle(_title(panels, shown), size=9, parse_math=False), look.title)
     return figure
 
 
 def _draw_panel(
     place: Any, panel: list[Group], measure: str, names: Sequence[str], across: int
-) -> None:
+) -> list[Axes]:
+    """Return the axes on the left, which are to name the measure."""
     runs = {str(group.place): _runs(group) for group in panel}
     grid = place.subplots(len(names) // across, across, sharey=True, squeeze=False)
-    for number, (axes, name) in enumerate(zip(grid.flat, names, strict=True)):
+    for axes, name in zip(grid.flat, names, strict=True):
         draw_curves(axes, runs, measure, name)
-        axes.set_ylabel("" if number % across else measure.replace("_", " "))
+        axes.set_ylabel("")
+    return list(grid[:, 0])
 
 
 def _runs(group: Group) -> list[Result]:
@@ -59,12 +74,13 @@ def _runs(group: Group) -> list[Result]:
     return [result for cell in group.finished or group.cells if (result := cell.result)]
 
 
-def _labels(design: Design, panel: list[Group], rows: list[Any]) -> list[str]:
+def _labels(comparison: Comparison, panel: list[Group], names: Names) -> list[str]:
     """The length of a run shows in its curve, so it is named only where nothing else differs."""
-    keys = [key for key in design.keys if key not in design.panels]
-    labels = [label(row, [k for k in keys if k not in ("iterations", "duration")]) for row in rows]
+    keys = [key for key in comparison.keys if key not in comparison.panels]
+    without_length = [key for key in keys if key not in ("iterations", "duration")]
+    labels = [names.label(group.settings, without_length) for group in panel]
     if len(set(labels)) < len(labels):
-        labels = [label(row, keys) for row in rows]
+        labels = [names.label(group.settings, keys) for group in panel]
     return [
         (text or "all seeds") + ("" if group.status == "finished" else f" ({group.status})")
         for text, group in zip(labels, panel, strict=True)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 from netemu.engines.child import wait_for_any
 from netemu.errors import InputError
-from netemu.sweeps.cells import Cell, Outcome
+from netemu.sweeps.cells import Outcome, PlannedCell
 from netemu.sweeps.worker import Worker
 from netemu.threads import usable_cores
 
@@ -14,7 +14,7 @@ _POLL = 0.1  # seconds between looks at whether to stop
 _GRACE = 60.0  # seconds that a stopped cell has to hear its agents out and write its folder
 
 
-def count_jobs(asked: int | None, cells: Sequence[Cell]) -> int:
+def count_jobs(asked: int | None, cells: Sequence[PlannedCell]) -> int:
     """One a core, but one in all where a single cell has a process for each agent."""
     if asked is not None and (not isinstance(asked, int) or asked < 1):
         raise InputError(f"jobs is the number of cells to run at a time, from 1 up, not {asked!r}")
@@ -30,17 +30,17 @@ class Pool:
         self.stopping = False
         self._jobs = jobs
         self._workers: list[Worker] = []
-        self._busy: dict[Worker, Cell] = {}
+        self._busy: dict[Worker, PlannedCell] = {}
 
     def stop(self) -> None:
         """Ask `run` to begin no more cells, and to interrupt those in hand."""
         self.stopping = True
 
-    def run(self, cells: Sequence[Cell], ended: Callable[[Cell], None]) -> None:
+    def run(self, cells: Sequence[PlannedCell], ended: Callable[[PlannedCell], None]) -> None:
         """Give each cell its outcome, and tell `ended` of it."""
         waiting = deque(cells)
         try:
-            for _ in range(self._jobs):
+            for _ in range(min(self._jobs, len(cells))):
                 self._workers.append(Worker())
             while (waiting or self._busy) and not self.stopping:
                 self._hand_out(waiting)
@@ -56,7 +56,7 @@ class Pool:
             for worker in self._workers:
                 worker.close()
 
-    def _hand_out(self, waiting: deque[Cell]) -> None:
+    def _hand_out(self, waiting: deque[PlannedCell]) -> None:
         for place, worker in enumerate(self._workers):
             if waiting and worker not in self._busy:
                 if not worker.alive:
@@ -66,7 +66,7 @@ class Pool:
                 cell.outcome = Outcome("interrupted")  # until its worker says otherwise
                 worker.begin(cell)
 
-    def _collect(self, ended: Callable[[Cell], None]) -> None:
+    def _collect(self, ended: Callable[[PlannedCell], None]) -> None:
         wait_for_any([worker.pipe for worker in self._busy], _POLL)
         for worker in list(self._busy):
             outcome = worker.outcome()

@@ -9,7 +9,9 @@ from pathlib import Path
 from netemu.errors import InputError
 from netemu.report.runs import Groups, name_runs
 from netemu.result import load
+from netemu.runfolder.layout import SWEEP_INDEX
 from netemu.runfolder.record import RunRecord
+from netemu.sweeps.design import SEEDS
 from netemu.sweeps.labels import label, shortened
 
 
@@ -22,7 +24,7 @@ def read_folders(folders: Sequence[Path]) -> tuple[Groups, str, list[str]]:
 
 
 def _is_sweep(folder: Path) -> bool:
-    return (folder / "cells.csv").is_file()
+    return (folder / SWEEP_INDEX).is_file()
 
 
 def _runs_in(folder: Path) -> Sequence[RunRecord]:
@@ -38,7 +40,7 @@ def _sweep(folder: Path) -> tuple[Groups, str, list[str]]:
     if not ran:
         raise InputError(f"the sweep in {folder} holds no run")
     varied = takewhile(lambda column: column != "status", ran[0])
-    keys = [key for key in varied if key != "seed"]
+    keys = [key for key in varied if key not in SEEDS]
     settings = shortened([{key: cell[key] for key in keys if cell[key]} for cell in ran])
     groups: dict[str, list[RunRecord]] = defaultdict(list)
     for cell, own in zip(ran, settings, strict=True):
@@ -50,7 +52,7 @@ def _sweep(folder: Path) -> tuple[Groups, str, list[str]]:
 
 def _cells(folder: Path) -> list[dict[str, str]]:
     try:
-        with (folder / "cells.csv").open(newline="", encoding="utf-8-sig") as file:
+        with (folder / SWEEP_INDEX).open(newline="", encoding="utf-8-sig") as file:
             return list(csv.DictReader(file))
     except (OSError, ValueError, csv.Error) as error:
         raise InputError(f"cannot read the sweep in {folder}: {error}") from None

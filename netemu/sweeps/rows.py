@@ -7,6 +7,7 @@ from netemu.runfolder.tables import TableRow
 from netemu.sweeps.cells import Cell
 from netemu.sweeps.compare import Group, Spread
 from netemu.sweeps.costs import COSTS, DISCOVERY_COSTS
+from netemu.sweeps.design import SEEDS
 
 
 def cell_row(cell: Cell, keys: Sequence[str]) -> TableRow:
@@ -15,7 +16,9 @@ def cell_row(cell: Cell, keys: Sequence[str]) -> TableRow:
     return {
         **{key: cell.settings.get(key) for key in keys},
         "status": cell.status,
-        **{name: summary.get(name) for name in ("verdict", "recovery", "step", *NAMES)},
+        "verdict": summary.get("verdict"),
+        "recovery": cell.recovery,
+        **{name: summary.get(name) for name in ("step", *NAMES)},
         "iterations_run": summary.get("iterations"),
         **{name: summary.get(name) for name in ("emulated_seconds", "bytes", "wall_seconds")},
         **{f"target_{cost.key}": cost.of_target(summary) for cost in COSTS.values()},
@@ -28,8 +31,8 @@ def cell_row(cell: Cell, keys: Sequence[str]) -> TableRow:
 def group_row(group: Group, keys: Sequence[str], measure: str, *, aimed: bool) -> TableRow:
     """A row of table.csv. It has costs and ranks if the sweep is `aimed` at a target."""
     row = {
-        **{key: group.settings.get(key) for key in keys if key != "seed"},
-        "recovery": group.cells[0].scenario.links.recovery,
+        **{key: group.settings.get(key) for key in keys if key not in SEEDS},
+        "recovery": group.cells[0].recovery,
         "status": group.status,
         "seeds": len(group.cells),
         **_spread_columns(measure, group.last(measure)),

@@ -1,7 +1,7 @@
 """Running a sweep, with a true status however it ends."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, nullcontext
 from pathlib import Path
 
 from netemu.engines.signals import stop_on_signals
@@ -15,23 +15,38 @@ from netemu.sweeps.result import Sweep
 
 
 def execute_sweep(
-    design: Design, out: Path | None, *, keep: bool = False, jobs: int | None, progress: bool
+    design: Design,
+    out: Path | None,
+    *,
+    keep: bool = False,
+    resume: bool = False,
+    jobs: int | None,
+    progress: bool,
 ) -> Sweep:
-    """Write the sweep to `out`, or with `keep` to a new folder in runs/. Raise only InputError."""
+    """Write the sweep to `out`, or with `keep` to a new folder in runs/. Raise only InputError.
+
+    With `resume`, the cells that have already come to their end in `out` are not run again.
+    """
+    if resume and out is None:
+        raise InputError("to resume a sweep, name its folder with --out")
     cells = make_cells(design)
     pool = Pool(count_jobs(jobs, cells))
-    folder = SweepFolder(out, cells, design.keys) if out or keep else None
-    with stop_on_signals(pool.stop):
+    folder = SweepFolder(out, cells, design.keys, resume=resume) if out or keep else None
+    path = folder.path if folder else None
+    with closing(folder) if folder else nullcontext(), stop_on_signals(pool.stop):
         try:
-            with _recording(folder, len(cells), progress) as ended:
-                pool.run(cells, ended)
+            if folder:
+                folder.begin(Sweep(design, list(cells), path, interrupted=False, running=True))
+            waiting = [cell for cell in cells if cell.status == "skipped"]
+            with _recording(folder, len(cells) - len(waiting), len(cells), progress) as ended:
+                pool.run(waiting, ended)
             if all(cell.status == "refused" for cell in cells):
                 raise InputError(f"every cell was refused: {cells[0].outcome.reason}")
         except InputError:
             if folder:
                 folder.abandon()
             raise
-        sweep = Sweep(design, cells, folder.path if folder else None, pool.stopping)
+        sweep = Sweep(design, list(cells), path, pool.stopping)
         if folder:
             folder.write(sweep)
     return sweep
@@ -39,10 +54,8 @@ def execute_sweep(
 
 @contextmanager
 def _recording(
-    folder: SweepFolder | None, total: int, progress: bool
+    folder: SweepFolder | None, done: int, total: int, progress: bool
 ) -> Iterator[Callable[[Cell], None]]:
-    done = 0
-
     def ended(cell: Cell) -> None:
         nonlocal done
         done += 1

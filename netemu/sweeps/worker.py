@@ -9,7 +9,7 @@ import cloudpickle
 from netemu.engines.child import Child, Pipe, die_with, wait_for_any
 from netemu.errors import InputError
 from netemu.runner import execute
-from netemu.sweeps.cells import Cell, Outcome
+from netemu.sweeps.cells import Outcome, PlannedCell
 
 _IDLE = 1.0  # seconds that a worker sleeps at a time; a message or a signal wakes it
 
@@ -27,7 +27,7 @@ class Worker:
         """Whether it can take another cell."""
         return not self.pipe.closed and self._child.exit_cause() is None
 
-    def begin(self, cell: Cell) -> None:
+    def begin(self, cell: PlannedCell) -> None:
         """Hand it a cell. Raise InputError if the user's code in it cannot be pickled."""
         try:
             task = cloudpickle.dumps(cell)
@@ -71,7 +71,7 @@ def main(pipe: Pipe, launcher: str) -> None:
 
 def _run(task: bytes) -> Outcome:
     try:
-        cell: Cell = cloudpickle.loads(task)
+        cell: PlannedCell = cloudpickle.loads(task)
         result = execute(cell.scenario, cell.folder)
     except KeyboardInterrupt:  # while it was being planned
         return Outcome("interrupted")
@@ -79,5 +79,4 @@ def _run(task: bytes) -> Outcome:
         return Outcome("refused", " ".join(str(error).split()))
     except Exception as error:
         return Outcome("failed", f"{type(error).__name__}: {error}")
-    summary = result.summary
-    return Outcome(summary["status"], summary["reason"], summary, None if cell.folder else result)
+    return Outcome.of(result.summary, None if cell.folder else result)

@@ -115,7 +115,7 @@ def test_loading_imports_no_planner_and_no_engine(folder):
     code = "import sys, netemu; netemu.load(sys.argv[1]); print(*sys.modules)"
     loaded = python(code, folder).stdout.split()
     own = {name.split(".")[1] for name in loaded if name.startswith("netemu.")}
-    assert own == {"errors", "metrics", "paths", "result", "runfolder", "vectors"}
+    assert own == {"errors", "loading", "metrics", "paths", "result", "runfolder", "vectors"}
     assert not {"pandas", "pydantic", "scipy", "zmq"} & set(loaded)
 
 

@@ -18,13 +18,41 @@ _TIME = {
     "us": MICROSECOND,
     "ns": 1,
 }
-_TIME_SPELLINGS = _TIME | {"µs": MICROSECOND, "μs": MICROSECOND, "sec": SECOND, "m": 60 * SECOND}
+_TIME_WORDS = {
+    "h": "hr hour",
+    "min": "min minute",
+    "s": "sec second",
+    "ms": "msec milli millisec millisecond",
+    "us": "usec µsec μsec micro microsec microsecond",
+    "ns": "nsec nano nanosec nanosecond",
+}
+TIME_UNITS = (
+    _TIME
+    | {"µs": MICROSECOND, "μs": MICROSECOND, "m": _TIME["min"]}
+    | {
+        word + plural: _TIME[unit]
+        for unit, words in _TIME_WORDS.items()
+        for word in words.split()
+        for plural in ("", "s")
+    }
+)
+"""Nanoseconds in each spelling of a unit of time, among them tc's and Shadow's."""
+
 _LONGEST = 10 * 365 * 24 * 3600 * SECOND  # sums of a few such times stay below NEVER
-_PREFIXES = {"": 1, "k": 1e3, "m": 1e6, "g": 1e9, "ki": 2**10, "mi": 2**20, "gi": 2**30}
+_PREFIXES = {"": 1, "k": 1e3, "m": 1e6, "g": 1e9, "t": 1e12}
+_PREFIXES |= {"ki": 2**10, "mi": 2**20, "gi": 2**30, "ti": 2**40}
+_PREFIXES |= {"kilo": 1e3, "mega": 1e6, "giga": 1e9, "tera": 1e12}
+_PREFIXES |= {"kibi": 2**10, "mebi": 2**20, "gibi": 2**30, "tebi": 2**40}
+_PREFIX = f"(?i:{'|'.join(_PREFIXES)})"
+_BITS = "(?i:bits?(?:/s(?:ec)?|ps)?)|bps|b/s"
+_BYTES = "(?i:bytes?/s(?:ec)?)|B/s|Bps"
+RATE_UNITS = f"{_PREFIX}(?:{_BITS}|{_BYTES})"
+"""A pattern for the units of a rate."""
+
 _QUANTITY = re.compile(
     r"\s*(?P<number>[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?)\s*(?P<unit>\S*)\s*"
 )
-_RATE_UNIT = re.compile(r"(?P<prefix>(?i:[kmg]i?)?)(?:(?i:bit(?:/s)?)|bps|b/s|(?P<bytes>B/s|Bps))")
+_RATE_UNIT = re.compile(f"(?P<prefix>{_PREFIX})(?:{_BITS}|(?P<bytes>{_BYTES}))")
 
 
 def _split(value: object, example: str) -> tuple[Decimal, str]:
@@ -44,9 +72,9 @@ def parse_duration(value: object) -> int:
     number, unit = _split(value, '"50ms"')
     if not unit and number == 0:
         return 0
-    if unit.lower() not in _TIME_SPELLINGS:
+    if unit.lower() not in TIME_UNITS:
         raise ValueError(f'{value} needs a unit of time ({", ".join(_TIME)}), as in "{number:g}ms"')
-    nanoseconds = number * _TIME_SPELLINGS[unit.lower()]
+    nanoseconds = number * TIME_UNITS[unit.lower()]
     if nanoseconds > _LONGEST:
         raise ValueError(f"{value} is past the limit of ten years")
     return round(nanoseconds)

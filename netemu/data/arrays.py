@@ -49,6 +49,7 @@ def _real(name: str, x: Any) -> Rows:
 
 
 def label_array(name: str, y: Any, rows: int) -> Labels:
+    """One label a row: numbers if all of them are, and otherwise text."""
     labels = np.asarray(y)
     if labels.shape not in ((rows,), (rows, 1)):
         raise InputError(

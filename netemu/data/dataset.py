@@ -44,6 +44,7 @@ class Dataset:
 
     @property
     def training_rows(self) -> int:
+        """The number of rows before the test rows."""
         return int(self.features.shape[0]) - self.held_out
 
 
@@ -94,6 +95,7 @@ def joined(name: str, blocks: Sequence[Dataset]) -> Dataset:
 
 
 def with_test(data: Dataset, test: Dataset) -> Dataset:
+    """The data with `test` as its held-out rows."""
     if data.held_out:
         raise InputError(f"{data.name} has test rows of its own; leave out problem.test")
     if data.labels is not None and test.labels is None:

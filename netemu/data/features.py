@@ -6,11 +6,13 @@ import numpy as np
 
 from netemu.data.dataset import Dataset, Rows, check_size
 
-_DENSE_SHARE = 0.1
-_SMALL_COLUMNS, _SMALL_VALUES = 1000, 2**25
+_DENSE_SHARE = 0.1  # of values that are set, from which dense products are the faster
+_SMALL_COLUMNS, _SMALL_VALUES = 1000, 2**25  # so little that sparing the agents SciPy pays more
+_ROUNDING = 1e-12  # of a mean square: a smaller variance is the rounding of a constant column
 
 
 def prepared(data: Dataset, dtype: Any, *, standardize: bool, intercept: bool) -> Rows:
+    """The features in `dtype`. Standardising goes by the training rows alone."""
     features = data.features
     rows, columns = features.shape
     if not isinstance(features, np.ndarray):
@@ -29,6 +31,7 @@ def prepared(data: Dataset, dtype: Any, *, standardize: bool, intercept: bool) -
 
 
 def dense(name: str, features: Rows) -> Rows:
+    """The features as an array, unless that would pass the limit."""
     if isinstance(features, np.ndarray):
         return features
     check_size(name, *features.shape)
@@ -44,7 +47,7 @@ def _sparse(data: Dataset, standardize: bool, intercept: bool) -> Rows:
         training = features[: data.training_rows]
         squares = training.power(2).mean(axis=0)
         variance = squares - training.mean(axis=0) ** 2
-        spread = np.sqrt(np.where(variance > 1e-12 * squares, variance, 1))
+        spread = np.sqrt(np.where(variance > _ROUNDING * squares, variance, 1))
         features = features @ sparse.diags_array(1 / spread)
     if intercept:
         features = sparse.hstack([features, sparse.csr_array(np.ones((features.shape[0], 1)))])

@@ -9,6 +9,9 @@ from netemu.data.dataset import Dataset, Labels
 from netemu.errors import InputError
 from netemu.vectors import Indices, Vector
 
+_MOST_FRACTIONAL_CLASSES = 20  # such as ratings in half stars; more are measurements
+_LISTED = 5  # labels in a message
+
 
 def targets(data: Dataset) -> Vector:
     """Labels as numbers to be predicted."""
@@ -25,6 +28,7 @@ def targets(data: Dataset) -> Vector:
 def signs(data: Dataset, classes: Sequence[object] | None, positive: object) -> Vector:
     """+1 for `positive`, or else for the second of two classes, and −1 for the rest."""
     labels = _labels(data)
+    _refuse_unseen(data, labels, classes)
     if positive is not None:
         chosen = labels == _like(labels, positive)
         if not chosen.any() and _like(labels, positive) not in _given(labels, classes):
@@ -43,6 +47,7 @@ def signs(data: Dataset, classes: Sequence[object] | None, positive: object) -> 
 def class_indices(data: Dataset, classes: Sequence[object] | None) -> tuple[Indices, int]:
     """Each label's position among `classes`, or else among the sorted labels, and their number."""
     labels = _labels(data)
+    _refuse_unseen(data, labels, classes)
     found, first_rows, indices = np.unique(labels, return_index=True, return_inverse=True)
     if classes is None:
         _check_classes(data, found)
@@ -56,13 +61,29 @@ def class_indices(data: Dataset, classes: Sequence[object] | None) -> tuple[Indi
     return np.array([known.index(label) for label in found])[indices], len(known)
 
 
+def _refuse_unseen(data: Dataset, labels: Labels, classes: Sequence[object] | None) -> None:
+    """No model can predict a label that it was never shown, so such a one is a misspelling."""
+    if not data.held_out:
+        return
+    training, test = np.unique(labels[: data.training_rows]), labels[data.training_rows :]
+    known = {*training.tolist(), *_given(labels, classes)}
+    unseen = np.array([label for label in np.unique(test).tolist() if label not in known])
+    if len(unseen):
+        row = data.training_rows + int(np.argmax(np.isin(test, unseen)))
+        raise InputError(
+            f"{data.place(row)}: the test label(s) {_listed(unseen)} occur in no training row, "
+            f"which have {_listed(training)}; spell them alike, or list every class in "
+            "problem.classes"
+        )
+
+
 def _check_classes(data: Dataset, found: Labels) -> None:
     if len(found) == 1:
         raise InputError(
             f"every label of {data.name} is {_shown(found[0])}; choose another column with "
             "problem.label, or list all the labels in problem.classes"
         )
-    if len(found) > 20 and found.dtype.kind == "f" and (found % 1).any():
+    if len(found) > _MOST_FRACTIONAL_CLASSES and found.dtype.kind == "f" and (found % 1).any():
         raise InputError(
             f"the labels of {data.name} ({_listed(found)}) are measurements, not classes; "
             "choose another column with problem.label, or use the problem least-squares"
@@ -108,5 +129,5 @@ def _shown(label: object) -> str:
 
 
 def _listed(found: Labels) -> str:
-    more = f" and {len(found) - 5:,} more" if len(found) > 5 else ""
-    return ", ".join(map(_shown, found[:5])) + more
+    more = f" and {len(found) - _LISTED:,} more" if len(found) > _LISTED else ""
+    return ", ".join(map(_shown, found[:_LISTED])) + more

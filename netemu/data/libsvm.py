@@ -3,7 +3,7 @@
 import io
 import re
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,26 +14,35 @@ from netemu.errors import InputError
 _ROW = re.compile(
     r"^[ \t]*[-+.\d][^\s:#;]*(?:[ \t]+(?:qid|\d+):[-+.\deE]+)+[ \t]*(?:#.*)?$", re.MULTILINE
 )
+_HEAD_CHARACTERS = 2**16  # enough to get past comments, and rows with no feature
+
+
+class NamedText(NamedTuple):
+    """A file's name and its content."""
+
+    name: str
+    text: str
 
 
 def is_libsvm(text: str) -> bool:
-    return bool(_ROW.search(text, 0, text.find("\n", 2**16) + 1 or len(text)))
+    """Whether a line near the start is a label and index:value pairs."""
+    return bool(_ROW.search(text, 0, text.find("\n", _HEAD_CHARACTERS) + 1 or len(text)))
 
 
-def read_libsvm(texts: Sequence[tuple[str, str]], reading: Reading) -> list[Dataset]:
-    """One block for each (name, text), all of one width. Indices start at 1 unless a 0 appears."""
+def read_libsvm(texts: Sequence[NamedText], reading: Reading) -> list[Dataset]:
+    """One block for each text, all of one width. Indices start at 1 unless a 0 appears."""
     from scipy import sparse
 
     parsed = [_parse(name, text) for name, text in texts]
     first = 0 if any((features.indices == 0).any() for features, _ in parsed) else 1
     if reading.partial and (first == 0 or reading.dimension is None):
         raise InputError(
-            f"{texts[0][0]} cannot show which columns the other agents have; "
+            f"{texts[0].name} cannot show which columns the other agents have; "
             "number its columns from 1, and set problem.dimension"
         )
     width = max(features.shape[1] for features, _ in parsed) - first
     if width > (reading.dimension or width):
-        raise InputError(f"{texts[0][0]} has {width:,} columns; raise problem.dimension to that")
+        raise InputError(f"{texts[0].name} has {width:,} columns; raise problem.dimension to that")
     width = reading.dimension or width
     blocks = []
     for (name, text), (features, labels) in zip(texts, parsed, strict=True):

@@ -6,20 +6,29 @@ from collections.abc import Sequence
 from dataclasses import replace
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from netemu import limits
 from netemu.data import NAMED, named
 from netemu.data.arrays import from_arrays, label_array
 from netemu.data.dataset import Dataset, Reading, joined, with_test
 from netemu.data.idx import holds_idx, read_idx_folder
-from netemu.data.libsvm import is_libsvm, read_libsvm
+from netemu.data.libsvm import NamedText, is_libsvm, read_libsvm
+from netemu.data.matrices import read_matrices
 from netemu.data.npz import read_npz
 from netemu.errors import InputError
+from netemu.tables.arrays import ARRAY_FILES
 from netemu.tables.files import SPREADSHEETS, STORED_TABLES, format_suffix, read_text
 from netemu.tables.table import Table, from_frame
 
-Part = tuple[str, Any]  # a name, and a path, a data frame, a matrix or the pair (X, y)
+_NEAR_FILES, _NEAR_NAME = 1000, 0.75  # files to compare a missing name with, and how like it
+
+
+class Part(NamedTuple):
+    """A name, and a path, a data frame, a matrix or the pair (X, y)."""
+
+    name: str
+    source: Any
 
 
 def load(source: Any, reading: Reading, agents: Sequence[str] = (), test: Any = None) -> Dataset:
@@ -48,16 +57,16 @@ def comes_in_parts(source: Any) -> bool:
 def _parts(source: Any, name: str, agents: Sequence[str]) -> list[Part]:
     if comes_in_parts(source):
         if _is_path(source):
-            return [(file.name, file) for file in _files(Path(source), agents)]
-        return [(f"{name}[{k}]", part) for k, part in enumerate(source)]
+            return [Part(file.name, file) for file in _files(Path(source), agents)]
+        return [Part(f"{name}[{k}]", part) for k, part in enumerate(source)]
     if _is_path(source):
-        return [(Path(source).name, _existing(Path(source)))]
+        return [Part(Path(source).name, _existing(Path(source)))]
     if not isinstance(source, str):
-        return [(name, source)]
+        return [Part(name, source)]
     if source in named.BUNDLED:
-        return [(source, named.bundled(source))]
+        return [Part(source, named.bundled(source))]
     if source in named.PUBLISHED:
-        return [(source, named.cached(source, lambda path: load(path, Reading())))]
+        return [Part(source, named.cached(source, lambda path: load(path, Reading())))]
     raise InputError(f"{source} cannot be the {name} here; give a file")
 
 
@@ -84,7 +93,9 @@ def _is_pair(value: Any) -> bool:
 def _existing(path: Path) -> Path:
     if not path.exists():
         beside = [file.name for file in path.parent.iterdir()] if path.parent.is_dir() else []
-        nearest = get_close_matches(path.name, [*NAMED, *beside[:1000]], n=1, cutoff=0.75)
+        nearest = get_close_matches(
+            path.name, [*NAMED, *beside[:_NEAR_FILES]], n=1, cutoff=_NEAR_NAME
+        )
         advice = f"did you mean {nearest[0]}?" if nearest else f"names are {', '.join(NAMED)}"
         raise InputError(f"there is no data file or folder {path}; {advice}")
     return path
@@ -108,7 +119,7 @@ def _files(folder: Path, agents: Sequence[str]) -> list[Path]:
 def _blocks(parts: list[Part], reading: Reading) -> list[Dataset]:
     """One block a part. LIBSVM files are read together, as are tables, to share their columns."""
     blocks: dict[int, Dataset] = {}
-    texts: dict[int, tuple[str, str]] = {}
+    texts: dict[int, NamedText] = {}
     frames: dict[int, Table] = {}
     for k, (name, part) in enumerate(parts):
         if _is_frame(part):
@@ -123,10 +134,16 @@ def _blocks(parts: list[Part], reading: Reading) -> list[Dataset]:
             blocks[k] = replace(read_idx_folder(part), name=name)
         elif part.suffix.lower() == ".npz":
             blocks[k] = read_npz(part, reading)
+        elif format_suffix(part) in ARRAY_FILES:
+            content = read_matrices(part, reading)
+            if isinstance(content, Table):
+                frames[k] = content
+            else:
+                blocks[k] = content
         elif format_suffix(part) in (*SPREADSHEETS, *STORED_TABLES):
             frames[k] = _table(name, part, None, reading)
         elif is_libsvm(text := read_text(part, limits.DATA_FILE_BYTES)):
-            texts[k] = name, text
+            texts[k] = NamedText(name, text)
         else:
             frames[k] = _table(name, part, text, reading)
     if texts:
@@ -137,7 +154,7 @@ def _blocks(parts: list[Part], reading: Reading) -> list[Dataset]:
         blocks.update(zip(frames, from_frames(list(frames.values()), reading), strict=True))
     elif reading.label is not None or reading.ignore:
         raise InputError(
-            f"problem.label and problem.ignore name columns of a table, and {parts[0][0]} is "
+            f"problem.label and problem.ignore name columns of a table, and {parts[0].name} is "
             "not one; leave them out"
         )
     return [blocks[k] for k in range(len(parts))]

@@ -19,6 +19,8 @@ _TIMEOUT_SECONDS = 20
 
 @dataclass(frozen=True)
 class Published:
+    """Where a data set's files are, and how many training rows they hold."""
+
     site: str
     files: tuple[str, ...]
     rows: int
@@ -102,10 +104,10 @@ def _download(url: str, path: Path) -> None:
         path.open("wb") as file,
         share_bar(True, path.name) as show,
     ):
-        total, done = response.length, 0
+        total, done = int(response.headers.get("Content-Length") or 0), 0
         while chunk := response.read(2**16):
             done += file.write(chunk)
             if total:
                 show(done / total, path.name)
-        if response.length:
+        if done < total:
             raise OSError("the connection closed early")

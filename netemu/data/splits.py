@@ -7,6 +7,7 @@ from netemu.errors import InputError
 from netemu.vectors import Indices
 
 _BANDS = 10  # that stand in for classes where labels are measurements
+_MOST_CLASSES = 1000  # as ImageNet has; more whole numbers are measurements
 
 
 def split(data: Dataset, how: str, agents: int, rng: np.random.Generator) -> list[Indices]:
@@ -51,5 +52,5 @@ def _dirichlet(
 
 def _groups(labels: Labels) -> Indices:
     values, groups = np.unique(labels, return_inverse=True)
-    measured = labels.dtype.kind == "f" and (len(values) > 1000 or (values % 1).any())
+    measured = labels.dtype.kind == "f" and (len(values) > _MOST_CLASSES or (values % 1).any())
     return groups * _BANDS // len(values) if measured else groups

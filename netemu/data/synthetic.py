@@ -16,6 +16,7 @@ _TEST_ROWS = 1000
 def generate(
     name: str, task: Task, agents: int, rows: int, dimension: int, rng: np.random.Generator
 ) -> Dataset:
+    """`rows` rows for each agent, with labels that suit the `task`."""
     features = rng.standard_normal((agents, rows, dimension))
     labels: Labels | None
     if task == "vectors":

@@ -10,6 +10,7 @@ def build_graph(table: TopologyTable, seed: int) -> Graph:
         table.graph,
         seed=table.seed_or(seed),
         edge_value=table.edge_value,
+        columns=table.columns,
         min_delivery=table.min_delivery,
         largest_part=table.largest_part,
         two_way=table.two_way,

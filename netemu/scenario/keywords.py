@@ -36,6 +36,7 @@ class Settings(TypedDict, total=False):
     topology: Any  # the table, or its `graph`
     graph: Any  # a family such as "cycle:20", a file, a NetworkX graph or a matrix
     edge_value: str | None
+    columns: Sequence[str] | Keys | None
     min_delivery: Share | None
     largest_part: bool
     two_way: bool

@@ -8,6 +8,7 @@ from pydantic import Field, field_validator
 
 from netemu.paths import user_path
 from netemu.scenario.fields import Share, Table, Whole
+from netemu.topology.columns import check_roles
 from netemu.topology.families import is_family
 from netemu.topology.listing import EdgeValue
 
@@ -17,6 +18,7 @@ class TopologyTable(Table):
 
     graph: Any = "paper-ring3"
     edge_value: EdgeValue | None = None
+    columns: list[str] | dict[str, str] | None = None
     min_delivery: Share | None = None
     largest_part: bool = False
     two_way: bool = False
@@ -36,6 +38,22 @@ class TopologyTable(Table):
     def seed_or(self, run_seed: int) -> int:
         """The seed of a random graph, and of its matchings."""
         return run_seed if self.seed is None else self.seed
+
+    @field_validator("columns", mode="before")
+    @classmethod
+    def _columns_from_text(cls, columns: Any) -> Any:
+        """A command line writes a list as "a,b"."""
+        if isinstance(columns, str):
+            return [role.strip() for role in columns.split(",")]
+        if isinstance(columns, dict):
+            return {str(column): role for column, role in columns.items()}
+        return columns
+
+    @field_validator("columns")
+    @classmethod
+    def _known_roles(cls, columns: Any) -> Any:
+        check_roles(columns or ())
+        return columns
 
     def relative_to(self, folder: Path) -> Self:
         """The table with a file's path made absolute against `folder`."""

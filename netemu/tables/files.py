@@ -4,6 +4,7 @@ import bz2
 import gzip
 import lzma
 import math
+import unicodedata
 import zipfile
 import zlib
 from pathlib import Path
@@ -43,7 +44,7 @@ def read_bytes(path: Path, limit: int) -> bytes:
 
 
 def read_text(path: Path, limit: int) -> str:
-    """The content of a UTF-8, UTF-16 or Windows-1252 file, with Unix line ends."""
+    """The content of a UTF-8, UTF-16 or Windows-1252 file, with Unix line ends, in NFC."""
     from charset_normalizer import from_bytes
 
     # A table need not look like any language, so the library is given next to nothing to judge
@@ -61,7 +62,8 @@ def read_text(path: Path, limit: int) -> str:
             f"{path.name} is not text in UTF-8, UTF-16 or Windows-1252, and its name ends in no "
             "other format that netemu reads; save it as CSV UTF-8"
         )
-    return str(match).removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    text = str(match).removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+    return unicodedata.normalize("NFC", text)
 
 
 def check_bytes(path: Path, size: int, limit: int) -> None:

@@ -46,7 +46,11 @@ def find_header(sheet: Sheet, stated: bool | None, knows: Recogniser | None) -> 
     if rows and (stated or (stated is None and _has_words_above(rows[0], numeric))):
         return Header(rows[0].cells, rows[0].line)
     for cells in reversed(sheet.comments):
-        if knows and knows(cells) and len(cells) == max(map(len, body), default=0):
+        # Prose may have as many words as the table has columns, but seldom as many commas.
+        is_worded = sheet.separator != " " and all(map(_WORD.match, cells)) and len(cells) > 1
+        is_split = sheet.separator.join(cells) in sheet.preamble
+        fits = stated is not False and len(cells) == max(map(len, body), default=0)
+        if fits and ((knows and knows(cells)) or (is_worded and is_split)):
             return Header(cells, skipped)
     return Header([], skipped, stated is None and len(rows) > 1 and _is_odd(rows, numeric))
 
@@ -64,10 +68,10 @@ def _is_title(rows: list[Row], numeric: list[int], separator: str) -> bool:
     """Whether the first row is one piece of text above the table, as "Results" is."""
     first, *rest = rows
     text, *more = [cell for cell in first.cells if cell]
-    if not _WORD.match(text) or text in MISSING or any(text in row.cells for row in rest):
+    if is_number(text) or text in MISSING or any(text in row.cells for row in rest):
         return False
     width = len(rest[-1].cells)
-    if more and separator == " " and 0 in numeric:
+    if more and _WORD.match(text) and separator == " " and 0 in numeric:
         return _has_words_above(rest[0], numeric) or len(first.cells) not in (width, width - 1)
     return not more and width > 1
 

@@ -15,6 +15,7 @@ _TO_PYTHON = {
     ".": str.maketrans("−", "-", ", \xa0\u202f'’"),
     ",": str.maketrans("−,", "-.", ". \xa0\u202f'’"),
 }
+_UNUSUAL = {mark: re.compile(f"[{''.join(map(chr, table))}]") for mark, table in _TO_PYTHON.items()}
 
 
 def is_number(cell: str) -> bool:
@@ -22,12 +23,20 @@ def is_number(cell: str) -> bool:
     return not cell.endswith(",") and any(form.fullmatch(cell) for form in _SPELLINGS.values())
 
 
+def has_decimal_comma(cell: str) -> bool:
+    """Whether the cell is a number only if its comma is the decimal mark."""
+    with_comma = "," in cell[:-1] and _SPELLINGS[","].fullmatch(cell)
+    return bool(with_comma) and not _SPELLINGS["."].fullmatch(cell)
+
+
 def decimal_mark(name: str, text: Any, advice: str) -> str:
     """The mark that a frame of text cells shows. A doubt is refused, with `advice`."""
     doubtful = None
     for column in text:
         for cell in text[column].dropna().unique():
-            marks = [m for m, form in _SPELLINGS.items() if "," in cell and form.fullmatch(cell)]
+            if "," not in cell:
+                continue
+            marks = [mark for mark, form in _SPELLINGS.items() if form.fullmatch(cell)]
             if len(marks) == 1:
                 return marks[0]
             if marks and not doubtful:
@@ -44,10 +53,11 @@ def respelled(name: str, cells: Any, decimal: str) -> Any:
     """A column of text, with its numbers as Python spells them."""
     spellings = {}
     for cell in cells.dropna().unique():
-        plain = cell.translate(_TO_PYTHON[decimal])
-        if plain != cell and _SPELLINGS[decimal].fullmatch(cell):
-            spellings[cell] = plain
-        elif plain != cell and is_number(cell):
+        if _UNUSUAL[decimal].search(cell) is None:
+            continue
+        if _SPELLINGS[decimal].fullmatch(cell):
+            spellings[cell] = cell.translate(_TO_PYTHON[decimal])
+        elif is_number(cell):
             raise InputError(
                 f"{_place(name, cells, cell)} does not have the decimal mark {decimal!r} of other "
                 "numbers; use one mark throughout"

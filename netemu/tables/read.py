@@ -9,7 +9,7 @@ import pandas as pd
 from netemu.errors import InputError
 from netemu.tables.files import SPREADSHEETS, STORED_TABLES, format_suffix, read_bytes, read_text
 from netemu.tables.header import Recogniser, find_header
-from netemu.tables.numbers import decimal_mark, respelled
+from netemu.tables.numbers import decimal_mark, has_decimal_comma, respelled
 from netemu.tables.sheet import Sheet
 from netemu.tables.table import Table, from_frame, text_columns
 
@@ -60,13 +60,21 @@ def sheet_table(
         headings = ["", *headings]  # R writes nothing above the rows' names
     headings = headings + [""] * (len(filled) - len(headings))
     kept = [k for k, heading in enumerate(headings) if heading or filled[k]]
-    if found.cells and headings[0] in _INDEX_HEADINGS and filled[0] and cells[0].is_unique:
+    if found.cells and headings[0] in _INDEX_HEADINGS and filled[0] and _is_index(cells[0]):
         kept.remove(0)
     cells = cells[kept].set_axis(range(len(kept)), axis=1)
     return Table(sheet.name, cells, [headings[k] for k in kept], unsure=found.unsure)
 
 
+def _is_index(cells: Any) -> bool:
+    """Whether the cells name their rows. Frames that were joined count from 0 more than once."""
+    return bool(cells.is_unique or cells.iloc[:3].map(str).tolist() == ["0", "1", "2"])
+
+
 def _typed(sheet: Sheet, skipped: int, decimal: str | None, advice: str) -> Any:
+    sample = (cell for row in sheet.top if row.line > skipped for cell in row.cells)
+    if decimal is None and any(map(has_decimal_comma, sample)):
+        decimal = ","
     cells = sheet.cells(skipped, decimal or ".")
     if decimal is None:
         decimal = decimal_mark(sheet.name, text_columns(cells), advice)

@@ -20,6 +20,7 @@ from netemu.tables.table import MISSING, text_columns
 _COMMENT = re.compile(r'^[ \t]*(?:"?(?:#(?!N/A|[A-Z/0]+[!?])|%|//)|sep=).*', re.MULTILINE)
 _TRAILING_COMMENT = re.compile(r' #(?: (?:[^"\n\t;|,]|, )*)?$|\t# [^\t\n]*$', re.MULTILINE)
 _SAMPLE_ROWS, _SAMPLE_CHARACTERS = 200, 2**17  # enough to get past any title
+_SAMPLE_COLUMNS = 100  # enough to tell a separator
 _EVEN_SHARE = 0.8  # of the rows that have one width, where a separator is the right one
 
 
@@ -33,7 +34,8 @@ class Row(NamedTuple):
 class Sheet:
     """Text that is split into cells, of which none is yet taken for a title or a header.
 
-    `top` has the first rows, `comments` the comments above them, and `width` their most cells.
+    `top` has the first rows, `comments` the cells of the `preamble` above them, and `width`
+    their most cells.
     """
 
     def __init__(self, name: str, text: str, separator: str | None = None) -> None:
@@ -46,8 +48,13 @@ class Sheet:
         self.top = _sample(self.text, self.separator)
         self.width = max((len(row.cells) for row in self.top), default=1)
         above = text.split("\n", self.top[0].line - 1)[:-1] if self.top else []
+        self.preamble = "\n".join(above)
         remarks = [line.lstrip("#%/ \t") for line in above if not line.startswith("sep=")]
         self.comments = [r.cells for line in remarks for r in _sample(line, _separator(line))]
+
+    def rows(self) -> list[Row]:
+        """Every row that holds something, each with just the cells that it has."""
+        return _split(self.text, self.separator)
 
     def cells(self, skipped: int = 0, decimal: str | None = None) -> Any:
         """The rows below line `skipped`, as a data frame that is indexed by line.
@@ -91,13 +98,17 @@ class Sheet:
 
 def _sample(text: str, separator: str) -> list[Row]:
     head = text[: text.find("\n", len(text) - len(text.lstrip()) + _SAMPLE_CHARACTERS) + 1 or None]
-    lines = head.split("\n")
+    return _split(head, separator, _SAMPLE_ROWS)
+
+
+def _split(text: str, separator: str, most: int | None = None) -> list[Row]:
+    lines: Any = text.split("\n")
     if separator == " ":
-        lines = [" ".join(line.split()) for line in lines]
+        lines = (" ".join(line.split()) for line in lines)
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     rows = (Row(reader.line_num, [cell.strip() for cell in cells]) for cells in reader)
     try:
-        return list(islice((row for row in rows if any(row.cells)), _SAMPLE_ROWS))
+        return list(islice((row for row in rows if any(row.cells)), most))
     except csv.Error:
         return []  # a long line in which this separator does not occur
 
@@ -112,11 +123,12 @@ class _Fit(NamedTuple):
 
 
 def _fit(text: str, separator: str) -> _Fit:
-    sample = _sample(text, separator)
+    sample = _sample(text, separator) if separator in text or separator == " " else []
     rows = [row.cells for row in sample[len(sample) // 2 :]]
-    placed = {(k, cell) for row in sample for k, cell in enumerate(row.cells)}
+    placed = {(k, cell) for row in sample for k, cell in enumerate(row.cells[:_SAMPLE_COLUMNS])}
     columns = Counter(cell for _, cell in placed)
-    known = [columns[cell] > 1 or is_number(cell) for cells in rows for cell in cells if cell]
+    judged = [cell for cells in rows for cell in cells[:_SAMPLE_COLUMNS] if cell]
+    known = [columns[cell] > 1 or is_number(cell) for cell in judged]
     splits = 2 * sum(len(cells) > 1 for cells in rows) > len(rows)
     even = max(Counter(map(len, rows)).values(), default=0) >= _EVEN_SHARE * len(rows)
     return _Fit(splits, even, sum(known), sum(known) / max(len(known), 1))

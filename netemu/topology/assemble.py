@@ -9,11 +9,19 @@ import numpy as np
 from netemu.errors import InputError
 from netemu.network.model import LINK_SETTINGS
 from netemu.topology.graph import Graph, check_size, make_map, some
-from netemu.topology.listing import EdgeValue, Entry, Listing
-from netemu.topology.quantities import Heading, equals, is_number, parse_value, quantity_of
+from netemu.topology.listing import EdgeValue, Entry, Listing, unused_note
+from netemu.topology.quantities import (
+    Heading,
+    check_unit,
+    equals,
+    is_number,
+    parse_value,
+    quantity_of,
+)
 
 _Values = dict[str, float]  # by quantity
 _Edges = dict[tuple[str, str], _Values]  # by the names of the sender and the receiver
+_COMPLEMENTS = {"loss": "delivery", "delivery": "loss"}
 
 
 def assemble(
@@ -22,11 +30,20 @@ def assemble(
     edge_value: EdgeValue | None,
     min_delivery: float | None,
     two_way: bool,
+    chosen: bool = False,
 ) -> Graph:
-    """The listing's graph, which may not be connected. The settings are those of [topology]."""
-    meaning = edge_value or _plain_meaning(name, listing)
+    """The listing's graph, which may not be connected. The settings are those of [topology].
+
+    With `chosen`, the user has picked the columns of values, so bare ones need no meaning.
+    """
+    notes = list(listing.notes)
+    if chosen and listing.bare and not edge_value:
+        notes.append(unused_note(some(listing.bare)))
+    meaning = edge_value or ("ignore" if chosen else _plain_meaning(name, listing))
     if meaning != "ignore" and len(listing.bare) > 1:
         raise InputError(_ambiguous(name, listing))
+    if meaning == "ignore" and listing.maybe_adjacency and not _only_marks(listing):
+        raise InputError(f"{name}: ignoring {some(listing.bare)} may lose edges; {listing.assumed}")
     left_out: Counter[str] = Counter()
     edges = _distinct_edges(name, listing, meaning, edge_value == "ignore", left_out)
     if two_way or listing.two_way:
@@ -37,75 +54,123 @@ def assemble(
             "or set topology.edge_value=delivery if that is what its numbers are"
         )
     edges = {edge: v for edge, v in edges.items() if _is_kept(edge, v, min_delivery, left_out)}
-    notes = tuple(f"left out {count:,} {what}" for what, count in left_out.items())
+    notes += [f"left out {count:,} {what}" for what, count in left_out.items()]
+    notes += _blank_notes(listing, meaning, edges)
     if meaning != "ignore" and not listing.bare:
-        notes += ("topology.edge_value has no effect: there are no bare numbers",)
-    return _numbered(name, listing, edges, notes)
+        notes.append("topology.edge_value has no effect: there are no bare numbers")
+    if listing.assumed and listing.bare and (meaning == "ignore" or listing.maybe_adjacency):
+        notes.append(listing.assumed)
+    return _numbered(name, listing, edges, tuple(notes))
+
+
+def _blank_notes(listing: Listing, meaning: EdgeValue, edges: _Edges) -> list[str]:
+    """A note for each quantity that the file has a column for, but not on every link."""
+    stated = [heading.quantity for heading in map(quantity_of, listing.named) if heading]
+    if listing.bare and meaning != "ignore":
+        stated.append(meaning)
+    notes = []
+    for quantity in dict.fromkeys("loss" if q == "delivery" else q for q in stated):
+        blank = sum(quantity not in v and s != r for (s, r), v in edges.items())
+        if blank:
+            fallback = "1" if quantity == "mix" else f"the {quantity} of [links]"
+            notes.append(f"{blank:,} link(s) have no {quantity} in the file, and take {fallback}")
+    return notes
 
 
 def _plain_meaning(name: str, listing: Listing) -> EdgeValue:
     """Bare numbers need no setting only where they just mark the edges."""
+    if not _only_marks(listing):
+        raise InputError(_ambiguous(name, listing))
+    return "ignore"
+
+
+def _only_marks(listing: Listing) -> bool:
     for entry in listing.entries:
         for column in listing.bare:
             cell = entry.values.get(column, 1)
             if not equals(cell, 1) and not (entry.is_loop and equals(cell, 0)):
-                raise InputError(_ambiguous(name, listing))
-    return "ignore"
+                return False
+    return not any(listing.units.values())
 
 
 def _ambiguous(name: str, listing: Listing) -> str:
+    advice = "set topology.edge_value to latency (ms), loss, delivery, mix or ignore"
     if len(listing.bare) > 1:
-        return (
-            f"{name}: the numbers in {some(listing.bare)} could mean several things; head each "
-            "with latency, jitter, loss, delivery, bandwidth or mix, "
-            "or set topology.edge_value=ignore"
+        advice = (
+            "head each with latency, jitter, loss, delivery, bandwidth or mix, say what they are "
+            "with topology.columns, or set topology.edge_value=ignore"
         )
-    return (
-        f"{name}: the numbers in {some(listing.bare)} could mean several things; "
-        "set topology.edge_value to latency (ms), loss, delivery, mix or ignore"
-    )
+    doubt = f"the numbers in {some(listing.bare)} could mean several things"
+    if listing.assumed:
+        return f"{name}: {doubt}; {listing.assumed}; if they are the ends, {advice}"
+    return f"{name}: {doubt}; {advice}"
+
+
+def _headings(name: str, listing: Listing, meaning: EdgeValue) -> dict[str, Heading]:
+    """What each column holds, in the unit that its heading gives, or else the file's title."""
+    named = {column for entry in listing.entries for column in entry.values} - set(listing.bare)
+    headings = {column: heading for column in named if (heading := quantity_of(column))}
+    for column in listing.bare if meaning != "ignore" else ():
+        headings[column] = Heading(meaning, listing.units.get(column, ""))
+        check_unit(f"{name}: {column}", *headings[column])
+    for column, (quantity, unit) in headings.items():
+        if quantity in ("latency", "jitter") and not unit:
+            headings[column] = Heading(quantity, listing.time_unit)
+    return headings
 
 
 def _distinct_edges(
     name: str, listing: Listing, meaning: EdgeValue, ignoring: bool, left_out: Counter[str]
 ) -> _Edges:
     """Each edge's values. What is dropped is counted in `left_out`, by reason."""
-    bare = {} if meaning == "ignore" else dict.fromkeys(listing.bare, Heading(meaning))
+    headings = _headings(name, listing, meaning)
     edges: _Edges = {}
     for entry in listing.entries:
         edge = entry.sender, entry.receiver
         if listing.matrix and meaning == "mix":
             edge = entry.receiver, entry.sender  # the matrix is A, in which a row receives
-        values = _values(name, entry, bare, ignoring)
+        values = _values(name, entry, headings, ignoring)
         if entry.is_loop and not values:
+            if not listing.matrix and entry.values:
+                left_out["self-loop(s), since an agent hears itself at once"] += 1
             continue
-        if bare and meaning == "delivery" and "delivery" not in values and not entry.is_loop:
+        if (
+            listing.bare
+            and meaning == "delivery"
+            and "delivery" not in values
+            and not entry.is_loop
+        ):
             left_out["edge(s) with no delivery given"] += 1
-        elif edges.setdefault(edge, values) != values:
-            left_out["parallel edge(s) with other values than the first"] += 1
+        elif edge not in edges:
+            edges[edge] = values
+        elif edges[edge] != values:
+            left_out["parallel edge(s) or samples with other values than the first"] += 1
+        elif entry.line or not listing.two_way:
+            left_out["repeat(s) of an edge"] += 1
     return edges
 
 
-def _values(name: str, entry: Entry, bare: Mapping[str, Heading], ignoring: bool) -> _Values:
-    """An entry's cells in netemu's units. `bare` says what the unnamed columns hold."""
+def _values(name: str, entry: Entry, headings: Mapping[str, Heading], ignoring: bool) -> _Values:
+    """An entry's cells in netemu's units."""
     values: _Values = {}
+    is_loop = entry.is_loop
     for column, cell in entry.values.items():
-        heading = bare.get(column) or quantity_of(column)
+        heading = headings.get(column)
         if heading is None:
             continue
         quantity, unit = heading
-        if entry.is_loop and quantity != "mix":
+        if is_loop and quantity != "mix":
             continue
         if ignoring and quantity == "bandwidth" and not unit and is_number(cell):
             continue
-        if quantity in values or {quantity, *values} >= {"loss", "delivery"}:
+        if quantity in values or _COMPLEMENTS.get(quantity) in values:
             raise InputError(f"{name}, {entry.place}: {column} repeats another value; keep one")
         try:
             values[quantity] = parse_value(quantity, cell, unit)
         except ValueError as error:
             raise InputError(f"{name}, {entry.place}: {quantity} {error}") from None
     # Both are kept, so that each is compared and passed on as it was written.
-    for given, other in (("loss", "delivery"), ("delivery", "loss")):
+    for given, other in _COMPLEMENTS.items():
         if given in values and other not in values:
             values[other] = float(1 - Decimal(repr(values[given])))
     return values

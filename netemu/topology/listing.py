@@ -31,6 +31,9 @@ class Listing:
     """`bare` names the columns that hold numbers of no stated meaning.
 
     `nodes` need only list those on no edge. In a `matrix`, each entry's sender is its row.
+    `units` has the unit that a bare column's heading gives, and `named` the other columns of
+    values. `assumed` says which columns were taken for the ends, if that was open, and with
+    `maybe_adjacency` the bare numbers could be more neighbours. `time_unit` is a title's.
     """
 
     entries: list[Entry]
@@ -40,3 +43,14 @@ class Listing:
     matrix: bool = False
     positions: dict[str, tuple[float, float]] = field(default_factory=dict)
     name: str | None = None
+    units: dict[str, str] = field(default_factory=dict)
+    named: list[str] = field(default_factory=list)
+    assumed: str = ""
+    maybe_adjacency: bool = False
+    time_unit: str = ""
+    notes: list[str] = field(default_factory=list)
+
+
+def unused_note(what: str) -> str:
+    """The note on columns or attributes whose numbers set nothing."""
+    return f"did not use {what}; topology.columns can say what they are"

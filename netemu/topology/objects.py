@@ -8,46 +8,91 @@ from typing import Any
 import numpy as np
 
 from netemu.errors import InputError
-from netemu.topology.graph import check_size
-from netemu.topology.listing import Entry, Listing
-from netemu.topology.quantities import is_blank, parse_value, quantity_of
+from netemu.topology.columns import SOURCE, TARGET, Columns, stated_roles
+from netemu.topology.graph import check_size, some
+from netemu.topology.listing import Entry, Listing, unused_note
+from netemu.topology.quantities import is_blank, is_quantity, parse_value, quantity_of
 
 _BARE = ("weight", "value")  # attributes that do not say what their numbers mean
+_NAMES = ("id", "key", "label", "name", "source", "target", "networkx_key")
 _COORDINATES = (("x", "y"), ("Longitude", "Latitude"), ("lon", "lat"))
 MATRIX = "the matrix"  # the name of a matrix's one column of values
 
 
-def from_networkx(name: str, graph: Any, labelled: bool = False) -> Listing:
-    """With `labelled`, nodes are named by their labels where those tell them all apart."""
+def from_networkx(
+    name: str, graph: Any, labelled: bool = False, columns: Columns | None = None
+) -> Listing:
+    """With `labelled`, nodes are named by their labels where those tell them all apart.
+
+    `columns` gives attributes of the edges their roles.
+    """
     check_size(name, len(graph), graph.number_of_edges())
     names = _names(name, graph, labelled)
-    bare: dict[str, str] = {}
-    entries = []
-    for sender, receiver, data in graph.edges(data=True):
-        values = {}
-        for key, cell in (graph.graph.get("edge_default", {}) | data).items():
-            if str(key).lower() in _BARE and not is_blank(cell):
-                values[bare.setdefault(key, f"the attribute {key!r}")] = cell
-            elif quantity_of(str(key)) and not is_blank(cell):
-                values[key] = cell
-        entries.append(Entry(names[sender], names[receiver], values))
-    listing = Listing(entries, list(names.values()), list(bare.values()), not graph.is_directed())
+    listing = Listing([], list(names.values()), two_way=not graph.is_directed())
+    defaults = graph.graph.get("edge_default", {})
+    edges = [(s, r, defaults | data if defaults else data) for s, r, data in graph.edges(data=True)]
+    titles = _value_attributes(name, [data for _, _, data in edges], columns, listing)
+    for sender, receiver, data in edges:
+        values = {titles[k]: cell for k, cell in data.items() if k in titles and not is_blank(cell)}
+        listing.entries.append(Entry(names[sender], names[receiver], values))
     attributes = {names[node]: data for node, data in graph.nodes(data=True)}
     for node, data in attributes.items():
         point = _position(data)
         if point:
             listing.positions[node] = point
+    if len(set(listing.positions.values())) == 1 < len(names):
+        listing.positions.clear()  # Pajek puts nodes that have no place at the origin
     _add_host_bandwidths(name, listing, attributes)
     return listing
 
 
-def from_array(name: str, array: Any, zeros: bool) -> Listing:
+def _value_attributes(
+    name: str, edges: list[dict[Any, Any]], columns: Columns | None, listing: Listing
+) -> dict[Any, str]:
+    """The column that each attribute with values stands for. Other numbers get a note."""
+    keys = list(dict.fromkeys(key for data in edges for key in data))
+    if columns is not None and (
+        not isinstance(columns, Mapping) or {SOURCE, TARGET} & set(columns.values())
+    ):
+        raise InputError(
+            f"{name} states its edges' ends, and has attributes rather than columns; "
+            "give topology.columns by name, as in topology.columns.distance=latency"
+        )
+    roles = stated_roles(name, list(map(str, keys)), columns)
+    titles, unused = {}, []
+    for k, key in enumerate(keys):
+        role = roles.get(k, str(key))
+        cells = (data[key] for data in edges if key in data and not is_blank(data[key]))
+        if quantity_of(role):
+            titles[key] = role
+            listing.named.append(role)
+        elif role.lower() in _BARE and any(True for _ in cells):
+            titles[key] = f"the attribute {key!r}"
+            listing.bare.append(titles[key])
+        elif k not in roles and role.lower() not in _NAMES and any(map(is_quantity, cells)):
+            unused.append(role)
+    if len(set(listing.named)) < len(listing.named):
+        raise InputError(f"{name} has two attributes for one value; ignore one in topology.columns")
+    if unused:
+        listing.notes.append(unused_note(f"the attribute(s) {some(unused)}"))
+    return titles
+
+
+def from_array(name: str, array: Any, zeros: bool, columns: Columns | None = None) -> Listing:
     """A square matrix, dense or sparse. NaN and infinity are no link, nor is 0 unless `zeros`."""
     shape = array.shape
+    if columns is not None:
+        import pandas as pd
+
+        from netemu.topology.files.tables import frame_listing
+
+        if len(shape) != 2 or hasattr(array, "tocoo"):
+            raise InputError(f"{name} is not a table of edges; leave out topology.columns")
+        return frame_listing(name, pd.DataFrame(array), zeros, columns)
     if len(shape) != 2 or shape[0] != shape[1] or array.dtype.kind not in "biuf":
         raise InputError(
             f"{name} is not a square matrix of numbers (its shape is {shape}); "
-            "for a list of edges, pass networkx.DiGraph(edges)"
+            "for a list of edges, set topology.columns, or pass networkx.DiGraph(edges)"
         )
     if hasattr(array, "tocoo"):
         stored = array.tocsr().tocoo()
@@ -57,14 +102,14 @@ def from_array(name: str, array: Any, zeros: bool) -> Listing:
     links = np.isfinite(cells) & ((cells != 0) | zeros)
     check_size(name, shape[0], np.count_nonzero(links) - shape[0])
     if hasattr(array, "tocoo"):
-        rows, columns = stored.row[links], stored.col[links]
+        senders, receivers = stored.row[links], stored.col[links]
     else:
-        rows, columns = np.divmod(np.flatnonzero(links), shape[0])
+        senders, receivers = np.divmod(np.flatnonzero(links), shape[0])
     names = [str(node) for node in range(shape[0])]
     entries = [
         Entry(names[row], names[column], {MATRIX: cell})
         for row, column, cell in zip(
-            rows.tolist(), columns.tolist(), cells[links].astype(float).tolist(), strict=True
+            senders.tolist(), receivers.tolist(), cells[links].astype(float).tolist(), strict=True
         )
     ]
     return matrix_listing(names, entries)

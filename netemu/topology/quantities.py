@@ -10,7 +10,15 @@ from collections.abc import Callable
 from functools import lru_cache
 from typing import NamedTuple
 
-from netemu.units import parse_duration, parse_rate, parse_share
+from netemu.errors import InputError
+from netemu.units import (
+    MILLISECOND,
+    RATE_UNITS,
+    TIME_UNITS,
+    parse_duration,
+    parse_rate,
+    parse_share,
+)
 
 
 class Quantity(NamedTuple):
@@ -28,7 +36,12 @@ class Heading(NamedTuple):
     unit: str = ""
 
 
+_PLAIN_MILLISECONDS = 1e6  # below it, whole nanoseconds are exact without decimal arithmetic
+
+
 def _time(number: float, unit: str) -> float:
+    if not unit and number < _PLAIN_MILLISECONDS and round(number, 6) == number:
+        return round(number * MILLISECOND)
     return parse_duration(f"{number!r}{unit or 'ms'}")
 
 
@@ -51,7 +64,12 @@ def _weight(number: float, unit: str) -> float:
     return number / 100 if unit else number
 
 
-_TIME_UNITS = "[mµμun]?s|sec"
+# In a heading, min is more often a minimum than minutes, and m and h could be anything.
+_TIME_UNITS = "|".join(unit for unit in TIME_UNITS if unit not in ("min", "m", "h"))
+_OTHER_UNITS = (
+    "km|kilomet(?:er|re)s?|met(?:er|re)s?|miles?|hops|slots|ticks|cycles|days?|ps|picoseconds?"
+    "|dbm?|ppm|permille|‰|[kmg]i?b|bytes|pps"
+)
 _SHARE_UNITS = "%|pct|percent"
 _OF_A_SHARE = "(?:_?(?:rate|ratio|probability|prob))?"
 
@@ -60,14 +78,14 @@ QUANTITIES = {
     "jitter": Quantity("jitter", _TIME_UNITS, _time),
     "loss": Quantity(f"(?:packet_?)?loss{_OF_A_SHARE}", _SHARE_UNITS, _share),
     "delivery": Quantity(f"(?:packet_?)?delivery{_OF_A_SHARE}|pdr|prr", _SHARE_UNITS, _share),
-    "bandwidth": Quantity("bandwidth|bw", "(?:[kmg]i?)?(?:bit(?:/s)?|bps|b/s)", _rate),
+    "bandwidth": Quantity("bandwidth|bw", RATE_UNITS, _rate),
     "mix": Quantity("mix", "", _weight),
 }
 
-_BLANKS = {"", "-", "–", "—", "na", "n/a", "#n/a", "nan", "none", "null", "<na>"}
+_BLANKS = {"", "-", "–", "—", "na", "n/a", "#n/a", "nan", "none", "null", "<na>", "nat", "?"}
 # With a decimal point or a decimal comma, and perhaps as a fraction such as 2/3.
 _NUMBER = re.compile(
-    r"(?P<digits>[-+]?(?:\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+]?\d+)?)(?:/(?P<divisor>[1-9]\d*))?"
+    r"(?P<digits>[-+]?(?:[1-9]\d{0,2}(?:,\d{3})+\.\d*|\d+(?:[.,]\d*)?|[.,]\d+)(?:[eE][-+]?\d+)?)(?:/(?P<divisor>[1-9]\d*))?"
 )
 _NUMBER_AND_UNIT = re.compile(rf"{_NUMBER.pattern}\s*(?P<unit>%|[A-Za-zµμ/]*)")
 _THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")  # or a decimal comma: there is no telling
@@ -78,7 +96,7 @@ def quantity_of(column: str) -> Heading | None:
     """What a name such as "Latency (ms)" says that its column holds, if anything."""
     words = re.sub(r"[\s_()\[\]-]+", "_", column).strip("_")
     for key, quantity in QUANTITIES.items():
-        pattern = rf"(?:{quantity.names})_?(?P<unit>{quantity.units})?"
+        pattern = rf"(?:{quantity.names})_?(?:in_)?(?P<unit>{quantity.units})?"
         match = re.fullmatch(pattern, words, re.IGNORECASE)
         if match:
             unit = (match["unit"] or "").replace("BPS", "bps")
@@ -86,6 +104,40 @@ def quantity_of(column: str) -> Heading | None:
                 unit = "%"
             return Heading(key, unit)
     return None
+
+
+def unit_in(heading: str) -> str:
+    """The unit anywhere in a heading such as "avg_rtt_us", or "". Several are joined by "or"."""
+    spaced = re.sub(r"(?<=[a-z]{3})(?=[A-Z])|(?=[%‰])", " ", heading)
+    spaced = re.sub(r"(?i)[ _]per[ _]s(?:ec(?:ond)?)?\b", "/s", spaced)
+    words = re.findall(r"[^\W_]+(?:['’]s|/s(?:ec)?\b)?|[%‰]", spaced)
+    known = f"{_TIME_UNITS}|{_SHARE_UNITS}|{RATE_UNITS}|{_OTHER_UNITS}"
+    units = [word for word in words if re.fullmatch(known, word, re.IGNORECASE)]
+    units += re.findall(r"(?<=[(\[])(?:min|m|h)(?=[)\]])", heading)
+    units += re.findall(r"(?i)(?:^|[\W_])(?:rtt|owd|ping|time|delay|latency)([mun]s)$", heading)
+    if len(words) > 1 and words[0].lower() in ("us", "s"):
+        units.append("none")  # as in "US latency"
+    spelt = ("%" if re.fullmatch(_SHARE_UNITS, unit.lower()) else unit for unit in units)
+    return " or ".join(dict.fromkeys(unit.replace("BPS", "bps") for unit in spelt))
+
+
+def time_unit_in(prose: str) -> str:
+    """The unit in a title such as "Delays in seconds" or "Round trips (us)", or ""."""
+    delay = r"(?i:latenc|delay|rtt)[a-z]*[ _]+(?:are )?(?:in )?"
+    match = re.search(rf"(?:{delay}|[(\[](?:in )?(?=\w+[)\]]))(?P<unit>{_TIME_UNITS})\b", prose)
+    is_plural = match and re.search(r"[a-z]\(s$", prose[: match.end()])  # as in "node(s)"
+    return match["unit"] if match and not is_plural else ""
+
+
+def check_unit(place: str, quantity: str, unit: str) -> None:
+    """Refuse a heading's unit in which the quantity cannot be."""
+    try:
+        QUANTITIES[quantity].read(1.0, unit)
+    except ValueError:
+        raise InputError(
+            f"{place} has the unit {unit}, which is not one of {quantity}; convert the numbers, "
+            "or state their unit in topology.columns, with a role such as latency_ms"
+        ) from None
 
 
 def is_blank(cell: object) -> bool:
@@ -118,21 +170,27 @@ def equals(cell: object, number: float) -> bool:
 
 def parse_value(quantity: str, cell: object, unit: str = "") -> float:
     """A cell in netemu's units. Its own unit beats its column's, and times default to ms."""
+    if hasattr(cell, "total_seconds"):
+        cell = f"{cell.total_seconds()}s"
+    return _parse_text(quantity, str(cell), unit)
+
+
+@lru_cache(maxsize=2**16)
+def _parse_text(quantity: str, cell: str, unit: str) -> float:
     number, own_unit = _split(cell)
     return QUANTITIES[quantity].read(number, own_unit or unit)
 
 
-def _split(cell: object) -> tuple[float, str]:
+def _split(cell: str) -> tuple[float, str]:
     """A cell's number and its own unit."""
-    if hasattr(cell, "total_seconds"):
-        cell = f"{cell.total_seconds()}s"
-    match = _NUMBER_AND_UNIT.fullmatch(str(cell).strip())
+    match = _NUMBER_AND_UNIT.fullmatch(cell.strip())
     if not match:
-        raise ValueError(f"{str(cell)!r} is not a number; write one like 1234.5")
+        raise ValueError(f"{cell!r} is not a number; write one like 1234.5")
     if _THOUSANDS.fullmatch(match["digits"]):
         whole, part = match["digits"].split(",")
         raise ValueError(f"{cell} could be {whole}{part} or {whole}.{part}; write one of those")
-    number = float(match["digits"].replace(",", ".")) / float(match["divisor"] or 1)
+    digits = match["digits"].replace(",", "" if "." in match["digits"] else ".")
+    number = float(digits) / float(match["divisor"] or 1)
     if number < 0 or not math.isfinite(number):
         raise ValueError(f"{cell} is {'negative' if number < 0 else 'too large'}")
     return number, match["unit"]

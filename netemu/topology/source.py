@@ -9,6 +9,7 @@ import numpy as np
 
 from netemu.errors import InputError, suggest
 from netemu.paths import user_path
+from netemu.topology.columns import Columns, names_values
 from netemu.topology.families import FAMILIES, build_family, is_drawn, is_family
 from netemu.topology.graph import Graph, check_size, make_map, some
 from netemu.topology.listing import EdgeValue, Listing
@@ -20,6 +21,7 @@ def load_graph(
     *,
     seed: int = 0,
     edge_value: EdgeValue | None = None,
+    columns: Columns | None = None,
     min_delivery: float | None = None,
     largest_part: bool = False,
     two_way: bool = False,
@@ -38,13 +40,16 @@ def load_graph(
         return graph
     from netemu.topology.assemble import assemble
 
-    name, listing = _listing(source, zeros=edge_value == "loss")
-    graph = assemble(listing.name or name, listing, edge_value, min_delivery, two_way)
+    name, listing = _listing(source, edge_value == "loss", columns)
+    chosen = names_values(columns)
+    graph = assemble(listing.name or name, listing, edge_value, min_delivery, two_way, chosen)
     advice = ", or lower topology.min_delivery" if min_delivery else ""
+    if listing.assumed:
+        advice += f"; but first check this: {listing.assumed}"
     return _connected(graph, largest_part, advice)
 
 
-def _listing(source: Any, zeros: bool) -> tuple[str, Listing]:
+def _listing(source: Any, zeros: bool, columns: Columns | None) -> tuple[str, Listing]:
     """A name for messages, and the edges of a file or an object. See `read_listing` for `zeros`."""
     from netemu.topology import files, objects
 
@@ -52,17 +57,19 @@ def _listing(source: Any, zeros: bool) -> tuple[str, Listing]:
         path = user_path(source)
         if not os.path.exists(path):  # noqa: PTH110 (Path.exists raises on a name that is too long)
             raise InputError(_not_found(path))
-        return path.name, files.read_listing(path, zeros)
+        return path.name, files.read_listing(path, zeros, columns)
     # Objects are told by their methods, so that NetworkX and pandas need not be imported.
     if hasattr(source, "is_directed"):
         name = str(source.name or "the graph")
-        return name, objects.from_networkx(name, source)
-    if hasattr(source, "to_csv"):
-        return "the data frame", files.read_table("the data frame", source.to_csv(), zeros)
+        return name, objects.from_networkx(name, source, columns=columns)
+    if hasattr(source, "iloc") and hasattr(source, "columns"):
+        from netemu.topology.files.tables import frame_listing
+
+        return "the data frame", frame_listing("the data frame", source, zeros, columns)
     if isinstance(source, list | tuple) and all(isinstance(row, list) for row in source):
         source = np.array(source if len(set(map(len, source))) == 1 else [])
     if hasattr(source, "dtype") and hasattr(source, "shape"):
-        return "the array", objects.from_array("the array", source, zeros)
+        return "the array", objects.from_array("the array", source, zeros, columns)
     raise InputError(
         f"a {type(source).__name__} is not a graph; give a name such as cycle:20, a file, "
         "a square matrix, or a NetworkX graph such as networkx.DiGraph(edges)"

@@ -148,8 +148,9 @@ def test_compressed_and_numpy_files(read, tmp_path):
         (",a,b,c,d\na,0,1,1,1\nb,1,0,1,1\nc,1,1,0,1\nx,1,1,1,0", {}, "not both, for d, x"),
         ("0 1 1 1\n1 0 1\n1 1 0 1\n1 1 1 0", {}, "line 2.*3 values"),
         ("0 1 1 1\n1 0 x 1\n1 1 0 1\n1 1 1 0", {}, "'x' on line 2"),
-        ("a b\nb a".encode("utf-16"), {}, "UTF-8"),
-        ("a b", {"name": "graph.xlsx"}, "save it as an edge list"),
+        (b"\x00\x01\x02" * 9, {}, "not text in UTF-8"),
+        ("a b", {"name": "graph.yaml"}, "save it as an edge list"),
+        ("a b", {"name": "graph.xlsx"}, "cannot be read as a .xlsx file"),
         ("a b", {"name": "graph.gz"}, "cannot read"),
     ],
 )

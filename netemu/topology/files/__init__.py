@@ -1,78 +1,61 @@
 """Graph files as people have them."""
 
-import bz2
-import gzip
-import lzma
-import unicodedata
-import zlib
-from collections.abc import Callable
 from pathlib import Path
-from typing import IO, Any
-
-import numpy as np
 
 from netemu import limits
 from netemu.errors import InputError
+from netemu.tables.arrays import ARRAY_FILES, read_arrays
+from netemu.tables.files import SPREADSHEETS, STORED_TABLES, format_suffix, read_text
+from netemu.topology.columns import Columns
 from netemu.topology.files.documents import read_document
-from netemu.topology.files.edge_table import read_edge_table
-from netemu.topology.files.matrix import read_matrix
-from netemu.topology.files.rows import split_rows
+from netemu.topology.files.formats import joined_tuples
 from netemu.topology.listing import Listing
 from netemu.topology.objects import from_array
 
-_OPENERS: dict[str, Callable[..., IO[Any]]] = {
-    ".gz": gzip.open,
-    ".bz2": bz2.open,
-    ".xz": lzma.open,
-}
-_FOREIGN = {".adjlist", ".dot", ".gexf", ".gv", ".mat", ".mtx", ".net", ".npz", ".ods", ".toml"}
-_FOREIGN |= {".xls", ".xlsx", ".yaml", ".yml", ".zip"}
+_FOREIGN = {".toml", ".yaml", ".yml", ".pkl", ".pickle", ".gpickle"}
 
 
-def read_listing(path: Path, zeros: bool) -> Listing:
-    """The format is told from the content. With `zeros`, a matrix's 0 is a link too."""
-    name, suffix = path.name, path.suffix.lower()
+def read_listing(path: Path, zeros: bool, columns: Columns | None = None) -> Listing:
+    """The edges in a file. With `zeros`, a matrix's 0 is a link too.
+
+    A format that is text is told from the content, as far as that shows it.
+    """
+    name, suffix, limit = path.name, format_suffix(path), limits.GRAPH_FILE_BYTES
     if suffix in _FOREIGN:
         raise InputError(
             f"{name}: a {suffix} file is not read as a graph; save it as an edge list, CSV, GML, "
             "GraphML or node-link JSON"
         )
-    if suffix == ".npy":
-        return from_array(name, _read_array(path), zeros)
-    text = unicodedata.normalize("NFC", _read_text(path))
-    return read_document(name, text) or read_table(name, text, zeros)
+    if suffix in ARRAY_FILES:
+        return from_array(name, _one_matrix(path, suffix), zeros, columns)
+    if suffix not in (*SPREADSHEETS, *STORED_TABLES):
+        text = read_text(path, limit)
+        if text.startswith("%%MatrixMarket"):
+            return from_array(name, _one_matrix(path, ".mtx"), zeros, columns)
+        document = read_document(name, suffix, text, columns)
+        if document:
+            return document
+    # Only tables need pandas, which loads slowly.
+    from netemu.tables.read import read_frame, read_sheet
+    from netemu.tables.sheet import Sheet
+    from netemu.topology.files.tables import frame_listing, sheet_listing
+
+    if suffix in STORED_TABLES:
+        return frame_listing(name, read_frame(path, limit), zeros, columns)
+    sheet = read_sheet(path, limit) if suffix in SPREADSHEETS else Sheet(name, _spaced(text))
+    return sheet_listing(sheet, zeros, columns)
 
 
-def read_table(name: str, text: str, zeros: bool) -> Listing:
-    """A matrix or a list of edges."""
-    rows, comments = split_rows(name, text)
-    return read_matrix(name, rows, zeros) or read_edge_table(name, rows, comments)
+def _spaced(text: str) -> str:
+    return joined_tuples(text) if text.startswith("(") else text
 
 
-def _read_array(path: Path) -> object:
-    try:
-        return np.load(path, mmap_mode="r", allow_pickle=False)
-    except (OSError, ValueError, EOFError):
-        raise InputError(f"{path.name} is not a matrix of numbers saved by numpy.save") from None
-
-
-def _read_text(path: Path) -> str:
-    too_large = InputError(
-        f"{path.name} is past the limit of {limits.GRAPH_FILE_BYTES // 2**20} MiB for a graph "
-        "file; use a smaller graph, or a plain edge list"
-    )
-    try:
-        if path.stat().st_size > limits.GRAPH_FILE_BYTES:
-            raise too_large
-        with _OPENERS.get(path.suffix.lower(), open)(path, "rt", encoding="utf-8-sig") as file:
-            text: str = file.read(limits.GRAPH_FILE_BYTES + 1)
-    except UnicodeDecodeError:
-        text = "\0"
-    except (OSError, EOFError, lzma.LZMAError, zlib.error) as error:
-        reason = getattr(error, "strerror", None) or error
-        raise InputError(f"cannot read the graph file {str(path)!r}: {reason}") from None
-    if len(text) > limits.GRAPH_FILE_BYTES:
-        raise too_large
-    if "\0" in text:
-        raise InputError(f"{path.name} is not UTF-8 text; save it with the encoding UTF-8")
-    return text
+def _one_matrix(path: Path, suffix: str) -> object:
+    arrays = read_arrays(path, limits.DATA_FILE_BYTES, suffix)
+    square = [key for key, a in arrays.items() if a.ndim == 2 and a.shape[0] == a.shape[1]]
+    if len(arrays) > 1 and len(square) != 1:
+        raise InputError(
+            f"{path.name} holds {len(square)} square matrices among {', '.join(arrays)}; "
+            "save the graph's matrix by itself"
+        )
+    return arrays[(square or list(arrays))[0]]

@@ -1,33 +1,59 @@
-"""The formats that NetworkX reads: GML, GraphML, node-link JSON and its own edge lists."""
+"""Files that NetworkX reads: which format a text is in, and its listing."""
 
 import json
 import re
 import warnings
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 from netemu.errors import InputError
+from netemu.topology.columns import Columns
+from netemu.topology.files import formats
 from netemu.topology.graph import Graph
 from netemu.topology.listing import Listing
 from netemu.topology.objects import from_networkx
 from netemu.units import format_duration
 
-_GML_START = re.compile(r"^[ \t]*graph\s*\[", re.MULTILINE)
-_EDGE_WITH_DICT = re.compile(r"^\S+[ \t]+\S+[ \t]+\{.*\}[ \t]*$", re.MULTILINE)
 _SAVED_NAME = "netemu_name"
+_HEAD_CHARACTERS = 10_000  # in which a format shows itself, below any comments
 
 
-def read_document(name: str, text: str) -> Listing | None:
+class _Format(NamedTuple):
+    """A text is in this format if its start has the `sign`, or its file one of the `suffixes`."""
+
+    title: str
+    parse: Callable[[Any, str], Any]
+    sign: str
+    suffixes: tuple[str, ...] = ()
+
+
+_FORMATS = (
+    _Format("GraphML or GEXF", formats.xml, r"\A<"),
+    _Format("node-link JSON", formats.json_graph, r"\A[{\[]"),
+    _Format("DOT", formats.dot, r"^(?:strict +)?(?:di)?graph\b[^\n\[]*\s*\{", (".dot", ".gv")),
+    _Format("GML", formats.gml, formats.GML_START.pattern),
+    _Format("Pajek", formats.pajek, r"^\*(?i:vertices)\s"),
+    _Format("graph6", formats.graph6, r"\A>>(?:graph|sparse)6<<", (".g6", ".s6")),
+    _Format("DIMACS", formats.dimacs, r"^p [a-z]+ +\d+ +\d+\s*$(?s:.*)^[ae]\s"),
+    _Format(
+        "an adjacency list",
+        formats.adjacency_list,
+        r"\A#.*\n# GMT ",
+        (".adjlist", ".multiline_adjlist"),
+    ),
+    _Format("a NetworkX edge list", formats.edges_with_dicts, formats.EDGE_WITH_DICT.pattern),
+)
+
+
+def read_document(name: str, suffix: str, text: str, columns: Columns | None) -> Listing | None:
     """The listing, or None if the text is in none of these formats."""
-    head = text[:10_000].lstrip()
-    if head.startswith("<"):
-        return _parsed(name, "GraphML", _graphml, text)
-    if head.startswith(("{", "[")):
-        return _parsed(name, "node-link JSON", _node_link, text)
-    if _GML_START.search(head):
-        return _parsed(name, "GML", _gml, text)
-    if _EDGE_WITH_DICT.search(head):
-        return _parsed(name, "a NetworkX edge list", _edges_with_dicts, text)
+    head = text[:_HEAD_CHARACTERS].lstrip()
+    for form in _FORMATS:
+        if suffix in form.suffixes or re.search(form.sign, head, re.MULTILINE):
+            graph = _parsed(name, form, text)
+            listing = from_networkx(name, graph, labelled=True, columns=columns)
+            listing.name = graph.graph.get(_SAVED_NAME)
+            return listing
     return None
 
 
@@ -56,45 +82,15 @@ def _written(quantity: str, value: float) -> object:
     return f"{value!r}bit/s" if quantity == "bandwidth" else format_duration(int(value))
 
 
-def _parsed(name: str, form: str, parse: Callable[[Any, str], Any], text: str) -> Listing:
-    """The listing that `parse` finds in the text. It is handed NetworkX, which loads slowly."""
+def _parsed(name: str, form: _Format, text: str) -> Any:
     import networkx
 
     try:
         with warnings.catch_warnings(action="ignore"):
-            graph = parse(networkx, text)
+            return form.parse(networkx, text)
+    except ImportError:
+        raise InputError(f'to read {name}, run: pip install "netemu[dot]"') from None
     except Exception as error:  # the parsers raise whatever a malformed file leads them into
         reason = f"it has no {error}" if isinstance(error, KeyError) else str(error)
         reason = " ".join(reason.split())[:200]
-        raise InputError(f"{name} cannot be read as {form}: {reason}") from None
-    listing = from_networkx(name, graph, labelled=True)
-    listing.name = graph.graph.get(_SAVED_NAME)
-    return listing
-
-
-def _gml(networkx: Any, text: str) -> Any:
-    # Published files have parallel edges without saying so.
-    return networkx.parse_gml(_GML_START.sub("graph [ multigraph 1 ", text, count=1), label=None)
-
-
-def _graphml(networkx: Any, text: str) -> Any:
-    return networkx.parse_graphml(text.lstrip(), force_multigraph=True)
-
-
-def _node_link(networkx: Any, text: str) -> Any:
-    data = json.loads(text)
-    if not isinstance(data, dict) or not {"edges", "links"} & set(data):
-        raise ValueError('it needs an object with "nodes" and "edges" (or "links")')
-    key = "edges" if "edges" in data else "links"
-    if not isinstance(data.get("directed", False), bool):
-        raise ValueError('"directed" has to be true or false, with no quotes')
-    graph = networkx.node_link_graph({"nodes": []} | data | {"multigraph": True}, edges=key)
-    if data.get("nodes") and len(graph) > len(data["nodes"]):
-        stray = list(graph)[len(data["nodes"])]
-        raise ValueError(f'an edge ends at {stray!r}, which is the id of none of its "nodes"')
-    graph.graph = graph.graph if isinstance(graph.graph, dict) else {}
-    return graph
-
-
-def _edges_with_dicts(networkx: Any, text: str) -> Any:
-    return networkx.parse_edgelist(text.splitlines(), create_using=networkx.MultiDiGraph)
+        raise InputError(f"{name} cannot be read as {form.title}: {reason}") from None

@@ -2,140 +2,183 @@
 
 import re
 from collections import Counter
+from dataclasses import replace
+from typing import Any
 
+from netemu import limits
 from netemu.errors import InputError
-from netemu.topology.files.rows import TextRow
-from netemu.topology.listing import Entry, Listing
-from netemu.topology.quantities import is_blank, is_number, is_quantity, quantity_of
-
-_SUFFIX = "(?:node|host|agent)?(?:id|name)?"
-_SENDER = re.compile(f"(?:source|src|sender|from|origin|tail|tx|transmitter){_SUFFIX}|node[1a]")
-_RECEIVER = re.compile(
-    f"(?:target|dst|dest|destination|receiver|recipient|to|head|rx){_SUFFIX}|node[2b]"
+from netemu.tables.numbers import decimal_mark, respelled
+from netemu.tables.read import sheet_table
+from netemu.tables.sheet import Sheet
+from netemu.tables.table import Table
+from netemu.topology.columns import Columns, stated_roles
+from netemu.topology.files.ends import (
+    ADJACENCY_ADVICE,
+    Ends,
+    could_be_adjacency,
+    find_ends,
+    headed_ends,
+    word,
 )
-_NOT_VALUES = {"", "id", "key", "index", "label", "name", "unnamed0"}
+from netemu.topology.listing import Entry, Listing
+from netemu.topology.quantities import is_blank, is_quantity, quantity_of, unit_in
+
+_NOT_VALUES = {"id", "key", "index", "label", "name", "unnamed0"}
 _FLOAT = re.compile(r"\d+\.\d+|\d(?:\.\d+)?[eE]\+\d\d")
-PREAMBLE = 20  # lines that may come before a header
+_COUNT = re.compile(r"[0-9]{1,18}")
 
 
-def end_columns(header: list[str]) -> tuple[int, int] | None:
-    """Where the senders and the receivers are, if these cells say so."""
-    words = [_word(cell) for cell in header]
-    senders = [i for i, word in enumerate(words) if _SENDER.fullmatch(word)]
-    receivers = [i for i, word in enumerate(words) if _RECEIVER.fullmatch(word)]
-    return (senders[0], receivers[0]) if senders and receivers else None
+def edge_table(sheet: Sheet) -> Table:
+    """The sheet's table, as text. What the nodes are called helps to tell its header."""
+    table = sheet_table(sheet, as_text=True, knows=headed_ends)
+    cells, header = table.cells, table.header
+    if len(cells) < 2 or len(header) < 2 or headed_ends(header):
+        return table
+    if any(header):
+        nodes = {*cells[0].unique(), *cells[1].unique()}
+        is_edge = set(header[:2]) <= nodes and not any(map(quantity_of, header))
+        return sheet_table(sheet, as_text=True, header=False) if is_edge else table
+    # Words that never recur would be an edge apart from all the others.
+    first = cells.iloc[0].dropna().tolist()
+    wordy = len(first) > 1 and not any(map(is_quantity, first))
+    if wordy and len(cells) > 2 and not cells.iloc[1:].isin(first).any(axis=None):
+        return sheet_table(sheet, as_text=True, header=True)
+    return table
 
 
-def read_edge_table(name: str, rows: list[TextRow], comments: list[TextRow]) -> Listing:
-    """The edges in these rows. The last `comments` above them may hold their header."""
-    count = None
-    if rows and len(rows[0].cells) == 1 and re.fullmatch(r"[0-9]{1,18}", rows[0].cells[0]):
-        count, rows = int(rows[0].cells[0]), rows[1:]
-    header, body = _header(rows, comments)
-    body = [row for row in body if row.cells != header]
-    ends = end_columns(header) or (0, 1)
-    if any(quantity_of(heading) for i, heading in enumerate(header) if i in ends):
-        raise InputError(f"{name} needs a column headed sender and one headed receiver")
-    columns = _columns(name, header, body, ends)
-    entries = _whole_names([_entry(name, row, ends, columns) for row in body])
-    bare = [column for column in columns.values() if not quantity_of(column)]
-    nodes = {node for entry in entries for node in (entry.sender, entry.receiver)}
-    if count == 1 and not nodes:
-        return Listing([], ["0"])
-    if count is not None and count != len(nodes):
+def read_edges(table: Table, columns: Columns | None) -> Listing:
+    """The edges in a table of text. `columns` is what the user says that its columns are."""
+    name = table.name
+    if len(table.cells) > limits.EDGES + limits.AGENTS:
         raise InputError(
-            f"{name} starts by counting {count:,} nodes, but its edges join {len(nodes):,}; "
-            "correct that line or remove it"
+            f"{name} has more lines than the limit of {limits.EDGES:,} edges; use a smaller graph"
         )
-    return Listing(entries, bare=bare, two_way=_all_undirected(name, header, body))
-
-
-def _word(cell: str) -> str:
-    return re.sub(r"[\W_]", "", cell.lower())
-
-
-def _header(rows: list[TextRow], comments: list[TextRow]) -> tuple[list[str], list[TextRow]]:
-    """The columns' names, which may be missing or in a comment, and the rows of edges."""
-    for i, row in enumerate(rows[:PREAMBLE]):
-        titled = not any(len(r.cells) > 1 and is_number(r.cells[0]) for r in rows[:i])
-        if end_columns(row.cells) and titled:
-            return row.cells, rows[i + 1 :]
-    width = max((len(row.cells) for row in rows), default=0)
-    for row in reversed(comments):
-        if end_columns(row.cells) and len(row.cells) == width:
-            return row.cells, rows
-    # Words above numbers are a header, whatever they say.
-    start = next((i for i, row in enumerate(rows) if any(map(is_number, row.cells[:2]))), 0)
-    if 0 < start <= PREAMBLE and all(is_number(c) for row in rows[start:] for c in row.cells[:2]):
-        return rows[start - 1].cells if len(rows[start - 1].cells) > 1 else [], rows[start:]
-    if len(rows) > 1 and any(
-        not is_quantity(above) and not is_blank(above) and is_quantity(below)
-        for above, below in zip(rows[0].cells[2:], rows[1].cells[2:], strict=False)
-    ):
-        return rows[0].cells, rows[1:]
-    return [], rows
-
-
-def _columns(
-    name: str, header: list[str], body: list[TextRow], ends: tuple[int, int]
-) -> dict[int, str]:
-    """The columns that hold values, by their place. Columns of text are remarks."""
-    columns = {}
-    for i in range(max((len(row.cells) for row in body), default=0)):
-        heading = header[i] if i < len(header) else None
-        if i in ends or (heading is not None and _word(heading) in _NOT_VALUES):
-            continue
-        if heading and quantity_of(heading):
-            columns[i] = heading
-        elif any(is_quantity(row.cells[i]) for row in body if i < len(row.cells)):
-            columns[i] = f"column {heading!r}" if heading else f"column {i + 1}"
-        elif not header and (row := next((r for r in body if any(r.cells[i : i + 1])), None)):
+    table, count = _without_counts(_without_repeated_headers(table))
+    if table.cells.empty:
+        return Listing([], ["0"] if count == 1 else [])
+    roles = stated_roles(name, table.header, columns)
+    ends = find_ends(table, roles)
+    listing = Listing([], two_way=_all_undirected(table))
+    if ends.assumed and len(table.header) > 2:
+        listing.maybe_adjacency = could_be_adjacency(table)
+        listing.assumed = ends.assumed + ADJACENCY_ADVICE * listing.maybe_adjacency
+    values = _value_columns(table, ends, roles, listing)
+    listing.entries = _entries(table, ends, values)
+    if count is not None:
+        nodes = {node for entry in listing.entries for node in (entry.sender, entry.receiver)}
+        if count != len(nodes):
             raise InputError(
-                f"{name}, line {row.line}: {row.cells[i]!r} is no value for an edge; write a "
-                "sender, a receiver and at most a number, and quote names that have spaces"
+                f"{name} starts by counting {count:,} nodes, but its edges join {len(nodes):,}; "
+                "correct that line or remove it"
+            )
+        listing.notes.append(f"took the first line for a count of the {count:,} nodes")
+    return listing
+
+
+def _without_repeated_headers(table: Table) -> Table:
+    """Files that were joined end to end have their header many times."""
+    cells = table.cells
+    if not any(table.header) or not cells[0].eq(table.header[0]).any():
+        return table
+    return replace(table, cells=cells[~cells.fillna("").eq(table.header).all(axis=1)])
+
+
+def _without_counts(table: Table) -> tuple[Table, int | None]:
+    """Drop the first lines if they count the nodes, or the nodes and the edges. Give the former."""
+    if table.cells.empty or table.counts != "line":
+        return table, None
+    first, rest = table.cells.iloc[0].dropna().tolist(), table.cells.iloc[1:]
+    if not all(map(_COUNT.fullmatch, first)):
+        return table, None
+    if len(first) == 1 and rest.iloc[:1].dropna(axis=1).values.tolist() == [[str(len(rest) - 1)]]:
+        rest = rest.iloc[1:]
+    elif len(first) > 1:
+        if len(set(first[:-1])) > 1 or int(first[-1]) != len(rest):
+            return table, None
+        nodes = {*rest[0].dropna(), *rest[1].dropna()}
+        narrower = len(first) < rest.notna().sum(axis=1).min()
+        could_be_edge = set(first[:2]) <= nodes and first[0] != first[1] and not narrower
+        if could_be_edge or int(first[0]) < len(nodes) or not nodes:
+            return table, None
+        if int(first[0]) > len(nodes) and not narrower:
+            return table, None
+    rest = rest.dropna(axis=1, how="all")
+    header = [table.header[k] for k in rest]
+    cells = rest.set_axis(range(len(header)), axis=1)
+    return replace(table, cells=cells, header=header), int(first[0])
+
+
+def _value_columns(
+    table: Table, ends: Ends, roles: dict[int, str], listing: Listing
+) -> dict[int, str]:
+    """The columns that hold values, by their place. The `listing` is told which are bare."""
+    columns = {}
+    for k, heading in enumerate(table.header):
+        title = f"column {heading!r}" if heading else f"column {k + 1}"
+        if quantity_of(roles.get(k, heading)):
+            columns[k] = roles.get(k, heading)
+        elif k in roles or k in (ends.sender, ends.receiver) or word(heading) in _NOT_VALUES:
+            continue
+        elif any(map(is_quantity, table.cells[k].dropna().unique())):
+            columns[k] = title
+            listing.bare.append(title)
+            listing.units[title] = unit_in(heading)
+        elif not any(table.header) and table.cells[k].notna().any():
+            cells = table.cells[k].dropna()
+            raise InputError(
+                f"{table.name}, {table.counts} {cells.index[0]}: {cells.iloc[0]!r} is no value for "
+                "an edge; quote names that have spaces, say what each column is with "
+                "topology.columns, or end the name of an adjacency list in .adjlist"
             )
     for heading, count in Counter(columns.values()).items():
         if count > 1:
-            raise InputError(f"{name} has {count} columns called {heading!r}; keep one")
+            raise InputError(f"{table.name} has {count} columns called {heading!r}; keep one")
+    listing.named = [column for column in columns.values() if column not in listing.bare]
     return columns
 
 
-def _entry(name: str, row: TextRow, ends: tuple[int, int], columns: dict[int, str]) -> Entry:
-    """One row's edge. `ends` are the places of its sender and its receiver."""
-    cells = row.cells
-    if len(cells) <= max(ends) or not (cells[ends[0]] and cells[ends[1]]):
+def _entries(table: Table, ends: Ends, columns: dict[int, str]) -> list[Entry]:
+    cells = table.cells
+    incomplete = cells[cells[ends.sender].isna() | cells[ends.receiver].isna()]
+    if len(incomplete):
+        shown = ", ".join(incomplete.iloc[0].dropna())[:60]
         raise InputError(
-            f"{name}, line {row.line}: {', '.join(cells)[:60]!r} is not a sender and a receiver; "
-            "complete the line, or start it with # if it is a remark"
+            f"{table.name}, {table.counts} {incomplete.index[0]}: {shown!r} is not a sender and a "
+            "receiver, so a node has no name; complete the line, start it with # if it is a "
+            "remark, or end the name of an adjacency list in .adjlist"
         )
-    values: dict[str, object] = {
-        column: cells[i]
-        for i, column in columns.items()
-        if i < len(cells) and not is_blank(cells[i])
-    }
-    return Entry(cells[ends[0]], cells[ends[1]], values, row.line)
+    senders, receivers = _whole_names(cells[ends.sender], cells[ends.receiver])
+    lines = cells.index.tolist() if table.counts == "line" else [None] * len(cells)
+    values: list[dict[str, object]] = [{} for _ in lines]
+    mark = decimal_mark(table.name, cells[list(columns)], "write one of those")
+    for k, column in columns.items():
+        blanks = {cell for cell in cells[k].unique() if is_blank(cell)}
+        written = respelled(table.name, cells[k], mark).tolist()
+        for row, cell in zip(values, written, strict=True):
+            if isinstance(cell, str) and cell not in blanks:
+                row[column] = cell
+    return list(map(Entry, senders, receivers, values, lines))
 
 
-def _whole_names(entries: list[Entry]) -> list[Entry]:
+def _whole_names(*columns: Any) -> list[list[str]]:
     """Programs that hold everything in floats write node 3 as 3.0."""
-    names = {node for entry in entries for node in (entry.sender, entry.receiver)}
-    floats = [node for node in names if _FLOAT.fullmatch(node)]
+    floats = {node for column in columns for node in column.unique() if _FLOAT.fullmatch(node)}
     if not floats or not all(float(node).is_integer() for node in floats):
-        return entries
-    whole = {node: node for node in names} | {node: str(int(float(node))) for node in floats}
-    return [e._replace(sender=whole[e.sender], receiver=whole[e.receiver]) for e in entries]
+        return [column.tolist() for column in columns]
+    whole = {node: str(int(float(node))) for node in floats}
+    return [[whole.get(node, node) for node in column.tolist()] for column in columns]
 
 
-def _all_undirected(name: str, header: list[str], body: list[TextRow]) -> bool:
+def _all_undirected(table: Table) -> bool:
     """Gephi's tables have a column Type, of Directed or Undirected."""
-    words = [_word(cell) for cell in header]
+    words = list(map(word, table.header))
     if "type" not in words:
         return False
-    i = words.index("type")
-    undirected = {"".join(row.cells[i : i + 1]).lower() == "undirected" for row in body}
+    kinds = table.cells[words.index("type")].unique()
+    undirected = {str(kind).lower() == "undirected" for kind in kinds}
     if len(undirected) > 1:
         raise InputError(
-            f"{name} has both directed and undirected edges; list each direction on a line of "
-            "its own, and remove the column Type"
+            f"{table.name} has both directed and undirected edges; list each direction on a line "
+            "of its own, and remove the column Type"
         )
     return undirected == {True}

@@ -6,16 +6,37 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from netemu.errors import InputError
-from netemu.topology.files.edge_table import PREAMBLE, end_columns
-from netemu.topology.files.rows import TextRow
+from netemu.tables.header import PREAMBLE
+from netemu.tables.sheet import Row
+from netemu.topology.files.ends import headed_ends
 from netemu.topology.graph import check_size, some
 from netemu.topology.listing import Entry, Listing
 from netemu.topology.objects import MATRIX, matrix_listing
-from netemu.topology.quantities import equals, is_blank, is_number, is_quantity, quantity_of
+from netemu.topology.quantities import (
+    equals,
+    is_blank,
+    is_number,
+    is_quantity,
+    quantity_of,
+    unit_in,
+)
 
 _NO_LINK = {"inf", "infinity", "∞"}
 _WHOLE = re.compile(r"\d+(?:[.,]0+(?:[eE]\+00)?)?")
 _FIRST_HEADERS = 5  # rows that are tried as the names along the top, since titles may come first
+_SMALL = 3  # a square of so many rows could as well be edges: a sender, a receiver and a value
+
+
+class TextRow(NamedTuple):
+    """A line's `cells`, up to the last that holds something, and the number of `blanks` after."""
+
+    line: int
+    cells: list[str]
+    blanks: int = 0
+
+    def after(self, count: int) -> "TextRow":
+        """The row without its first cells."""
+        return TextRow(self.line, self.cells[count:], self.blanks)
 
 
 class _Grid(NamedTuple):
@@ -24,15 +45,17 @@ class _Grid(NamedTuple):
     names: list[str]
     columns: list[str]
     rows: list[TextRow]
+    corner: str = ""
 
 
-def read_matrix(name: str, rows: list[TextRow], zeros: bool) -> Listing | None:
-    """The listing, or None if the rows are not a matrix."""
+def read_matrix(name: str, lines: list[Row], zeros: bool) -> Listing | None:
+    """The listing, or None if the lines are not a matrix."""
+    rows = _trimmed(lines)
     # A title, a count of the nodes or a footnote is alone on its line.
     wide = [i for i, row in enumerate(rows) if len(row.cells) + row.blanks > 1]
     if (
         not wide
-        or any(end_columns(r.cells) for r in rows[:PREAMBLE])
+        or any(headed_ends(r.cells) for r in rows[:PREAMBLE])
         or _heads_values(rows[wide[0]])
     ):
         return None
@@ -42,7 +65,22 @@ def read_matrix(name: str, rows: list[TextRow], zeros: bool) -> Listing | None:
         if grid or (rows[start].cells[1:] and _are_values([rows[start]], 1)):
             break
     grid = grid or _unlabelled(name, rows, wide)
-    return _listing(name, grid, zeros) if grid else None
+    if grid is None:
+        return None
+    listing = _listing(name, grid, zeros)
+    listing.units[MATRIX] = unit_in(grid.corner)
+    return listing
+
+
+def _trimmed(lines: list[Row]) -> list[TextRow]:
+    """The rows without the empty columns to the left of a spreadsheet's table."""
+    filled = [[k for k, cell in enumerate(row.cells) if cell] for row in lines]
+    margin = min((places[0] for places in filled if places), default=0)
+    return [
+        TextRow(row.line, row.cells[margin : places[-1] + 1], len(row.cells) - places[-1] - 1)
+        for row, places in zip(lines, filled, strict=True)
+        if places
+    ]
 
 
 def _heads_values(row: TextRow) -> bool:
@@ -59,8 +97,8 @@ def _labelled(name: str, header: TextRow, below: list[TextRow]) -> _Grid | None:
     top = [spelt.get(cell) or spelt.get(cell.casefold(), cell) for cell in header.cells]
     if len(top) > 2 and not is_number(top[0]):
         odd = sorted(set(names).symmetric_difference(top[1:]))
-        if not odd and (len(top) > 4 or _are_values(body, 1)):
-            return _Grid(names, top[1:], [row.after(1) for row in body])
+        if not odd and (len(top) - 1 > _SMALL or _are_values(body, 1)):
+            return _Grid(names, top[1:], [row.after(1) for row in body], top[0])
         if odd and 2 * len(odd) < len(top) and set(names) != set(top) and _are_values(body, 1):
             raise InputError(
                 f"{name}: the matrix has a row or a column, but not both, for {some(odd)}; "
@@ -75,7 +113,7 @@ def _labelled(name: str, header: TextRow, below: list[TextRow]) -> _Grid | None:
 def _without_remarks(header: TextRow, body: list[TextRow]) -> list[TextRow]:
     """Move the column of names to the left, and drop any other column of words."""
     width = len(header.cells)
-    if width < 4 or not body or any(len(r.cells) + r.blanks != width for r in body):
+    if width <= _SMALL or not body or any(len(r.cells) + r.blanks != width for r in body):
         return [header, *body]
     table = [header.cells, *(row.cells + [""] * row.blanks for row in body)]
     words = [i for i in range(width) if not any(is_quantity(cells[i]) for cells in table[1:])]
@@ -100,24 +138,26 @@ def _unlabelled(name: str, rows: list[TextRow], wide: list[int]) -> _Grid | None
         names = [str(node) for node in range(n)]
         return _Grid(names, names, rows)
     if n - 1 == width == len(top) and _are_values(rows[1:], 0):
-        counted = width > 3 and top in ([str(i + start) for i in range(width)] for start in (0, 1))
+        counted = width > _SMALL and top in (
+            [str(i + start) for i in range(width)] for start in (0, 1)
+        )
         if counted or (not any(map(_is_value, top)) and _is_no_edge_list(name, rows[1:])):
             return _Grid(top, top, rows[1:])
-    if n + 1 == width > 3 and _are_values(rows, 1) and not any(map(_is_value, side)):
+    if n + 1 == width > _SMALL and _are_values(rows, 1) and not any(map(_is_value, side)):
         return _Grid(side, side, [row.after(1) for row in rows])
-    if width > 3 and abs(n - width) <= 1:
-        odd = next(((r.line, c) for r in rows for c in r.cells if not _is_value(c)), None)
-        fault = f"{odd[1]!r} on line {odd[0]} is not a number" if odd else f"is {n} by {width}"
+    if width > _SMALL and abs(n - width) <= 1 and _is_mostly_values(rows):
+        odd = (f"{c!r} on line {r.line}" for r in rows for c in r.cells if not _is_value(c))
+        fault = next((f"{cell} is not a number" for cell in odd), f"is {n} by {width}")
         raise InputError(
             f"{name} looks like a matrix, but {fault}; make it square, with any names along the "
-            "top and the left, or put the line 'source target' above edges"
+            "top and the left, or say what a list's columns are with topology.columns"
         )
     return None
 
 
 def _is_no_edge_list(name: str, rows: list[TextRow]) -> bool:
     """A square of two or three rows of numbers might be edges too."""
-    if len(rows) > 3:
+    if len(rows) > _SMALL:
         return True
     ends = [cell for row in rows for cell in row.cells[:2]]
     if (
@@ -131,8 +171,13 @@ def _is_no_edge_list(name: str, rows: list[TextRow]) -> bool:
         return False
     raise InputError(
         f"{name} could be a matrix or {len(rows)} edges; name the nodes along a matrix's top and "
-        "left, or put the line 'source target' above edges"
+        "left, or say what a list's columns are with topology.columns"
     )
+
+
+def _is_mostly_values(rows: list[TextRow]) -> bool:
+    values = [_is_value(cell) for row in rows for cell in row.cells]
+    return 2 * sum(values) > len(values) and not any(map(quantity_of, rows[0].cells))
 
 
 @lru_cache(maxsize=4096)
@@ -147,11 +192,14 @@ def _are_values(rows: list[TextRow], first: int) -> bool:
 
 def _listing(name: str, grid: _Grid, zeros: bool) -> Listing:
     for side in (grid.names, grid.columns):
+        if "" in side:
+            raise InputError(f"{name}: a node of the matrix has no name; give it one")
         node, count = Counter(side).most_common(1)[0]
         if count > 1:
             raise InputError(f"{name}: the matrix names {node!r} {count} times; name nodes apart")
     counts = Counter(cell for row in grid.rows for cell in row.cells)
-    links = {cell for cell in counts if is_quantity(cell) and (zeros or not equals(cell, 0))}
+    numbers = set(filter(is_quantity, counts))
+    links = {cell for cell in numbers if zeros or not equals(cell, 0)}
     check_size(name, len(grid.names), sum(counts[cell] for cell in links) - len(grid.names))
     entries = []
     for node, row in zip(grid.names, grid.rows, strict=True):
@@ -160,7 +208,17 @@ def _listing(name: str, grid: _Grid, zeros: bool) -> Listing:
         entries += [
             Entry(node, to, {MATRIX: cell}, row.line) for to, cell in cells if cell in links
         ]
-    return matrix_listing(grid.names, entries)
+    listing = matrix_listing(grid.names, entries)
+    pairs = len(grid.names) * (len(grid.names) - 1)
+    given = sum(
+        cell in numbers
+        for node, row in zip(grid.names, grid.rows, strict=True)
+        for to, cell in zip(grid.columns, row.cells, strict=False)
+        if to != node
+    )
+    if given < pairs:
+        listing.notes.append(f"took {pairs - given:,} cell(s) with no number for no link")
+    return listing
 
 
 def _check_row(name: str, row: TextRow, width: int) -> None:

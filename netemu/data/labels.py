@@ -72,8 +72,8 @@ def _refuse_unseen(data: Dataset, labels: Labels, classes: Sequence[object] | No
         row = data.training_rows + int(np.argmax(np.isin(test, unseen)))
         raise InputError(
             f"{data.place(row)}: the test label(s) {_listed(unseen)} occur in no training row, "
-            f"which have {_listed(training)}; spell them alike, or list every class in "
-            "problem.classes"
+            f"which have {_listed(training)}; spell them alike, or if they really are other "
+            "classes, list all in problem.classes"
         )
 
 

@@ -1,6 +1,7 @@
 """Graph files that imitate faults met in public ones, and others of their kinds."""
 
 import re
+import tomllib
 from pathlib import Path
 
 import networkx as nx
@@ -9,7 +10,10 @@ import pandas as pd
 import pytest
 from scipy import io, sparse
 
+import netemu
 from netemu.errors import InputError
+from netemu.plan.topology import build_graph
+from netemu.scenario.topology import TopologyTable
 from netemu.topology import load_graph
 from netemu.units import parse_duration, parse_rate
 
@@ -207,3 +211,10 @@ def test_a_data_frame_keeps_its_names_and_times():
     names, times = ["#1", "x, y", "NA"], pd.to_timedelta([1, 2, 3], "ms")
     graph = load_graph(pd.DataFrame({"u": names, "v": np.roll(names, 1), "latency": times}))
     assert (graph.names, latencies(graph)) == (("#1", "NA", "x, y"), [1, 3, 2])
+
+
+def test_columns_reach_a_run_and_its_saved_scenario(tmp_path):
+    graph, columns = INPUTS / "other-attributes.gml", {"distance": "latency"}
+    netemu.run(graph=graph, columns=columns, engine="sim", iterations=2, out=tmp_path / "run")
+    saved = tomllib.loads((tmp_path / "run" / "scenario.toml").read_text())["topology"]
+    assert latencies(build_graph(TopologyTable(**saved), 0)) == [21.5, 21.5]

@@ -149,6 +149,8 @@ class Agent:
 
     def _find_epoch(self) -> Epoch | None:
         """None until the agent has learnt all that it needs."""
+        if self.setup.epoch:
+            return self.setup.epoch
         depth = self._discovery.depth
         if depth == "map":
             records = self._flood.closed_map()

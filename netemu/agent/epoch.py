@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
 from hashlib import blake2b
+from typing import Self
 
 import numpy as np
 
@@ -25,6 +26,11 @@ class Epoch:
     name: bytes = b""
     members: tuple[int, ...] | None = None
     map: Map | None = None
+
+    @classmethod
+    def of_all(cls, found: Map) -> Self:
+        """The epoch in which every agent of this map takes part."""
+        return cls(b"", tuple(range(found.size)), found)
 
 
 @dataclass(frozen=True)

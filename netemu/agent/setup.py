@@ -13,6 +13,7 @@ from typing import Protocol as Interface
 
 import numpy as np
 
+from netemu.agent.epoch import Epoch
 from netemu.agent.protocol import Protocol
 from netemu.agent.schedule import CONSTANT, Schedule
 from netemu.agent.steps import Steps
@@ -62,7 +63,6 @@ class Discovery:
     hello: int
     start: int
     page: int | None = None
-    patience: None = None  # unused: each link has its own timeout, in its LinkTerms
 
 
 @dataclass(frozen=True)
@@ -82,7 +82,10 @@ class VaryingRow:
 
 @dataclass(frozen=True)
 class Setup:
-    """`self_mix` is the raw weight that the agent gives itself. `x0` replaces the objective's."""
+    """`self_mix` is the raw weight that the agent gives itself. `x0` replaces the objective's.
+
+    epoch: a map that the agent is handed, in a trial of a step. In a run it finds its own.
+    """
 
     id: int
     seed: int
@@ -97,6 +100,7 @@ class Setup:
     x0: Vector | None = None
     varying: VaryingRow | None = None
     schedule: Schedule = CONSTANT
+    epoch: Epoch | None = None
 
     def iterates(self, node: object) -> AsyncIterator[Vector]:
         """Start the protocol, with options of its own, since agents may share a process."""

@@ -27,6 +27,7 @@ from netemu.autostep.cost import Costs
 from netemu.autostep.landscape import Landscape
 from netemu.autostep.parts import Part, find_parts
 from netemu.autostep.search import Search
+from netemu.driver import Clock
 from netemu.errors import InputError
 from netemu.objectives import KINDS, Problem
 from netemu.objectives.curvature import largest_curvature
@@ -62,7 +63,7 @@ def _automatic_steps(draft: Draft, problem: Problem) -> Steps:
 
     whole = draft.network.map
     base, decay_after = foreseen[whole.fingerprint], draft.scenario.protocol.decay_after
-    map_may_change = draft.network.faults or draft.scenario.clock == "wall"
+    map_may_change = draft.network.faults or draft.scenario.clock == Clock.WALL
     if draft.pacing is Pacing.SYNC or not map_may_change:
         return Steps(base, decay_after)
     origin = Origin(whole.size, difficulty(whole), landscapes[0].evenness)

@@ -4,34 +4,18 @@ Finding the map can take longer than a trial, and says nothing about a step. So 
 hello over perfect links and are then handed the map. From T₀ the links are the real ones.
 """
 
-from collections.abc import AsyncIterator, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import replace
 
-from netemu.agent import Epoch, Pacing, Setup, Steps
-from netemu.agent.epoch import weights_in
+from netemu.agent import Epoch, Pacing, Steps
 from netemu.autostep.stack import Stack
-from netemu.driver import Bundle, Sampling
+from netemu.driver import Bundle, Clock, Sampling
 from netemu.network import LinkModel
 from netemu.plan.draft import Draft
 from netemu.plan.network import Network
 from netemu.scenario.model import Scenario
-from netemu.vectors import Vector
 
-_MOST_LOSS = 0.99
-
-
-@dataclass(frozen=True)
-class _ToldSetup(Setup):
-    """An agent that is told its epoch. No agent of a real run is."""
-
-    epoch: Epoch | None = None
-
-    def iterates(self, node: Any) -> AsyncIterator[Vector]:
-        if self.epoch is not None:
-            node._epoch = self.epoch
-            node._weights = weights_in(self.epoch, self.id, self.protocol.matrix)
-        return super().iterates(node)
+_MOST_LOSS = 0.99  # a link that is worse would deliver nothing in a short trial
 
 
 def trial_bundles(
@@ -50,10 +34,10 @@ def trial_bundles(
         rehearsal=replace(draft.rehearsal, size=draft.rehearsal.size * len(stacks[0].starts)),
     )
     hello = brief.discovery.hello
-    discovery = replace(brief.discovery, depth="row", start=hello, patience=None)
+    discovery = replace(brief.discovery, depth="row", start=hello)
     epoch = None
     if draft.discovery.depth != "row":
-        epoch = Epoch(b"", tuple(range(network.map.size)), network.map)
+        epoch = Epoch.of_all(network.map)
     models = {model: _sizeless(model, draft) for model in network.distinct_models}
 
     def adapted(bundle: Bundle) -> Bundle:
@@ -63,7 +47,7 @@ def trial_bundles(
                 replace(link, changes=((0, models[network.models[link.sender, bundle.setup.id]]),))
                 for link in links
             )
-        setup = replace(_ToldSetup(**vars(bundle.setup)), discovery=discovery, epoch=epoch)
+        setup = replace(bundle.setup, discovery=discovery, epoch=epoch)
         return replace(bundle, setup=setup, links=links, timing=replace(bundle.timing, start=hello))
 
     names = [str(agent) for agent in range(len(stacks))]
@@ -78,7 +62,7 @@ def _trial_scenario(draft: Draft, iterations: int) -> Scenario:
         update={
             "iterations": iterations,
             "duration": None,
-            "clock": "virtual",
+            "clock": Clock.VIRTUAL,
             "trace": False,
             "stop_at_target": False,
             "agents": scenario.agents.model_copy(update={"window": draft.timing.window}),
@@ -91,7 +75,7 @@ def _sizeless(model: LinkModel, draft: Draft) -> LinkModel:
     """A link that treats a stack's long messages as `model` treats the real ones."""
     size = draft.rehearsal.size
     sending, delivery = model.transmission(size), 1 - model.loss_of(size)
-    load = sending * draft.rehearsal.exchanges / draft.timing.rhythm.period
+    load = sending * draft.rehearsal.exchanges / draft.timing.pace.period
     if load > 1:  # its queue is always full
         delivery /= load
         sending *= model.queue

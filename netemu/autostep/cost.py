@@ -111,4 +111,4 @@ class Costs:
             for f in self._objectives
         )
         period = rehearsal.exchanges * exchange + rehearsal.gradients * gradient
-        return period / self._draft.timing.rhythm.iterations
+        return period / self._draft.timing.pace.iterations

@@ -69,7 +69,7 @@ def find_parts(draft: Draft) -> Parts:
 
 
 def _longest_phases(draft: Draft) -> list[_Phase]:
-    end = draft.timing.rhythm.end_of(draft.expected_iterations)
+    end = draft.timing.pace.end_of(draft.expected_iterations)
     phases = [
         _Phase(start, (min(until, end) - start) / end)
         for start, until in pairwise(sorted({0, *change_times(draft.network.faults), NEVER}))

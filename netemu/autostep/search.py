@@ -13,6 +13,7 @@ from netemu.autostep.cost import Costs
 from netemu.autostep.judge import Judge, arrival, has_moved, is_stable
 from netemu.autostep.landscape import Landscape
 from netemu.autostep.trial import Bench, Trial
+from netemu.driver import Clock
 from netemu.errors import InputError
 from netemu.plan.draft import Draft
 from netemu.plan.network import Network
@@ -105,7 +106,7 @@ class Search:
 
         Trials of the `longest` length, which could not be afforded, would then find it lower still.
         """
-        margin = _WALL_MARGIN if self._draft.scenario.clock == "wall" else _MARGIN
+        margin = _WALL_MARGIN if self._draft.scenario.clock == Clock.WALL else _MARGIN
         stable = [rung for rung, trial in trials.items() if is_stable(trial)]
         if not stable or max(stable) == max(trials):
             return margin

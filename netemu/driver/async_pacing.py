@@ -40,7 +40,7 @@ class AsyncDriver(Driver):
         super().__init__(bundle, report, born)
         timing = bundle.timing
         self._window = timing.window
-        self._period = timing.rhythm.period
+        self._period = timing.pace.period
         self._in_flight: list[_InFlight] = []
         self._up = True
         self._lag = 0  # behind the nominal schedule, from having been slow
@@ -235,7 +235,7 @@ class WallAsyncDriver(AsyncDriver):
     def __init__(
         self, bundle: Bundle, report: Callable[[Report], None], clock: Callable[[], int]
     ) -> None:
-        now, period = clock(), bundle.timing.rhythm.period
+        now, period = clock(), bundle.timing.pace.period
         super().__init__(bundle, report, now - now % period)
         self._clock = clock
         self._sent = -1

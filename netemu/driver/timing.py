@@ -73,7 +73,7 @@ class Timing:
     clock: Clock
     compute: int
     window: int
-    rhythm: NominalPace
+    pace: NominalPace
     start: int
     iterations: int
     duration: int
@@ -91,4 +91,4 @@ class Timing:
 
     def time_of(self, mark: int) -> int:
         """Under async pacing, when the sample with this mark is taken."""
-        return self.start + (self.rhythm.end_of(mark) if mark else 0)
+        return self.start + (self.pace.end_of(mark) if mark else 0)

@@ -1,1 +1,1 @@
-"""From a scenario to one bundle an agent: defaults, refusals and the automatic step."""
+"""From a scenario to one bundle an agent: defaults, refusals and timing."""

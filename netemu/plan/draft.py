@@ -148,7 +148,7 @@ class Draft:
             return LinkTerms(weight, NEVER)
         if asked != "auto":
             return LinkTerms(weight, asked, adaptive=False)
-        listening = AsyncListening(self.network, self.rehearsal, timing.rhythm.period, timing.clock)
+        listening = AsyncListening(self.network, self.rehearsal, timing.pace.period, timing.clock)
         return LinkTerms(weight, listening.timeout(in_force, self.discovery.page))
 
     @cached_property

@@ -63,7 +63,7 @@ class Rehearsal:
         """In one period."""
         return self.second.gradients - self.first.gradients
 
-    def rhythm(self, window: int, compute: int) -> NominalPace:
+    def pace(self, window: int, compute: int) -> NominalPace:
         first, second = self.first.time(window, compute), self.second.time(window, compute)
         period, iterations = second - first, self.second.iterations - self.first.iterations
         return NominalPace(period, iterations, first - self.first.iterations * period // iterations)
@@ -91,7 +91,7 @@ def rehearse(setup_of: Callable[[int], Setup], graph: Graph) -> Rehearsal:
 
 def _rehearse(setups: Sequence[Setup], found: Map) -> Rehearsal:
     """Run the first few agents in lockstep, with nothing lost. Any other echoes its listener."""
-    epoch = Epoch(b"", tuple(range(found.size)), found)
+    epoch = Epoch.of_all(found)
     agents = [_RehearsedAgent(setup, epoch) for setup in setups]
     leader, size, addresses = agents[0], 0, False
     while True:

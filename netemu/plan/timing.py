@@ -27,22 +27,22 @@ def plan_timing(
     compute, clock = scenario.agents.compute, Clock(scenario.clock)
     refuse_hopeless_links(network, rehearsal.size)
     window = scenario.agents.window or _default_window(scenario, network, rehearsal.size)
-    rhythm = rehearsal.rhythm(window, compute)
+    pace = rehearsal.pace(window, compute)
     if pacing is Pacing.SYNC:
         _refuse_timeless_duration(scenario, network, rehearsal)
-        discovery = sync_discovery(network, depth, rhythm.period)
+        discovery = sync_discovery(network, depth, pace.period)
     else:
-        discovery = AsyncListening(network, rehearsal, rhythm.period, clock).discovery(depth)
-    expected = _expected_iterations(scenario, rhythm)
+        discovery = AsyncListening(network, rehearsal, pace.period, clock).discovery(depth)
+    expected = _expected_iterations(scenario, pace)
     timing = Timing(
         pacing,
         clock,
         compute,
         window,
-        rhythm,
+        pace,
         discovery.start,
         iterations=NEVER if scenario.duration else expected,
-        duration=scenario.duration or min(_nobody_left(network) + rhythm.period, NEVER),
+        duration=scenario.duration or min(_nobody_left(network) + pace.period, NEVER),
         sampling=Sampling(expected, count=1, growth=expected),
     )
     return timing, discovery
@@ -77,10 +77,10 @@ def _refuse_timeless_duration(scenario: Scenario, network: Network, rehearsal: R
         )
 
 
-def _expected_iterations(scenario: Scenario, rhythm: NominalPace) -> int:
+def _expected_iterations(scenario: Scenario, pace: NominalPace) -> int:
     if not scenario.duration:
         return scenario.iterations or DEFAULT_ITERATIONS
-    iterations = max(scenario.duration * rhythm.iterations // rhythm.period, 1)
+    iterations = max(scenario.duration * pace.iterations // pace.period, 1)
     if iterations > _MOST_ITERATIONS:
         raise InputError(
             f"a duration of {format_duration(scenario.duration)} is {iterations:,} iterations, "

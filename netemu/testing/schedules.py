@@ -52,7 +52,7 @@ def draw_case(seed: int, settings: Mapping[str, Any]) -> Case:
     plan = make_plan(small_scenario(None, calm | dict(settings) | {"protocol.step": 1}))
     targets = Targets(plan.graph.names, sorted(plan.graph.edges), two_way)
     faults = [
-        _when(rng, plan.timing.rhythm.period) | _what(rng, targets)
+        _when(rng, plan.timing.pace.period) | _what(rng, targets)
         for _ in range(rng.randint(1, _MOST_FAULTS))
     ]
     return calm | {"faults": faults}

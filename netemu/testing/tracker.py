@@ -72,7 +72,7 @@ def _drift(plan: Plan) -> float:
     while sampling.after(late) <= sampling.expected * 9 // 10:
         late = sampling.after(late)
     marks = late, LAST
-    length = plan.timing.rhythm.end_of(sampling.expected)
+    length = plan.timing.pace.end_of(sampling.expected)
     parts = plan.parts(length, length)
     samples: dict[tuple[int, int], Sample] = {}
 

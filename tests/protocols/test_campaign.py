@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import pytest
 
-from benchmarks.campaign.assess import assess
-from benchmarks.campaign.cases import make_case
+from benchmarks.auto_step.assess import assess
+from benchmarks.auto_step.cases import make_case
 
 
 @pytest.mark.slow

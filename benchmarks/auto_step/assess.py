@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from benchmarks.campaign.cases import Case
-from benchmarks.campaign.oracle import Oracle
-from benchmarks.campaign.runs import FACTORS, Curve, Run, run_automatic, run_grid
+from benchmarks.auto_step.cases import Case
+from benchmarks.auto_step.oracle import Oracle
+from benchmarks.auto_step.runs import FACTORS, Curve, Run, run_automatic, run_grid
 from netemu import InputError
 from netemu.vectors import Vector
 

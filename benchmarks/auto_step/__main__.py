@@ -1,6 +1,9 @@
 """Run the campaign, or a range of its cases.
 
-    python -m benchmarks.campaign [--cases 300:600] [--log FILE]
+    python -m benchmarks.auto_step [FOLDER] [--cases 600:900] [--log FILE]
+
+In a FOLDER with sonar.csv and breast-cancer-wisconsin.csv, those tables take the place of the
+Gaussian rows.
 
 Each finding is added to the log as a line of JSON, and cases that it already holds are not run
 again. The exit status is 1 if a target is missed.
@@ -15,8 +18,8 @@ from statistics import median
 
 from threadpoolctl import threadpool_limits
 
-from benchmarks.campaign.assess import FREE_SECONDS, MOST_GAP, MOST_ITERATIONS, Finding, assess
-from benchmarks.campaign.cases import make_case
+from benchmarks.auto_step.assess import FREE_SECONDS, MOST_GAP, MOST_ITERATIONS, Finding, assess
+from benchmarks.auto_step.cases import make_case
 
 _NEAR_BEST_SHARE = 0.9
 _BARS = {
@@ -27,7 +30,8 @@ _BARS = {
 
 def main() -> int:
     parser = argparse.ArgumentParser(description="Check default runs against independent optima.")
-    parser.add_argument("--cases", default="300:600", help="FIRST:END, as in a slice")
+    parser.add_argument("folder", nargs="?", type=Path, help="of two further tables to use")
+    parser.add_argument("--cases", default="600:900", help="FIRST:END, as in a slice")
     parser.add_argument("--log", type=Path, help="a file of findings to resume from and add to")
     arguments = parser.parse_args()
     logged = _read(arguments.log)
@@ -35,7 +39,7 @@ def main() -> int:
     for number in range(*map(int, arguments.cases.split(":"))):
         if number not in logged:
             with threadpool_limits(1):
-                logged[number] = assess(make_case(number))
+                logged[number] = assess(make_case(number, arguments.folder))
             if arguments.log:
                 with arguments.log.open("a") as log:
                     print(json.dumps(asdict(logged[number])), file=log)

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.optimize import minimize
 from scipy.special import expit
 
-from benchmarks.campaign.cases import Case
+from benchmarks.auto_step.cases import Case
 from netemu.vectors import Vector
 
 _POLISHING_STEPS = 3  # of Newton's method, once SciPy can no longer see the value fall

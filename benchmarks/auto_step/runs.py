@@ -9,8 +9,8 @@ from unittest.mock import patch
 
 import numpy as np
 
-from benchmarks.campaign.cases import Case
-from benchmarks.campaign.oracle import Oracle
+from benchmarks.auto_step.cases import Case
+from benchmarks.auto_step.oracle import Oracle
 from netemu import prepare
 from netemu.agent import Steps
 from netemu.autostep import choose_steps

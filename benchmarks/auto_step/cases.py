@@ -1,10 +1,12 @@
-"""The campaign's cases. A case's number alone decides all of it."""
+"""The campaign's cases. A case's number decides all of it."""
 
 from dataclasses import dataclass
 from functools import cache
+from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from sklearn import datasets
 
 from netemu.protocols import PROTOCOLS
@@ -26,6 +28,7 @@ _DATA = (
     "breast-cancer", "breast-cancer scaled", "digits", "digits scaled", "wine", "diabetes",
     "gaussian", "heavy-tailed", "heavy-tailed", "unscaled",
 )  # fmt: skip
+_TABLES = ("sonar.csv", "breast-cancer-wisconsin.csv")
 _SPLITS = ("iid", "label", "dirichlet:1", "dirichlet:0.1")
 _BATCHES = ("full", "full", "full", "full", 1, 4, 16, 64)
 _LOSSES = (0, 0, 0, 0.1, 0.3, 0.6, 0.9)
@@ -47,14 +50,17 @@ class Case:
         return ", ".join([*shown, *(fault["kind"] for fault in self.settings["faults"])])
 
 
-def make_case(number: int) -> Case:
-    """Any combination that netemu accepts can come up."""
+def make_case(number: int, folder: Path | None = None) -> Case:
+    """Any combination that netemu accepts can come up. `folder` has the files of `_TABLES`."""
     rng = np.random.default_rng([number, int.from_bytes(b"campaign")])
     averages = rng.random() < _AVERAGING_SHARE
     protocol = _pick(rng, _AVERAGING if averages else _OPTIMIZING)
     topology, agents = _graph(rng, protocol)
     data, split = _pick(rng, _DATA), _pick(rng, _SPLITS)
     kind, (features, labels) = _problem(rng, data)
+    if folder and data == "gaussian":
+        data = _pick(rng, _TABLES)
+        kind, (features, labels) = "logistic", _table(folder / data)
     tolerant = PROTOCOLS[protocol].tolerates_loss
     settings = {
         "protocol": protocol,
@@ -107,6 +113,14 @@ def _bundled(name: str) -> Rows:
     options = {"scaled": False} if name == "diabetes" else {}
     table = getattr(datasets, f"load_{name.replace('-', '_')}")(**options)
     return table.data, table.target
+
+
+@cache
+def _table(path: Path) -> Rows:
+    """The complete rows of a table with no header, whose last column has two classes."""
+    table = pd.read_csv(path, header=None, na_values="?").dropna()
+    classes = table.iloc[:, -1]
+    return table.iloc[:, :-1].to_numpy(float), np.where(classes == classes.min(), -1.0, 1.0)
 
 
 def _generated(rng: np.random.Generator, name: str) -> tuple[str, Rows]:

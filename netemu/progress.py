@@ -25,7 +25,7 @@ ShowRow = Callable[[float, Mapping[str, Any]], None]
 @contextmanager
 def share_bar(shown: bool, first: str) -> Iterator[ShowShare]:
     """Yield a function of the share done and the text beside the bar, which starts as `first`."""
-    if not shown:
+    if not shown or sys.stderr is None:
         yield lambda _share, _text: None
         return
     bar = _Bar(first)

@@ -1,8 +1,13 @@
 """One BLAS thread everywhere: sums then run in one order, and give the same bits."""
 
+import math
 import os
 
-ONE_THREAD = dict.fromkeys(("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+from netemu.host import cgroups
+
+ONE_THREAD = dict.fromkeys(
+    ("OPENBLAS_NUM_THREADS", "OMP_NUM_THREADS", "MKL_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"), "1"
+)
 
 
 def blas_settings() -> dict[str, str]:
@@ -13,7 +18,8 @@ def blas_settings() -> dict[str, str]:
 
 
 def usable_cores() -> int:
-    """The number of cores that this process may run on."""
+    """The number of cores that this process may run on, and has the quota to keep busy."""
+    cores = os.cpu_count() or 1
     if hasattr(os, "sched_getaffinity"):
-        return len(os.sched_getaffinity(0))
-    return os.cpu_count() or 1
+        cores = len(os.sched_getaffinity(0))
+    return math.ceil(min(cores, cgroups.cores()))

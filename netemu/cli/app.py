@@ -16,6 +16,8 @@ from netemu.cli.report import report
 from netemu.cli.run import run
 from netemu.cli.sweep import sweep
 from netemu.errors import InputError
+from netemu.host.streams import fill_closed_streams
+from netemu.host.system import require_posix
 from netemu.threads import ONE_THREAD
 
 app = typer.Typer(
@@ -45,15 +47,19 @@ def _version(asked: bool) -> None:
 
 @app.callback()
 def netemu(
+    context: typer.Context,
     _: Annotated[
         bool, typer.Option("--version", callback=_version, is_eager=True, help="Print the version.")
     ] = False,
 ) -> None:
     """Run decentralized optimization as real protocols, over one-way, slow and lossy links."""
+    if context.invoked_subcommand in ("bundle", "node", "observe"):
+        require_posix(f"`netemu {context.invoked_subcommand}`")
 
 
 def main() -> None:
     """Run the command. What the user can mend ends it with one line, and no traceback."""
+    fill_closed_streams()
     os.environ.update(ONE_THREAD)
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")

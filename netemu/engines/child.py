@@ -23,6 +23,8 @@ from pathlib import Path
 from pkgutil import resolve_name
 from typing import Any
 
+from netemu.engines.spawning import ask_to_end, kill_family, socket_to_parent, spawn
+from netemu.host.system import WINDOWS
 from netemu.threads import ONE_THREAD
 
 _LENGTH = struct.Struct("!Q")  # before each message
@@ -100,7 +102,7 @@ class Pipe:
 
 def wait_for_any(pipes: Iterable[Pipe], seconds: float) -> None:
     """Wait at most so long, until `receive` has work to do on one of the pipes."""
-    with selectors.PollSelector() as selector:
+    with selectors.DefaultSelector() as selector:
         for pipe in pipes:
             if pipe.closed:
                 return
@@ -120,20 +122,14 @@ class Child:
     def __init__(
         self, entry: str, *arguments: str, defaults: Mapping[str, str] | None = None
     ) -> None:
-        ours, theirs = socket.socketpair()
-        self.pipe = Pipe(ours)
+        call = [json.dumps(import_path()), entry, *arguments]
+        self._process, end = spawn(
+            [sys.executable, "-Pu", "-c", _BOOTSTRAP, *call],
+            {**(defaults or {}), **os.environ, **ONE_THREAD},
+        )
+        self.pipe = Pipe(end)
         self._killed = False
         self._hung_up_at: float | None = None
-        with theirs:
-            call = [json.dumps(import_path()), entry, str(theirs.fileno()), *arguments]
-            self._process = subprocess.Popen(
-                [sys.executable, "-Pu", "-c", _BOOTSTRAP, *call],
-                stdin=subprocess.DEVNULL,
-                stdout=2,  # what users' code prints must not get into a summary on standard output
-                pass_fds=[theirs.fileno()],
-                env={**(defaults or {}), **os.environ, **ONE_THREAD},
-                start_new_session=True,
-            )
 
     def exit_cause(self) -> str | None:
         """How it ended, as in "its process was killed by SIGKILL", or None while it lives.
@@ -153,8 +149,8 @@ class Child:
         return "its process no longer answers"
 
     def terminate(self) -> None:
-        """Send it SIGTERM."""
-        self._process.terminate()
+        """Send it SIGTERM, or what Windows has for that."""
+        ask_to_end(self._process)
 
     def release(self, seconds: float) -> bool:
         """Close the pipe, which asks it to end. Return whether it did so in time."""
@@ -176,8 +172,7 @@ class Child:
     def _kill_group(self) -> None:
         if not self._killed:  # only once, since the group's number may come to be another's
             self._killed = True
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(self._process.pid, signal.SIGKILL)
+            kill_family(self._process)
 
 
 def import_path() -> list[str]:
@@ -209,6 +204,17 @@ def die_with(parent: int) -> None:
             time.sleep(_LOOK_EVERY)
             kill_if_orphaned()
 
+    def watch_by_id() -> None:
+        """Windows gives an orphan no new parent, and a venv puts a process between the two."""
+        import psutil
+
+        with suppress(psutil.NoSuchProcess):
+            psutil.Process(parent).wait()
+        os._exit(1)
+
+    if WINDOWS:
+        threading.Thread(target=watch_by_id, daemon=True).start()
+        return
     if sys.platform == "linux":
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
     else:
@@ -216,6 +222,8 @@ def die_with(parent: int) -> None:
     kill_if_orphaned()  # it may have ended already
 
 
-def main(entry: str, descriptor: str, *arguments: str) -> None:
-    """Where a `Child` begins."""
-    resolve_name(entry)(Pipe(socket.socket(fileno=int(descriptor))), *arguments)
+def main(entry: str, *arguments: str) -> None:
+    """Where a `Child` begins. The last argument is the one that `spawn` adds."""
+    *own, way_back = arguments
+    pipe = Pipe(socket_to_parent(way_back))
+    resolve_name(entry)(pipe, *own)

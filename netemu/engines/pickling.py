@@ -14,6 +14,7 @@ import cloudpickle
 
 from netemu.driver import Bundle
 from netemu.errors import InputError
+from netemu.pickler import Pickler
 
 
 class CodePickler:
@@ -46,7 +47,7 @@ class CodePickler:
         return file.getvalue()
 
 
-class _ImportNotingPickler(cloudpickle.Pickler):  # type: ignore[misc]
+class _ImportNotingPickler(Pickler):
     """`modules` are the homes of the modules, functions and classes that it has met."""
 
     def __init__(self, file: io.BytesIO) -> None:

@@ -27,13 +27,16 @@ _OUTPUTS = (1, 2)  # the descriptors of standard output and standard error
 def stop_on_signals(stop: Callable[[], None]) -> Iterator[None]:
     """Call `stop` on Ctrl-C, SIGTERM or SIGHUP. It does nothing outside the main thread.
 
-    A SIGHUP that is being ignored, as under `nohup`, stays ignored.
+    A SIGHUP that is being ignored, as under `nohup`, stays ignored. Windows has no SIGHUP, and
+    Ctrl-Break takes its place.
     """
     if threading.current_thread() is not threading.main_thread():
         yield
         return
     numbers = [signal.SIGINT, signal.SIGTERM]
-    if signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:
+    if sys.platform == "win32":
+        numbers.append(signal.SIGBREAK)
+    elif signal.getsignal(signal.SIGHUP) is not signal.SIG_IGN:
         numbers.append(signal.SIGHUP)
     handler = _Handler(stop)
     before = {number: signal.signal(number, handler) for number in numbers}
@@ -113,7 +116,11 @@ def _insist_if_stuck() -> None:
     """Engines look for a stop between steps, so a step still going on has not come back."""
     main = threading.main_thread().ident
     assert main is not None
-    if _is_in_step(sys._current_frames()[main]):
+    if not _is_in_step(sys._current_frames()[main]):
+        return
+    if sys.platform == "win32":
+        signal.raise_signal(signal.SIGINT)  # which wakes a sleeping main thread there
+    else:
         signal.pthread_kill(main, signal.SIGINT)
 
 

@@ -10,7 +10,9 @@ import numpy as np
 from netemu.driver import Bundle, Driver, Report, make_driver
 from netemu.driver.reports import failure
 from netemu.engines.interface import Watcher
+from netemu.host.memory import require_free_memory
 
+_BYTES_AN_AGENT = 10 * 2**10  # at the least; with its bundle and two links it takes 17 KiB
 _COLLECT_EVERY = 100_000  # allocations, where Python's default is 700
 
 
@@ -18,7 +20,8 @@ class SimEngine:
     """An `Engine` with no processes or sockets, and so only the virtual clock."""
 
     def check(self, agents: int, degree: int) -> None:
-        """Any graph within the limits will do."""
+        """Only memory limits the number of drivers."""
+        require_free_memory(agents * _BYTES_AN_AGENT, f"{agents:,} agents", "use fewer")
 
     def run(self, bundles: Sequence[Bundle], watcher: Watcher) -> None:
         """Run in the caller's thread."""

@@ -1,6 +1,5 @@
 """Refusing a problem that cannot run, before any agent starts."""
 
-import os
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -8,6 +7,7 @@ import numpy as np
 
 from netemu import limits
 from netemu.errors import InputError
+from netemu.host.memory import in_units, total_memory
 from netemu.objectives import Objective
 from netemu.problems.kinds import TORCH, Kind
 from netemu.vectors import Indices
@@ -27,13 +27,13 @@ def require_parameters(count: int) -> None:
 
 
 def require_memory(agents: int, parameters: int) -> None:
-    """Refuse so many copies of a model that this machine could never hold them."""
+    """Refuse so many copies of a model that this host, container or job could never hold them."""
     needed = agents * parameters * _BYTES_A_PARAMETER
-    total = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
+    total = total_memory()
     if needed > total:
         raise InputError(
             f"{agents:,} agents with {parameters:,} parameters each need about "
-            f"{needed / 2**30:,.0f} GiB, and this machine has {total / 2**30:,.0f} GiB; "
+            f"{in_units(needed)}, and netemu may use {in_units(total)} here; "
             "use fewer agents, or a smaller model"
         )
 

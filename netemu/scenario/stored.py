@@ -13,7 +13,7 @@ from importlib import import_module
 from types import ModuleType
 from typing import Any
 
-import cloudpickle
+from netemu import pickler
 
 _PUBLIC_MODULES = ("netemu", "netemu.theory", "netemu.testing")
 _PYTHON = f"{sys.version_info.major}.{sys.version_info.minor}"
@@ -23,7 +23,7 @@ _STAMP = re.compile(rb"\nPython (?P<version>\d+\.\d+)\n")
 
 def dumps(code: object) -> bytes:
     """The object by value, with the version of Python that can load it."""
-    pickled: bytes = cloudpickle.dumps(code)
+    pickled = pickler.dumps(code)
     return pickled + f"\nPython {_PYTHON}\n".encode()
 
 

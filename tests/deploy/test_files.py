@@ -47,7 +47,7 @@ def test_names_stay_text_and_each_agent_mounts_its_own_bundle_with_fresh_keys(sh
     for name, label in (("agent-0", "$${HOME}"), ("agent-1", "../up")):
         service = document["services"][name]
         assert service["labels"] == {"netemu.agent": label}
-        assert [volume["source"] for volume in service["volumes"]] == [f"./{name}.bundle"]
+        assert service["volumes"] == [f"./{name}.bundle:/netemu/own.bundle:ro,z"]
     first, second = (read_bundle_file("node", p) for p in shell.folder.glob("*/agent-0.bundle"))
     assert first.endpoints.keys.secret != second.endpoints.keys.secret
     assert "is not empty" in ends(shell.netemu("bundle", "--out=first"), 2)

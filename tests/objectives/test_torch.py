@@ -253,3 +253,22 @@ def test_a_run_of_the_release_repeats_and_gives_its_module(run):
     assert netemu.run(before.folder / "scenario.toml").x == pytest.approx(before.x, abs=1e-6)
     x = nn.utils.parameters_to_vector(netemu.trained_module(before).parameters())
     assert x.detach().numpy() == pytest.approx(before.x.mean(axis=0), abs=1e-6)
+
+
+@pytest.mark.filterwarnings("ignore::FutureWarning", "ignore::DeprecationWarning")
+@pytest.mark.parametrize(
+    "wrap",
+    [
+        nn.utils.parametrizations.weight_norm,
+        nn.utils.parametrizations.spectral_norm,
+        nn.utils.weight_norm,
+        torch.jit.script,
+    ],
+)
+def test_a_module_that_torch_will_not_pickle_runs_on_processes_and_is_stored(wrap, tmp_path):
+    module = nn.Sequential(wrap(nn.Linear(5, 4)), nn.Tanh(), nn.Linear(4, 3))
+    settings = {"problem": module, "data": (X, np.arange(60) % 3), "topology": "ring:2"}
+    result = netemu.run(**settings, step=0.1, iterations=5, out=tmp_path / "run")
+    again = netemu.run(tmp_path / "run/scenario.toml", engine="sim")
+    assert result.summary["status"] == "finished"
+    assert result.x.tobytes() == again.x.tobytes()

@@ -25,6 +25,10 @@ _UNPRIVILEGED = 65532  # the image's user
 _LONGEST_NAME = 39  # a host name holds 63 characters, with the project's name before it
 _RELAYED_SOCKET = "/netemu/launcher"
 _BLAS_VARIABLES = ("OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE")
+_NO_NEW_PRIVILEGES = "no-new-privileges:true"
+# For a service that reaches the launcher's socket or the user's own folder. Under SELinux no label
+# lets a container connect to the one, and the other is not ours to relabel.
+_WITHOUT_SELINUX = {"security_opt": [_NO_NEW_PRIVILEGES, "label=disable"]}
 
 
 def compose_text(
@@ -40,7 +44,7 @@ def compose_text(
         service: {"command": ["node", str(OWN_BUNDLE)], "labels": {"netemu.agent": _literal(name)}}
         for name, service in zip(agents, service_names(agents), strict=True)
     }
-    services = {OBSERVER_SERVICE: observer, **nodes}
+    services = {OBSERVER_SERVICE: observer | _WITHOUT_SELINUX, **nodes}
     parties = [name for name, service in services.items() if "command" in service]
     document: dict[str, Any] = {"networks": {"default": {"internal": True}}}
     environment: Mapping[str, str | None]
@@ -56,7 +60,7 @@ def compose_text(
             volume = f"{party}:{OWN_BUNDLE.parent}:ro"
             services[party] = _mounting(services[party] | planned, volume)
         plan = _mounting(plan, *(f"{party}:{VOLUMES / party}" for party in parties))
-        services = {"plan": plan, **services}
+        services = {"plan": plan | _WITHOUT_SELINUX, **services}
         document["volumes"] = {party: {} for party in parties}
     return _dump(_confined(image, environment), services, document)
 
@@ -118,8 +122,9 @@ def _literal(text: str) -> str:
     return text.replace("$", "$$")
 
 
-def _bind(file: str, target: str) -> dict[str, Any]:
-    return {"type": "bind", "source": f"./{file}", "target": target, "read_only": True}
+def _bind(file: str, target: str) -> str:
+    """`z` labels the file for SELinux, which only Compose's short syntax is sure to do."""
+    return f"./{file}:{target}:ro,z"
 
 
 def _mounting(service: Service, *volumes: object) -> Service:
@@ -135,7 +140,7 @@ def _confined(image: str, environment: Mapping[str, str | None]) -> Service:
         "read_only": True,
         "tmpfs": ["/tmp"],
         "cap_drop": ["ALL"],
-        "security_opt": ["no-new-privileges:true"],
+        "security_opt": [_NO_NEW_PRIVILEGES],
         # The name of a dead peer must fail soon, and not be asked of the world outside.
         "dns": ["127.0.0.1"],
         "dns_opt": ["timeout:1", "attempts:1"],

@@ -51,7 +51,7 @@ def node_image(imports: Iterable[str] = ()) -> Image:
 
 def pinned_requirements(imports: Iterable[str] = ()) -> list[str]:
     """netemu's libraries and the packages behind `imports`, each at the version installed here."""
-    required = [line for line in requires("netemu") or () if ";" not in line]  # not the extras
+    required = [line for line in requires("netemu") or () if "extra ==" not in line]
     own = [re.sub(r"[^\w.-].*", "", line) for line in required]
     homes = packages_distributions()
     names = {name.lower() for module in imports for name in homes.get(module, ())}.union(own)

@@ -10,12 +10,14 @@ from netemu.engines.bundle_file import pack, tcp_agent_files, write_bundle_file
 from netemu.engines.coordinator import Coordinator
 from netemu.engines.docker import compose_file
 from netemu.engines.docker.client import has_image, require_docker
+from netemu.engines.docker.daemon import require_usable_daemon
 from netemu.engines.docker.image import node_image
 from netemu.engines.docker.project import Project
 from netemu.engines.interface import Watcher
-from netemu.engines.launchers.resources import require_memory
 from netemu.engines.pickling import CodePickler
 from netemu.errors import InputError
+from netemu.host.memory import require_free_memory
+from netemu.host.quotas import require_open_files
 from netemu.transport.endpoints import STARTUP_LIMIT
 from netemu.transport.zeromq.control_server import ControlServer
 from netemu.transport.zeromq.security import OBSERVER, make_keyrings
@@ -29,14 +31,18 @@ class ComposeEngine:
 
     def __init__(self) -> None:
         require_docker()
+        require_usable_daemon()
         self._ready_image = os.environ.get("NETEMU_IMAGE")
         if self._ready_image and not has_image(self._ready_image):
             raise InputError(f"NETEMU_IMAGE is {self._ready_image}, and Docker has no such image")
         self._project = Project()
 
     def check(self, agents: int, degree: int) -> None:
-        """Only memory limits the number of containers."""
-        require_memory(agents, _BYTES_AN_AGENT, "containers")
+        """The launcher has a connection for each agent. Containers are outside its own cgroup."""
+        memory, instead = agents * _BYTES_AN_AGENT, "use --engine sim"
+        way_out = f"{instead}, or fewer agents"
+        require_free_memory(memory, f"{agents:,} containers", way_out, in_own_group=False)
+        require_open_files(agents, instead)
 
     def run(self, bundles: Sequence[Bundle], watcher: Watcher) -> None:
         """Write the bundle files, build the image if it is missing, and start the containers."""

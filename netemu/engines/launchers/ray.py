@@ -19,6 +19,7 @@ from netemu.engines.interface import NodeExit, Supervisor, Watcher
 from netemu.engines.node import serve
 from netemu.engines.pickling import CodePickler
 from netemu.errors import InputError
+from netemu.host.quotas import allow_most_open_files, require_open_files
 from netemu.threads import blas_settings
 from netemu.transport.endpoints import STARTUP_LIMIT, Address
 from netemu.transport.zeromq.control_server import ControlServer
@@ -41,6 +42,7 @@ class AgentActor:
     def run(self, packed: bytes) -> None:
         """Run the node of this bundle file, on the port that was taken."""
         file: AgentFile = unpack("node", packed, "its bundle")
+        allow_most_open_files()
         self._inbox.setblocking(False)
         endpoints = replace(file.endpoints, inbox_descriptor=self._inbox.detach())
         uvloop.run(serve(file.bundle, endpoints, alone=True))
@@ -62,7 +64,8 @@ class RayEngine(Supervisor):
 
     def check(self, agents: int, degree: int) -> None:
         """Any number of actors fit, if the cluster can be reached."""
-        if self._in_users_session:
+        require_open_files(agents, "use --engine sim")
+        if self._ray.is_initialized():
             return
         try:
             _require_listening(os.environ.get("RAY_ADDRESS", ""))

@@ -1,0 +1,1 @@
+"""What this host has and allows: its operating system, memory, cores, threads and descriptors."""

@@ -11,6 +11,11 @@ def total_memory() -> int:
     return int(min(psutil.virtual_memory().total, cgroups.memory_limit()))
 
 
+def free_memory() -> int:
+    """The bytes that this process, and those that it starts, can still take."""
+    return int(min(psutil.virtual_memory().available, cgroups.free_memory()))
+
+
 def require_free_memory(needed: int, what: str, way_out: str, *, in_own_group: bool = True) -> None:
     """Raise InputError unless `what`, such as "40 processes", can have so many more bytes."""
     on_host = psutil.virtual_memory().available

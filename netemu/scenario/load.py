@@ -12,7 +12,7 @@ from netemu.scenario.formats import refuse_later_format, upgraded
 from netemu.scenario.model import Scenario
 from netemu.scenario.settings import MAIN_KEYS, TABLES, dotted_settings, table_of_each_key
 
-__all__ = ["explain", "load_scenario", "read_tables"]
+__all__ = ["explain", "load_scenario"]
 
 _LENGTHS = {"iterations", "duration"}
 _TABLES_WITH_PATHS = ("topology", "problem", "protocol")

@@ -16,6 +16,7 @@ from pydantic import (
 )
 
 from netemu.driver import Clock
+from netemu.host.system import WINDOWS
 from netemu.paths import user_path
 from netemu.scenario.code import anchor_code
 from netemu.scenario.faults import FaultTable
@@ -106,7 +107,7 @@ class Scenario(Table):
     seed: Whole = Field(0, ge=0, lt=2**63)
     iterations: Whole | None = Field(None, ge=1, le=10**9)
     duration: Duration | None = Field(None, gt=0)
-    engine: Literal["processes", "sim", "compose", "ray"] = "processes"
+    engine: Literal["processes", "sim", "compose", "ray"] = "sim" if WINDOWS else "processes"
     clock: ClockName = Clock.VIRTUAL
     target: Target | None = None
     stop_at_target: bool = False

@@ -6,21 +6,26 @@ from collections.abc import Callable, Sequence
 
 from netemu.engines.child import wait_for_any
 from netemu.errors import InputError
+from netemu.host.memory import free_memory, require_free_memory
 from netemu.sweeps.cells import Outcome, PlannedCell
 from netemu.sweeps.worker import Worker
 from netemu.threads import usable_cores
 
+_BYTES_A_WORKER = 80 * 2**20  # an interpreter with SciPy and a small cell
 _POLL = 0.1  # seconds between looks at whether to stop
 _GRACE = 60.0  # seconds that a stopped cell has to hear its agents out and write its folder
 
 
 def count_jobs(asked: int | None, cells: Sequence[PlannedCell]) -> int:
-    """One a core, but one in all where a single cell has a process for each agent."""
+    """One a core as far as memory goes, but one in all where a cell has a process an agent."""
     if asked is not None and (not isinstance(asked, int) or asked < 1):
         raise InputError(f"jobs is the number of cells to run at a time, from 1 up, not {asked!r}")
     light = all(cell.scenario.engine == "sim" for cell in cells)
-    usual = usable_cores() if light else 1
-    return min(asked or usual, len(cells))
+    usual = min(usable_cores(), free_memory() // _BYTES_A_WORKER) if light else 1
+    jobs = min(asked or max(usual, 1), len(cells))
+    if jobs > 1:
+        require_free_memory(jobs * _BYTES_A_WORKER, f"{jobs:,} workers", "lower --jobs")
+    return jobs
 
 
 class Pool:

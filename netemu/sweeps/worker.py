@@ -1,11 +1,11 @@
 """A process that runs one cell after another, and the launcher's handle on it."""
 
 import os
+import pickle
 import signal
 from contextlib import suppress
 
-import cloudpickle
-
+from netemu import pickler
 from netemu.engines.child import Child, Pipe, die_with, wait_for_any
 from netemu.errors import InputError
 from netemu.runner import execute
@@ -30,7 +30,7 @@ class Worker:
     def begin(self, cell: PlannedCell) -> None:
         """Hand it a cell. Raise InputError if the user's code in it cannot be pickled."""
         try:
-            task = cloudpickle.dumps(cell)
+            task = pickler.dumps(cell)
         except Exception as error:
             raise InputError(
                 f"a cell cannot be sent to a worker process: {error}; "
@@ -71,7 +71,7 @@ def main(pipe: Pipe, launcher: str) -> None:
 
 def _run(task: bytes) -> Outcome:
     try:
-        cell: PlannedCell = cloudpickle.loads(task)
+        cell: PlannedCell = pickle.loads(task)
         result = execute(cell.scenario, cell.folder)
     except KeyboardInterrupt:  # while it was being planned
         return Outcome("interrupted")

@@ -1,15 +1,14 @@
 """What a launcher needs of this host: memory, threads, descriptors and a folder for sockets."""
 
 import os
-import resource
 import tempfile
-from contextlib import suppress
 from pathlib import Path
 
-import psutil
+from netemu.host import quotas
+from netemu.host.memory import require_free_memory
+from netemu.host.quotas import allow_most_open_files as allow_most_open_files
 
-from netemu.errors import InputError
-
+_INSTEAD = "use --engine sim"
 _LONGEST_TEMP = 70  # bytes, which leaves room for the rest: a socket's path holds 103 on macOS
 
 
@@ -20,37 +19,16 @@ def private_folder() -> Path:
     return Path(tempfile.mkdtemp(prefix="netemu-"))
 
 
-def allow_most_open_files() -> None:
-    """Raise the soft limit to the hard one, for this process and those that it starts."""
-    _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
-    with suppress(ValueError, OSError):  # macOS refuses its own "unlimited"
-        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
-
-
 def require_memory(agents: int, bytes_each: int, what: str) -> None:
-    """Raise InputError unless so many of `what`, such as "containers", fit in the free memory."""
-    needed, available = agents * bytes_each, psutil.virtual_memory().available
-    if needed > available:
-        raise InputError(
-            f"{agents:,} {what} need about {needed / 2**30:.1f} GiB, and "
-            f"{available / 2**30:.1f} GiB is free; use --engine sim, or fewer agents"
-        )
+    """Raise InputError unless so many of `what`, such as "processes", fit in the free memory."""
+    require_free_memory(agents * bytes_each, f"{agents:,} {what}", f"{_INSTEAD}, or fewer agents")
 
 
 def require_threads(needed: int) -> None:
-    """Raise InputError if the user may not have so many. ZeroMQ would abort the process."""
-    _require(resource.RLIMIT_NPROC, needed, "threads", "-u")
+    """Raise InputError if so many cannot start."""
+    quotas.require_threads(needed, 1, _INSTEAD)
 
 
 def require_open_files(needed: int) -> None:
-    """Raise InputError if a process may not have so many. ZeroMQ would abort it."""
-    _require(resource.RLIMIT_NOFILE, needed, "open files", "-n")
-
-
-def _require(limit: int, needed: int, what: str, flag: str) -> None:
-    allowed, _ = resource.getrlimit(limit)
-    if allowed != resource.RLIM_INFINITY and allowed < needed:
-        raise InputError(
-            f"this run needs {needed:,} {what}, and the limit is {allowed:,}; "
-            f"raise it with `ulimit {flag}`, or use --engine sim"
-        )
+    """Raise InputError if a process may not open so many."""
+    quotas.require_open_files(needed, _INSTEAD)

@@ -1,5 +1,7 @@
 """The array types that every layer shares."""
 
+from typing import Any
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -8,3 +10,6 @@ Vector = NDArray[np.float64]
 
 Indices = NDArray[np.int64]
 """Positions of rows or of agents."""
+
+Rows = Any
+"""Rows of data: a 2-D NumPy array or a SciPy CSR array."""

@@ -4,9 +4,10 @@ from typing import Any
 
 import numpy as np
 
-from netemu.data.dataset import Dataset, Labels, Reading, Rows, check_size
+from netemu.data.dataset import Dataset, Labels, Reading, check_size
 from netemu.data.missing import complete
 from netemu.errors import InputError
+from netemu.vectors import Rows
 
 
 def from_arrays(name: str, x: Any, y: Any, reading: Reading) -> Dataset:

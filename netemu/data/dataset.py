@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from netemu import limits
 from netemu.errors import InputError
+from netemu.vectors import Rows
 
-Rows = Any  # a 2-D NumPy array or a SciPy CSR array
 Labels = NDArray[Any]  # float64, or text
 
 

@@ -4,7 +4,8 @@ from typing import Any
 
 import numpy as np
 
-from netemu.data.dataset import Dataset, Rows, check_size
+from netemu.data.dataset import Dataset, check_size
+from netemu.vectors import Rows
 
 _DENSE_SHARE = 0.1  # of values that are set, from which dense products are the faster
 _SMALL_COLUMNS, _SMALL_VALUES = 1000, 2**25  # so little that sparing the agents SciPy pays more

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from netemu.data.dataset import Dataset, Labels, Reading, Rows
+from netemu.data.dataset import Dataset, Labels, Reading
 from netemu.errors import InputError
-from netemu.vectors import Indices
+from netemu.vectors import Indices, Rows
 
 
 def complete(data: Dataset, reading: Reading, column: Callable[[int], str]) -> Dataset:

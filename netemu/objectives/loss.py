@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from netemu.vectors import Indices, Vector
+from netemu.vectors import Rows as Rows
 
-Rows = Any  # a 2-D NumPy array or a SciPy CSR array
 Labels = NDArray[Any]
 Gradient = Callable[[Vector], Vector]
 Hessian = Vector | Callable[[Vector], Vector]  # the matrix, or its product with a vector

@@ -3,7 +3,7 @@
 import numpy as np
 
 from netemu.data import features, labels
-from netemu.data.dataset import Dataset, Labels, Rows
+from netemu.data.dataset import Dataset, Labels
 from netemu.errors import InputError
 from netemu.objectives.average import Average
 from netemu.objectives.custom import AgentFunction, RowFunction
@@ -13,7 +13,7 @@ from netemu.objectives.mlp import Mlp
 from netemu.problems.checks import require_parameters
 from netemu.problems.kinds import AGENT_FUNCTION, TORCH, Kind
 from netemu.scenario.problem import ProblemTable
-from netemu.vectors import Vector
+from netemu.vectors import Rows, Vector
 
 
 def make_loss(

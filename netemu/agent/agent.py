@@ -53,6 +53,8 @@ class Agent:
         self._paused = False
         self._has_row = False
         self._map_changed = False
+        self._map_settles = NEVER  # when a changed map is taken up
+        self._spreads_until = 0  # the whole map, often, since a contact may be brief
         self._last_review = self._next_review = now
         self._epoch: Epoch | None = None
         self._epoch_found = now
@@ -89,7 +91,7 @@ class Agent:
                 return None
             raise ProtocolError("it awaited something other than an exchange of its node")
         if self._flood.talkative:
-            rows = self._flood.outgoing(idle=running is None)
+            rows = self._flood.outgoing(idle=running is None or now < self._spreads_until)
             if rows:
                 return Payload(payload.tag, payload.body, rows)
         return payload
@@ -130,7 +132,7 @@ class Agent:
         if self._discovery.depth != "map":
             listened = 0  # with no flood to spread a changed row, nobody may time out
         self._last_review = now
-        changed = self._neighbours.count(listened)
+        changed = self._neighbours.count(now, listened)
         if now < self._hello_ends or (self._has_row and not changed):
             return
         if self._has_row and self._discovery.depth != "map":
@@ -140,7 +142,13 @@ class Agent:
             self._flood.publish(now, self._neighbours.row)
 
     def _update_epoch(self, now: int) -> None:
-        self._map_changed = False
+        hold = self._neighbours.hold
+        if self._map_settles == NEVER:
+            self._map_settles = now + hold.settling
+            self._spreads_until = now + hold.time
+        if self.running and now < self._map_settles:
+            return
+        self._map_changed, self._map_settles = False, NEVER
         epoch = self._find_epoch()
         if epoch is None or (self._epoch and epoch.name == self._epoch.name):
             return
@@ -179,7 +187,8 @@ class Agent:
         except ProtocolError:
             # Rows change one at a time, so a map that the protocol can't use may be passing.
             # The next change takes at most a timeout to be noticed, and T₀ to be flooded.
-            next_change = max(self._neighbours.timeouts, default=0) + self._discovery.start
+            timeout = max([self._neighbours.hold.time, *self._neighbours.timeouts])
+            next_change = timeout + self._discovery.start
             if now - self._epoch_found < 2 * next_change:
                 return
             raise

@@ -1,17 +1,15 @@
 """An agent's row: the senders that it has counted in its inbox, and not yet given up on.
 
 This is a failure detector with one timeout a link. The timeout starts at what the link's declared
-loss and delay can explain, and grows with the silences that the link has shown.
+loss and delay can explain, and grows with the silences that the link has shown. Where links keep
+coming and going, one `Hold` for the whole row takes over.
 """
 
 from dataclasses import dataclass
 
+from netemu.agent.hold import SILENCES_IN_A_TIMEOUT, Hold
 from netemu.agent.payload import MixingRow
 from netemu.units import NEVER
-
-# Where losses are independent, the chance that a silence is k times the longest of the m before it
-# is about m^-k. So with 4, a live sender is given up on early in a run, or never.
-_SILENCES_IN_A_TIMEOUT = 4
 
 
 @dataclass(frozen=True, slots=True)
@@ -30,9 +28,10 @@ class LinkTerms:
 
 @dataclass(slots=True)
 class _Sender:
-    mix: float
+    terms: LinkTerms
     timeout: int
     silence: int = 0
+    alive: bool = True  # it has been heard since it was last given up on
     in_row: bool = False
 
 
@@ -41,47 +40,74 @@ class Neighbours:
 
     def __init__(self, me: int, self_mix: float) -> None:
         self.heard: dict[int, LinkTerms] = {}  # since the last count
+        self.hold = Hold()
         self._me = me
         self._self_mix = self_mix
         self._senders: dict[int, _Sender] = {}  # all that were ever heard
+        self._listened = 0  # in all, which is how long a new sender has been silent
+        self._opening = NEVER  # when the row may next change, if a change is wanted
 
     @property
     def row(self) -> MixingRow:
         """The senders that are in the row now, and the agent itself."""
-        mix = {name: sender.mix for name, sender in self._senders.items() if sender.in_row}
+        mix = {name: sender.terms.mix for name, sender in self._senders.items() if sender.in_row}
         mix[self._me] = self._self_mix
         senders = tuple(sorted(mix))
         return MixingRow(senders, tuple(mix[sender] for sender in senders))
 
     @property
     def timeouts(self) -> list[int]:
-        """Those of the links that have one."""
+        """Those of the links that have one, apart from any hold."""
         return [sender.timeout for sender in self._senders.values() if sender.timeout != NEVER]
 
-    def count(self, listened: int) -> bool:
+    def count(self, now: int, listened: int) -> bool:
         """Take in who spoke during the last `listened` of time. Return whether the row changed."""
-        changed = False
+        heard, hold = self.heard, self.hold
+        self._listened += listened
+        for name, terms in heard.items():
+            self._hear(now, name, terms)
+        moved, calm = [], True
         for name, sender in self._senders.items():
-            if sender.in_row and name not in self.heard:
+            if name not in heard:
                 sender.silence += listened
-                sender.in_row = sender.silence <= sender.timeout
-                changed |= not sender.in_row
-        for name, terms in self.heard.items():
-            changed |= self._hear(name, terms)
-        self.heard.clear()
-        return changed
+                if sender.alive and sender.silence > sender.timeout:
+                    sender.alive = sender.terms.adaptive and sender.silence <= hold.time
+                    calm = False
+            if sender.alive != sender.in_row:
+                moved.append(sender)
+        heard.clear()
+        if calm and not moved:
+            hold.note_calm(now)
+        return self._move(now, moved)
 
-    def _hear(self, name: int, terms: LinkTerms) -> bool:
-        """Return whether the sender has joined the row."""
+    def _move(self, now: int, senders: list[_Sender]) -> bool:
+        """Let these join or leave the row, if the hold allows it. Return whether they did."""
+        if not senders:
+            self._opening = NEVER
+            return False
+        if self._opening == NEVER:
+            self._opening = self.hold.next_opening(now)
+        if now < self._opening:
+            return False
+        self._opening = NEVER
+        for sender in senders:
+            sender.in_row = not sender.in_row
+        return True
+
+    def _hear(self, now: int, name: int, terms: LinkTerms) -> None:
         if name not in self._senders:
-            self._senders[name] = _Sender(terms.mix, terms.timeout)
+            self._senders[name] = _Sender(terms, terms.timeout)
+            if terms.adaptive and self._listened > terms.timeout:
+                self.hold.note_return(now, self._listened, terms.timeout)
         sender = self._senders[name]
-        if sender.silence and terms.adaptive:
-            # An outage only doubles it, or one long cut would hide any later crash.
-            learnt = (
-                _SILENCES_IN_A_TIMEOUT * sender.silence if sender.in_row else 2 * sender.timeout
-            )
-            sender.timeout = min(max(sender.timeout, learnt), NEVER)
-        joined = not sender.in_row
-        sender.silence, sender.in_row = 0, True
-        return joined
+        silence, sender.silence, sender.alive = sender.silence, 0, True
+        if not silence or not terms.adaptive:
+            return
+        if silence > terms.timeout:
+            self.hold.note_return(now, silence, terms.timeout)
+        if self.hold.time:
+            sender.timeout = terms.timeout  # the hold does the learning, and can end
+            return
+        # An outage only doubles it, or one long cut would hide any later crash.
+        learnt = SILENCES_IN_A_TIMEOUT * silence if sender.in_row else 2 * sender.timeout
+        sender.timeout = min(max(sender.timeout, learnt), NEVER)

@@ -65,6 +65,8 @@ class AsyncDriver(Driver):
         now = self.time
         if now >= self._health.until:
             self._follow_schedule(now)
+        if self._shares_downlink:
+            self._order_links(now)
         for link in self._links:
             frames = link.frames
             while frames and frames[0].sent < now:

@@ -6,13 +6,14 @@ the end spreads along the links in emulated time, and is the same on every engin
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from netemu.agent import Agent, Epoch, Pacing, Payload, is_bounded
-from netemu.agent.addressed import part_for
+from netemu.agent.addressed import ADDRESSED, part_for
 from netemu.driver.bundle import Bundle
 from netemu.driver.reports import (
     Ended,
@@ -29,8 +30,10 @@ from netemu.driver.reports import (
 from netemu.driver.timing import LAST
 from netemu.errors import Diverged, ProtocolError
 from netemu.network import FINISHED, HALTED, Frame, Health, Link, Timeline
+from netemu.network.capacity import Bottleneck
 from netemu.network.draws import receiver_key
-from netemu.network.frame import charged_size, first_serial
+from netemu.network.frame import charged_size, first_serial, whole_size
+from netemu.network.link import Downlink
 from netemu.units import NEVER
 
 
@@ -40,6 +43,15 @@ class Counts(NamedTuple):
     iterations: int = 0
     exchanges: int = 0
     gradients: int = 0
+
+
+@dataclass(slots=True)
+class _OnAir:
+    """What a radio has transmitted."""
+
+    sent: int = 0
+    bytes: int = 0
+    flood_bytes: int = 0
 
 
 class Driver(ABC):
@@ -55,7 +67,14 @@ class Driver(ABC):
         self.time = born
         key = receiver_key(bundle.setup.seed, self.id, born)
         reliable = bundle.retransmit or bundle.timing.pacing is Pacing.SYNC
-        self.links = {spec.sender: Link(spec, key, reliable=reliable) for spec in bundle.links}
+        downlink = Downlink(bundle.downlink, Bottleneck()) if bundle.downlink else None
+        self.links = {
+            spec.sender: Link(spec, key, reliable=reliable, downlink=downlink)
+            for spec in bundle.links
+        }
+        self._meets_uplinks = any(spec.uplink for spec in bundle.links)
+        self._shares_downlink = downlink is not None
+        self._on_air = _OnAir() if bundle.radio else None
         self.agent = Agent(bundle.setup, born, self._epoch_began)
         self._born = born
         self._report = report
@@ -121,8 +140,16 @@ class Driver(ABC):
         # Under sync pacing discovery's frames have all come, and each sender has its own T₀.
         first_sent = start if self._timing.pacing is Pacing.ASYNC else 0
         for link in self._links:
-            link.timeline.begin(start)
+            link.begin(start)
             link.end_discovery(first_sent)
+
+    def _order_links(self, now: int) -> None:
+        """A shared downlink must get messages in the order of their sending, up to `now`."""
+
+        def turn(link: Link) -> tuple[int, int]:
+            return min(link.frames[0].sent, now) if link.frames else now, link.sender
+
+        self._links.sort(key=turn)
 
     def _slowness(self, busy: int, now: int) -> int:
         """The time that a slow agent adds to gradients begun `now`. It ends with the fault."""
@@ -136,10 +163,17 @@ class Driver(ABC):
         size, limit = charged_size(payload), self.bundle.frame_limit
         if size > limit:
             raise ProtocolError(f"it sent {size} bytes, past the limit of {limit}")
+        if self._on_air:
+            on_air = whole_size(payload) if payload.tag == ADDRESSED else size
+            self._on_air.sent += bool(on_air)
+            self._on_air.bytes += on_air
+            self._on_air.flood_bytes += len(payload.rows)
         return Frame(self.id, self._serial, sent, promise, payload, size)
 
     def _own_part(self, frame: Frame, payload: Payload) -> Frame:
         """An addressed frame, with only this agent's message. That is None if it has none."""
+        if self._meets_uplinks:
+            self.links[frame.sender].load_uplink(frame, whole_size(payload))
         part = part_for(self.id, payload)
         size = charged_size(part) if part else 0
         return Frame(frame.sender, frame.serial, frame.sent, frame.promise, part, size)
@@ -154,10 +188,11 @@ class Driver(ABC):
 
     def _sample_of(self, mark: int, time: int, x: bytes | None) -> Sample:
         messages = volume = flood_volume = 0
-        for link in self._links:
-            messages += link.sent
-            volume += link.bytes
-            flood_volume += link.flood_bytes
+        charged: Sequence[Link | _OnAir] = [self._on_air] if self._on_air else self._links
+        for counted in charged:
+            messages += counted.sent
+            volume += counted.bytes
+            flood_volume += counted.flood_bytes
         counts = self._counts()
         return Sample(self.id, self._born, mark, time, *counts, messages, volume, x, flood_volume)
 

@@ -16,6 +16,8 @@ class Bundle:
     retransmit: the links send again what they lose.
     trace: report the fate of every message.
     traffic_with_samples: report the links' counts with every sample, and not only at the end.
+    downlink: the rate that all its in-links share.
+    radio: what it sends is charged once, here, and not on each link.
     """
 
     name: str
@@ -28,3 +30,5 @@ class Bundle:
     retransmit: bool = False
     trace: bool = False
     traffic_with_samples: bool = False
+    downlink: float | None = None
+    radio: bool = False

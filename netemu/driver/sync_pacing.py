@@ -52,6 +52,8 @@ class SyncDriver(Driver):
         if not number:
             self.waiting = sum(not link.frames for link in self._links)
             return None
+        if self._shares_downlink:
+            self._order_links(NEVER)
         partner = None
         if self._varying and number > self._first_round:
             partner = self._varying.partner(number - self._first_round - 1)

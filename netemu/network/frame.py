@@ -11,6 +11,7 @@ from dataclasses import dataclass
 import msgpack
 
 from netemu.agent import Payload
+from netemu.agent.addressed import unpack_parts
 from netemu.errors import BadFrame
 from netemu.units import NEVER
 
@@ -45,6 +46,14 @@ class Frame:
 def charged_size(payload: Payload) -> int:
     """The bytes that a link counts for a message, whatever the transport adds."""
     return ENVELOPE_BYTES + len(payload.tag) + len(payload.body) + len(payload.rows)
+
+
+def whole_size(addressed: Payload) -> int:
+    """The bytes of all the messages that an addressed payload holds. Silence has none."""
+    tag, bodies = unpack_parts(addressed.body)
+    if not bodies:
+        return charged_size(Payload(rows=addressed.rows)) if addressed.rows else 0
+    return len(addressed.rows) + sum(charged_size(Payload(tag, body)) for body in bodies.values())
 
 
 def first_serial(seed: int) -> int:

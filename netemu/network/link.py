@@ -2,28 +2,55 @@
 
 Fates come from streams seeded by the run and the link, in the order of sending, so they don't
 depend on when a process happens to run. They start afresh at T₀, so nor do they on discovery.
+
+A message may have to pass its sender's uplink, the link's own bandwidth, and its receiver's
+downlink. It flows through all three at once, and has left when the slowest is done with it.
 """
 
 from collections import deque
 from dataclasses import dataclass
+from typing import Literal, NamedTuple
 
 from netemu.agent import LinkTerms
+from netemu.network.capacity import Bottleneck, Queue
 from netemu.network.delays import DelayRecord, Delays
 from netemu.network.draws import Draw, Question, stream
 from netemu.network.frame import Frame
 from netemu.network.model import LinkModel
 from netemu.network.timeline import Timeline
+from netemu.network.trace import LinkTrace, Replay
 from netemu.units import NEVER
+
+_Stage = Literal["uplink", "link", "downlink"]
+
+
+class Uplink(NamedTuple):
+    """The sender's rate, and the `copies` of each message that share it and finish together.
+
+    Every listener sees all the sender's frames, so each can work out the one queue by itself.
+    """
+
+    rate: float
+    copies: int
+
+
+class Downlink(NamedTuple):
+    """The receiver's rate, and the bottleneck that all its links share."""
+
+    rate: float
+    bottleneck: Bottleneck
 
 
 @dataclass(frozen=True, slots=True)
 class InLink:
-    """A link as a bundle describes it. `changes` are timed from T₀; a model of None is a cut."""
+    """A link as a bundle describes it. `changes` and `trace` count from T₀; None is a cut."""
 
     sender: int
     terms: LinkTerms
     model: LinkModel
     changes: tuple[tuple[int, LinkModel | None], ...] = ()
+    trace: LinkTrace | None = None
+    uplink: Uplink | None = None
 
 
 class Link:
@@ -34,10 +61,14 @@ class Link:
     the frames that it has received and not yet carried, and the latest promise and serial number.
     """
 
-    def __init__(self, spec: InLink, key: int, *, reliable: bool) -> None:
+    def __init__(
+        self, spec: InLink, key: int, *, reliable: bool, downlink: Downlink | None = None
+    ) -> None:
         self.sender = spec.sender
         self.terms = spec.terms
         self.timeline = Timeline[LinkModel | None](spec.model, spec.changes)
+        if spec.trace:
+            self.timeline = Replay(spec.trace, spec.model, spec.changes)
         self.frames: deque[Frame] = deque()
         self.promise = 0
         self.serial = 0
@@ -50,12 +81,29 @@ class Link:
         self._losing: bool | None = None  # whether the last message was lost, once there is one
         # The usual link needs no draw and no record of its delays.
         self._fixed_delay: int | None = None
-        if spec.model.steady and not spec.changes:
+        self._uplink, self._downlink = spec.uplink, downlink
+        self._queues: dict[_Stage, Queue] = {}
+        self._shared_room = NEVER if reliable else spec.model.queue
+        self._start = NEVER
+        self._uplink_serial = self._uplink_done = -1  # of the last frame that took the uplink
+        if spec.model.steady and not (spec.changes or spec.trace or spec.uplink or downlink):
             self._fixed_delay = spec.model.latency
         else:
             self._open_streams(discovery=True)
-            self._departures: deque[int] = deque()  # of the messages in the queue
         self._delays = DelayRecord()
+
+    def begin(self, start: int) -> None:
+        """Faults, the trace and measured capacities count from this time."""
+        self.timeline.begin(start)
+        self._start = start
+        for queue in self._queues.values():
+            queue.bottleneck.origin = start
+
+    def load_uplink(self, frame: Frame, size: int) -> None:
+        """The sender's uplink has to pass so many bytes for this frame, to all its listeners."""
+        if self._uplink:
+            rate, self._uplink_serial = self._uplink.rate, frame.serial
+            self._uplink_done = self._wait("uplink", frame.sent, size, rate, self._shared_room)
 
     def end_discovery(self, time: int) -> None:
         """Messages that are sent from this time on are the protocol's."""
@@ -75,15 +123,21 @@ class Link:
         if sent >= self._discovery_ends:
             self._open_streams(discovery=False)
         timeline = self.timeline
-        while sent >= timeline.until:
-            timeline.advance()
-        model = timeline.value
+        if sent >= timeline.until:
+            timeline.move_to(sent)
+        model, leaves = timeline.value, sent
+        if self._uplink:  # which a copy takes up even if its link is down
+            if frame.serial != self._uplink_serial:
+                self.load_uplink(frame, size * self._uplink.copies)
+            leaves = self._uplink_done
         if model is None:
             self.block()
             return ()
-        leaves = self._queue(model, sent, size) if model.bandwidth else sent
-        if leaves is None:
-            return ()
+        if model.bandwidth and leaves != NEVER:
+            room = NEVER if self._reliable else model.queue
+            leaves = max(leaves, self._wait("link", sent, size, model.bandwidth, room))
+        if leaves == NEVER:
+            return self._overflow()
         # A message takes its draws whatever becomes of it, so the n-th takes the n-th of each.
         quantile = self._draw_delay() if model.jitter else 0.0
         second_delay = self._second_delay(model) if model.duplicate else None
@@ -95,6 +149,11 @@ class Link:
             self.bytes += size
             self.flood_bytes += len(rows)
             leaves += model.retry + model.transmission(size)
+        if self._downlink:
+            rate = self._downlink.rate
+            leaves = max(leaves, self._wait("downlink", sent, size, rate, self._shared_room))
+            if leaves == NEVER:
+                return self._overflow()
         delay = model.delay(quantile) if model.jitter else model.latency
         arrival = leaves + lag + delay
         self._delays.add(arrival - sent)
@@ -115,18 +174,18 @@ class Link:
             return Delays(fixed, fixed, fixed, fixed)
         return recorded
 
-    def _queue(self, model: LinkModel, sent: int, size: int) -> int | None:
-        """When the message has left a drop-tail queue, or None if that is full."""
-        departures = self._departures
-        while departures and departures[0] <= sent:
-            departures.popleft()
-        if len(departures) >= model.queue and not self._reliable:
-            self.overflowed += 1
-            self.lost += 1
-            return None
-        begins = departures[-1] if departures else sent
-        departures.append(begins + model.transmission(size))
-        return departures[-1]
+    def _wait(self, stage: _Stage, sent: int, size: int, rate: float, room: int) -> int:
+        """When the message has left this stage's queue, or NEVER if there was no room in it."""
+        if stage not in self._queues:  # most links never need one
+            shared = self._downlink if stage == "downlink" else None
+            self._queues[stage] = Queue(shared.bottleneck if shared else Bottleneck())
+            self._queues[stage].bottleneck.origin = self._start
+        return self._queues[stage].join(sent, size, rate, room)
+
+    def _overflow(self) -> tuple[()]:
+        self.overflowed += 1
+        self.lost += 1
+        return ()
 
     def _open_streams(self, *, discovery: bool) -> None:
         def draws_for(question: Question) -> Draw:

@@ -4,11 +4,21 @@ Agents' processes import the classes that are declared this way, so nothing here
 `scenario.fields.table_of` turns the declarations into a table that checks a user's values.
 """
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated, Any, NamedTuple, get_args, get_origin
 
 from netemu.units import format_duration, parse_duration, parse_rate, parse_share
+
+# A text that begins with a number is meant for a rate, unless it has a file's ending or a folder.
+_MEANT_FOR_A_RATE = re.compile(r"\s*([-+]?\.?\d(?!.*\.[A-Za-z]\w*$)[^/]*(/s?|/sec)?\s*)?")
+
+
+class FileName(str):
+    """The value of a setting that is kept in a file. The plan reads it."""
+
+    __slots__ = ()
 
 
 @dataclass(frozen=True)
@@ -54,12 +64,20 @@ def _parse_loss(value: object) -> float:
     return share
 
 
-def _format_rate(bits_a_second: float) -> str:
-    return f"{bits_a_second!r}bit/s"
+def _parse_rate_or_file(value: Any) -> float | FileName:
+    if hasattr(value, "__fspath__"):
+        return FileName(value.__fspath__())
+    if isinstance(value, str) and not _MEANT_FOR_A_RATE.fullmatch(value):
+        return FileName(value)
+    return parse_rate(value)
+
+
+def _format_rate(rate: float | FileName) -> str:
+    return str(rate) if isinstance(rate, FileName) else f"{float(rate)!r}bit/s"
 
 
 Nanoseconds = Annotated[int, Rule(parse_duration, format_duration)]
-BitsASecond = Annotated[float, Rule(parse_rate, _format_rate)]
+BitsASecond = Annotated[float, Rule(_parse_rate_or_file, _format_rate)]
 Probability = Annotated[float, Rule(parse_share)]
 Loss = Annotated[float, Rule(_parse_loss)]
 Count = Annotated[int, Rule(least=1)]

@@ -63,6 +63,11 @@ class Timeline(Generic[T]):
         self._look_ahead()
         return self.value
 
+    def move_to(self, time: int) -> None:
+        """Take every change that is due by this time."""
+        while time >= self.until:
+            self.advance()
+
     def at(self, time: int) -> T:
         """The value at any time, without moving there."""
         passed = bisect_right(self._times, time - self._origin)

@@ -24,6 +24,7 @@ _DELAYED = 1e-3  # the share of messages that may take longer than a hop
 _ROW_MISSED = 0.05  # the share of hops at which T₀ does not allow for a row's repeats
 _IDLE_MAP_EVERY = 4  # periods in which an agent with no epoch repeats the whole map
 _SPARE_PERIODS = 8  # in a timeout, for a sender that is out of phase or starting an epoch
+_GUESSED_ROW = 16  # senders, in a row of a network that moves
 # Past either of these, discovery alone would take longer than most runs.
 _HOPELESS_LOSS = 0.9995
 _LONGEST_HELLO = 100_000  # periods
@@ -47,7 +48,10 @@ def refuse_hopeless_links(network: Network, size: int) -> None:
 def map_bytes(network: Network) -> int:
     """About what the whole map takes in a frame: each row's version, and each sender and weight."""
     bytes_an_edge = 12 if network.map.weighted else 3
-    return 16 * network.map.size + bytes_an_edge * len(network.map.mix)
+    edges = len(network.map.mix)
+    if network.traces:  # of which no time that an agent is given may tell
+        edges = network.map.size * min(network.map.size, _GUESSED_ROW)
+    return 16 * network.map.size + bytes_an_edge * edges
 
 
 def sync_discovery(network: Network, depth: Depth, period: int) -> Discovery:
@@ -115,6 +119,8 @@ class AsyncListening:
 
 def _hops(network: Network, depth: Depth) -> int:
     """How far a row has to travel."""
+    if network.traces:
+        return 1  # agents start when their maps close, however late that is
     if depth == "map":
         return most_hops(network.map)
     return 1 if depth == "neighbours" else 0

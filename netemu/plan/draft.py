@@ -128,6 +128,8 @@ class Draft:
                 trace=scenario.trace,
                 # On the wall clock a process may be killed at any time.
                 traffic_with_samples=scenario.stop_at_target or timing.clock is Clock.WALL,
+                downlink=network.hardware.downlinks.get(i) if network.inject else None,
+                radio=network.hardware.radio,
             )
             for i, self_mix in enumerate(mix[loops].tolist())
         ]
@@ -135,12 +137,15 @@ class Draft:
     def _links(self, weights: Sequence[float]) -> Iterator[InLink]:
         """In the order of the network's models."""
         network, terms = self.network, cache(self._terms)
+        plain = not (network.faults or network.hardware.has_rates)
         for (edge, model), weight in zip(network.models.items(), weights, strict=True):
             sender, _ = edge
-            in_force = network.models_of(edge) if network.faults else [InForce(model, NEVER)]
+            in_force = [InForce(model, NEVER)] if plain else network.models_of(edge)
             changes = network.link_changes(edge) if network.faults else ()
             injected = model if self.scenario.links.inject else _UNTOUCHED
-            yield InLink(sender, terms(weight, *in_force), injected, changes)
+            uplink = network.uplink_of(sender) if network.inject else None
+            trace = network.traces.get(edge)
+            yield InLink(sender, terms(weight, *in_force), injected, changes, trace, uplink)
 
     def _terms(self, weight: float, *in_force: InForce) -> LinkTerms:
         asked, timing = self.scenario.agents.timeout, self.timing
@@ -162,7 +167,7 @@ class Draft:
         if self.method.partners is not None:
             return "row"
         may_time_out = self.pacing is Pacing.ASYNC and isinstance(self.scenario.agents.timeout, int)
-        may_change = self.network.faults or self.scenario.clock == Clock.WALL or may_time_out
+        may_change = self.network.may_change or self.scenario.clock == Clock.WALL or may_time_out
         if may_change or not protocol.local:
             return "map"
         plain_w = protocol.matrix in ("W", "symmetric-W")

@@ -14,11 +14,15 @@ from netemu.errors import InputError, suggest
 from netemu.faults import KINDS, Edge, Fault, Schedule, active, change_times
 from netemu.faults.kinds import Slow
 from netemu.faults.schedule import HealthChanges, LinkChanges
-from netemu.network import LinkModel
+from netemu.network import Health, LinkModel
+from netemu.network.link import Uplink
+from netemu.network.trace import LinkTrace
+from netemu.plan.hardware import Hardware, build_hardware
 from netemu.plan.links import LinkModels
 from netemu.scenario.faults import FaultTable
 from netemu.scenario.model import Scenario
 from netemu.topology import Graph, strong_parts
+from netemu.topology.moving.mahimahi import Rates
 from netemu.units import NEVER
 from netemu.weights import Map
 
@@ -39,17 +43,27 @@ class Network:
     """Who hears whom, over what links, and what goes wrong. Agents go by their numbers.
 
     With `inject` off, `models` describe a real network, and only what faults set is injected on
-    top of it. `faults` may grow, so nothing that depends on it is cached.
+    top of it. `faults` may grow, so nothing that depends on it is cached. `traces` are only
+    replayed: no model here tells of them, so nor does any timeout, window or T₀.
     """
 
     map: Map
     models: Mapping[Edge, LinkModel]  # without faults; by receiver, and then by sender
     faults: Schedule = field(default_factory=Schedule)
     inject: bool = True
+    traces: Mapping[Edge, LinkTrace] = field(default_factory=dict)
+    hardware: Hardware = field(default_factory=Hardware)
+
+    @property
+    def may_change(self) -> bool:
+        """Whether a fault or a trace is to act on it."""
+        return bool(self.faults or self.traces)
 
     @cached_property
     def distinct_models(self) -> set[LinkModel]:
-        """The models that links have without faults."""
+        """The models that links have without faults, at their share of the agents' rates."""
+        if self.hardware.has_rates:
+            return {self._narrowed(edge, model) for edge, model in self.models.items()}
         if isinstance(self.models, LinkModels):
             return self.models.distinct
         # Most links share one object, and an identity is much quicker to hash than a model.
@@ -73,15 +87,32 @@ class Network:
             if model is not None:
                 duration = NEVER if end == NEVER else end - start
                 longest[model] = max(longest.get(model, 0), duration)
-        return [InForce(model, duration) for model, duration in longest.items()]
+        return [InForce(self._narrowed(edge, model), time) for model, time in longest.items()]
 
     def link_changes(self, edge: Edge) -> LinkChanges:
         """What to inject on a link, from each time at which one of its faults begins or ends."""
-        return self.faults.link_changes(edge, self.models[edge] if self.inject else _UNTOUCHED)
+        usual = self.models[edge] if self.inject else _UNTOUCHED
+        if edge in self.traces:
+            usual = self.traces[edge].left_open(usual)
+        return self.faults.link_changes(edge, usual)
 
     def health_changes(self, agent: int) -> HealthChanges:
         """An agent's health, from each time at which one of its faults begins or ends."""
-        return self.faults.health_changes(agent)
+        changes = self.faults.health_changes(agent)
+        own = self.hardware.slowdowns.get(agent)
+        if own is None:
+            return changes
+        return tuple(
+            (time, health._replace(slowdown=own * health.slowdown))
+            for time, health in ({0: Health()} | dict(changes)).items()
+        )
+
+    def uplink_of(self, sender: int) -> Uplink | None:
+        """The agent's rate, if it has one, and the copies of each message that it has to send."""
+        if sender not in self.hardware.uplinks:
+            return None
+        copies = 1 if self.hardware.radio else self._listeners[sender]
+        return Uplink(self.hardware.uplinks[sender], copies)
 
     def parts(self, faults: Collection[Fault], dead: Collection[int] = ()) -> list[list[int]]:
         """The strongly connected parts of what works under these faults, the largest first."""
@@ -108,10 +139,10 @@ class Network:
         for edge, usual in self.models.items():
             model = dict(self._described_changes(edge, lasting)).get(0, usual)
             if model is not None and all(agent in place for agent in edge):
-                working[edge] = model
+                working[edge] = self._narrowed(edge, model)
         slowed = Schedule()
         for agent in part:
-            for _, health in lasting.health_changes(agent):
+            for _, health in replace(self, faults=lasting).health_changes(agent):
                 if health.slowdown != 1:
                     settings = {"factor": health.slowdown}
                     slowed.add(Slow(nodes=frozenset([place[agent]]), settings=settings))
@@ -119,7 +150,29 @@ class Network:
         models = {
             (place[sender], place[receiver]): model for (sender, receiver), model in working.items()
         }
-        return replace(self, map=map_of(rows), models=models, faults=slowed)
+        traces: dict[Edge, LinkTrace] = {}
+        return replace(
+            self, map=map_of(rows), models=models, faults=slowed, traces=traces, hardware=Hardware()
+        )
+
+    @cached_property
+    def _listeners(self) -> list[int]:
+        """How many each agent has."""
+        return list((np.bincount(self.map.senders) - 1).tolist())
+
+    def _narrowed(self, edge: Edge, model: LinkModel) -> LinkModel:
+        """The model with no more bandwidth than the link's even share of its agents' rates."""
+        if not self.hardware.has_rates:
+            return model
+        sender, receiver = edge
+        rates = [model.bandwidth] if model.bandwidth else []
+        uplink = self.uplink_of(sender)
+        if uplink:
+            rates.append(uplink.rate / uplink.copies)
+        if receiver in self.hardware.downlinks:
+            heard = len(self.map.senders[self.map.row(receiver)]) - 1
+            rates.append(self.hardware.downlinks[receiver] / heard)
+        return replace(model, bandwidth=min(rates, default=None))
 
     def _described_changes(self, edge: Edge, schedule: Schedule) -> LinkChanges:
         """What messages meet on a link under this schedule, be it injected or real."""
@@ -144,19 +197,25 @@ class Network:
 
 def build_network(scenario: Scenario, graph: Graph) -> Network:
     """[links] sets every link; the graph's file, and then the overrides, set single ones."""
+    rates = Rates()
     usual = scenario.links.usual()
+    usual = replace(usual, **rates.within({"bandwidth": usual.bandwidth}))
+    traces = dict(graph.traces)
     others = {
         edge: replace(usual, **dict[str, Any](values)) for edge, values in graph.links.items()
     }
     names = Names(graph, LinkModels(graph.map, usual, {}))
     for override in scenario.links.override:
         for edge in names.edges(override.links, "links.override"):
-            others[edge] = replace(others.get(edge, usual), **override.given())
+            others[edge] = replace(others.get(edge, usual), **rates.within(override.given()))
+            if edge in traces:
+                traces[edge] = traces[edge].without(override.given())
     models = LinkModels(graph.map, usual, others)
     schedule = Schedule(
         names.fault(table, f"faults[{number}]") for number, table in enumerate(scenario.faults, 1)
     )
-    return Network(graph.map, models, schedule, scenario.links.inject)
+    hardware = build_hardware(scenario, graph, names.agent, rates)
+    return Network(graph.map, models, schedule, scenario.links.inject, traces, hardware)
 
 
 class Names:
@@ -201,7 +260,7 @@ class Names:
             until=NEVER if table.until is None else table.until,
             nodes=frozenset(self.agent(name, where) for name in nodes),
             edges=self.edges(links, where),
-            settings=table.settings,
+            settings=Rates().within(table.settings),
             named=(*nodes, *(f"{sender} → {receiver}" for sender, receiver in links)),
         )
         try:

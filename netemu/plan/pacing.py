@@ -24,7 +24,7 @@ def is_sync(scenario: Scenario, protocol: Protocol, network: Network) -> bool:
         return asked == "sync"
     # Whoever speaks of time or of faults wants to see agents that do not wait for one another.
     timed = scenario.duration or scenario.agents.window or scenario.clock == Clock.WALL
-    return not (obstacle or timed or network.faults)
+    return not (obstacle or timed or network.may_change)
 
 
 def _need_of_sync(scenario: Scenario, protocol: Protocol) -> str | None:
@@ -44,7 +44,15 @@ def _obstacle_to_sync(scenario: Scenario, network: Network) -> str | None:
                 f"would wait for ever at a {fault.kind}; use async pacing, a fixed graph and a "
                 "protocol that tolerates loss, such as pull-sum-gt"
             )
-    lossy = any(model.loss or model.corrupt for model in network.possible_models)
+    traces = network.traces.values()
+    if not all(trace.always_up for trace in traces):
+        return (
+            "would wait for ever at a link that is down; use async pacing and a protocol that "
+            "tolerates loss, such as pull-sum-gt"
+        )
+    lossy = any(model.loss or model.corrupt for model in network.possible_models) or any(
+        any(trace.settings.get(key, ())) for trace in traces for key in ("loss", "corrupt")
+    )
     if lossy and scenario.links.recovery != "retransmit":
         return 'would wait for ever for a lost message; set links.recovery="retransmit"'
     return None

@@ -24,7 +24,9 @@ def plan_timing(
     scenario: Scenario, network: Network, rehearsal: Rehearsal, depth: Depth, pacing: Pacing
 ) -> tuple[Timing, Discovery]:
     """The timing has no samples but the first and the last."""
-    compute, clock = scenario.agents.compute, Clock(scenario.clock)
+    compute, clock = scenario.agents.least_compute, Clock(scenario.clock)
+    if network.traces and scenario.protocol.step == "auto":
+        raise InputError("a network that moves needs a --step")
     refuse_hopeless_links(network, rehearsal.size)
     window = scenario.agents.window or _default_window(scenario, network, rehearsal.size)
     pace = rehearsal.pace(window, compute)

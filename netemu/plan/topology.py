@@ -14,4 +14,5 @@ def build_graph(table: TopologyTable, seed: int) -> Graph:
         min_delivery=table.min_delivery,
         largest_part=table.largest_part,
         two_way=table.two_way,
+        time_scale=table.time_scale,
     )

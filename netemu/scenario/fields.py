@@ -3,7 +3,8 @@
 import re
 from collections.abc import Collection, Iterable, Mapping
 from decimal import Decimal
-from typing import Annotated, Any, Literal
+from pathlib import Path
+from typing import Annotated, Any, Literal, TypeVar
 
 import numpy as np
 from pydantic import (
@@ -12,13 +13,17 @@ from pydantic import (
     ConfigDict,
     Field,
     PlainSerializer,
+    PlainValidator,
     create_model,
     model_validator,
 )
 
 from netemu.errors import suggest
-from netemu.network.settings import Setting
+from netemu.network.settings import FileName, Setting
+from netemu.paths import user_path
 from netemu.units import format_duration, parse_duration, parse_share
+
+T = TypeVar("T", bound="Table")
 
 # Numbers are clamped to this, since making an int of "1e999999999" would take for ever.
 _PAST_ANY_LIMIT = Decimal(10**30)
@@ -80,6 +85,20 @@ class Table(BaseModel):
         return {key: _without_numpy(value) for key, value in values.items()}
 
 
+def with_files_in(folder: Path, table: T) -> T:
+    """The table with each `FileName`, in its own tables too, made absolute against `folder`."""
+
+    def anchored(value: Any) -> Any:
+        if isinstance(value, FileName):
+            return FileName((folder / user_path(value)).absolute())
+        if isinstance(value, list):
+            return [anchored(item) for item in value]
+        return with_files_in(folder, value) if isinstance(value, Table) else value
+
+    changed = {key: anchored(value) for key, value in table if anchored(value) != value}
+    return table.model_copy(update=changed) if changed else table
+
+
 def refuse_unknown(keys: Iterable[Any], known: Collection[str]) -> None:
     """Raise a ValueError for the first key that is not known, naming the nearest that is."""
     for key in keys:
@@ -94,19 +113,19 @@ def table_of(name: str, settings: Mapping[str, Setting], defaults: object = None
     """
     keys: dict[str, Any] = {}
     for key, setting in settings.items():
-        annotation = _checked(setting)
+        annotation = checked(setting)
         if setting.optional or defaults is None:
             annotation = annotation | None
         keys[key] = (annotation, getattr(defaults, key, None))
     return create_model(name, __base__=Table, **keys)
 
 
-def _checked(setting: Setting) -> Any:
+def checked(setting: Setting) -> Any:
     """The annotation by which pydantic follows a setting's rule."""
     rule = setting.rule
     steps: list[Any] = [Field(ge=rule.least, le=rule.most)]
     if rule.parse:
-        steps.append(BeforeValidator(rule.parse))
+        steps.append(PlainValidator(rule.parse))
     elif setting.type is int:
         steps.append(BeforeValidator(parse_whole))
     if rule.write:

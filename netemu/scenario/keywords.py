@@ -11,6 +11,7 @@ from typing import Any, Literal, TypedDict
 
 Time = str | timedelta | Literal[0]  # "50ms"
 Share = float | str  # 0.1 or "10%"
+Rate = str | PathLike[str]  # "10Mbit/s", or a Mahimahi file
 Whole = int | float | str  # 10000, 1e4 or "10,000"
 Column = int | str  # a number from 1, or a name
 Label = bool | int | float | str
@@ -40,6 +41,7 @@ class Settings(TypedDict, total=False):
     min_delivery: Share | None
     largest_part: bool
     two_way: bool
+    time_scale: float | None
     varying: Literal["matching", "one-peer"] | None
 
     problem: Code | Keys  # the table, or its `kind`
@@ -96,14 +98,18 @@ class Settings(TypedDict, total=False):
     duplicate: Share
     corrupt: Share
     mtu: Whole | None
-    bandwidth: str | None
+    bandwidth: Rate | None
     queue: Whole | None
     recovery: Literal["sums", "retransmit", "none"]
     inject: bool
+    medium: Literal["wired", "radio"]
     override: Sequence[Keys]
 
     agents: Keys
     compute: Time
+    compute_spread: float
+    uplink: Rate | None
+    downlink: Rate | None
     pacing: Literal["auto", "sync", "async"]
     window: Time | None
     timeout: Time | Literal["auto", "never"]

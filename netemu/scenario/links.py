@@ -1,12 +1,13 @@
 """The [links] table and its overrides. `LinkModel` declares the settings that they share."""
 
 import re
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import BeforeValidator, Field
 
 from netemu.network.model import LINK_SETTINGS, LinkModel
-from netemu.scenario.fields import Table, table_of
+from netemu.scenario.fields import Table, table_of, with_files_in
 
 _ARROW = re.compile(r"\s*(?:->|→)\s*")
 
@@ -49,7 +50,12 @@ class LinksTable(_AllSettings):
 
     recovery: Literal["sums", "retransmit", "none"] = "sums"
     inject: bool = True
+    medium: Literal["wired", "radio"] = "wired"
     override: list[Override] = Field(default_factory=list)
+
+    def relative_to(self, folder: Path) -> Self:
+        """The same table with its paths made absolute against `folder`."""
+        return with_files_in(folder, self)
 
     def usual(self) -> LinkModel:
         """The model of a link that nothing overrides."""

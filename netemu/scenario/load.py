@@ -7,6 +7,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from netemu.errors import InputError
+from netemu.scenario.fields import with_files_in
 from netemu.scenario.files import Source, folder_of, read_tables
 from netemu.scenario.formats import refuse_later_format, upgraded
 from netemu.scenario.model import Scenario
@@ -15,7 +16,7 @@ from netemu.scenario.settings import MAIN_KEYS, TABLES, dotted_settings, table_o
 __all__ = ["explain", "load_scenario"]
 
 _LENGTHS = {"iterations", "duration"}
-_TABLES_WITH_PATHS = ("topology", "problem", "protocol")
+_TABLES_WITH_PATHS = ("topology", "problem", "protocol", "links", "agents")
 
 
 def load_scenario(
@@ -97,6 +98,8 @@ def _with_absolute_paths(scenario: Scenario, folder: Path, given: Collection[str
         update[name] = table.relative_to(folder).model_copy(
             update={key: getattr(from_here, key) for key in keys}
         )
+    faults_folder = Path.cwd() if "faults" in given else folder
+    update["faults"] = [with_files_in(faults_folder, fault) for fault in scenario.faults]
     if isinstance(scenario.start, Path):
         base = Path.cwd() if "start" in given else folder
         update["start"] = base / scenario.start

@@ -18,13 +18,13 @@ from pydantic import (
 from netemu.driver import Clock
 from netemu.host.system import WINDOWS
 from netemu.paths import user_path
+from netemu.scenario.agents import AgentsTable
 from netemu.scenario.code import anchor_code
 from netemu.scenario.faults import FaultTable
-from netemu.scenario.fields import Duration, Table, Timeout, Whole
+from netemu.scenario.fields import Duration, Table, Whole
 from netemu.scenario.links import LinksTable
 from netemu.scenario.problem import ProblemTable
 from netemu.scenario.topology import TopologyTable
-from netemu.units import MILLISECOND
 
 ClockName = Annotated[Clock, PlainSerializer(str)]
 DEFAULT_ITERATIONS = 2000
@@ -89,15 +89,6 @@ class ProtocolTable(Table):
             if isinstance(spec, str)
         }
         return self.model_copy(update=anchored)
-
-
-class AgentsTable(Table):
-    """The [agents] table: how they keep time. `compute` is the time of one gradient."""
-
-    compute: Duration = MILLISECOND
-    pacing: Literal["auto", "sync", "async"] = "auto"
-    window: Duration | None = Field(None, gt=0)
-    timeout: Timeout = "auto"
 
 
 class Scenario(Table):

@@ -1,7 +1,8 @@
 """Settings: the values that flags, `--set` and keywords lay over a scenario file.
 
 A setting's full name is dotted, as in "links.loss". It may go without its table ("loss"), so no
-two tables have a key of the same name, but for `seed`, which alone is the run's.
+two tables have a key of the same name, but for `seed`, which alone is the run's, and
+`override`, which alone is the links'.
 """
 
 import inspect
@@ -13,9 +14,10 @@ from typing import Any
 
 from netemu.errors import InputError, suggest
 from netemu.protocols import PROTOCOLS
+from netemu.scenario.agents import AgentsTable
 from netemu.scenario.fields import Table
 from netemu.scenario.links import LinksTable
-from netemu.scenario.model import AgentsTable, ProtocolTable, Scenario
+from netemu.scenario.model import ProtocolTable, Scenario
 from netemu.scenario.problem import ProblemTable
 from netemu.scenario.topology import TopologyTable
 
@@ -104,4 +106,4 @@ def table_of_each_key() -> dict[str, str]:
         homes |= dict.fromkeys(options, "protocol")
     for name, table in TABLES.items():
         homes |= {key: name for key in table.model_fields if key not in Scenario.model_fields}
-    return homes
+    return homes | {"override": "links"}

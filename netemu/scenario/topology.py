@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, field_validator
 
@@ -22,6 +22,7 @@ class TopologyTable(Table):
     min_delivery: Share | None = None
     largest_part: bool = False
     two_way: bool = False
+    time_scale: Annotated[float, Field(gt=0)] | None = None
     varying: Literal["matching", "one-peer"] | None = None
     seed: Whole | None = Field(None, ge=0, lt=2**63)
 

@@ -10,6 +10,8 @@ import numpy as np
 from netemu.errors import InputError
 from netemu.topology import draws, shapes
 from netemu.topology.graph import Graph, check_size
+from netemu.topology.moving.history import History
+from netemu.topology.moving.radios import random_waypoints
 from netemu.topology.parts import strong_parts
 from netemu.vectors import Vector
 from netemu.weights import Map
@@ -29,6 +31,7 @@ FAMILIES = {  # how each is written, and what it is
     "torus:RxC": "that lattice, wrapped round; also torus:N",
     "random:N:P": "each one-way edge with probability P (optional)",
     "geometric:N:R": "radios in a unit square, of range R (optional) to 1.5 R",
+    "waypoint:N:R": "those radios, moving 1% of the side a millisecond to random waypoints",
     "skewed:N": "the extreme case of skewness, with κ = 2^(N−1)",
 }
 
@@ -41,6 +44,7 @@ _ARGUMENTS = {
     "torus": rf"{_SIZE}(?:[x×]{_SIZE})?",
     "random": _SIZE + _OPTION,
     "geometric": _SIZE + _OPTION,
+    "waypoint": _SIZE + _OPTION,
 }
 _KINDS = {usage.partition(":")[0] for usage in FAMILIES}
 _MOST_SKEWED = 1000  # 2^(N−1) has to fit a float
@@ -63,9 +67,11 @@ def is_family(text: str) -> bool:
     return _spelt(text).partition(":")[0] in _KINDS
 
 
-def build_family(text: str, seed: int) -> Graph:
+def build_family(text: str, seed: int) -> Graph | History:
     """The graph with a name such as "cycle:20". Random families follow the seed."""
     name = _spelt(text)
+    if name.startswith("waypoint"):
+        return _waypoint(name, seed)
     if name in shapes.PAPER_RINGS:
         edges, positions = shapes.paper_ring(name), None
     else:
@@ -79,8 +85,8 @@ def _spelt(text: str) -> str:
     return f"paper-{name}" if f"paper-{name}" in shapes.PAPER_RINGS else name
 
 
-def _sized(name: str, seed: int) -> _Placed:
-    """A family that takes a size."""
+def _arguments(name: str) -> tuple[str, int, str | None]:
+    """The kind, the size and the option in the name of a family that takes a size."""
     kind, _, arguments = name.partition(":")
     match = re.fullmatch(_ARGUMENTS.get(kind, _SIZE + "()"), arguments)
     if kind in shapes.PAPER_RINGS:
@@ -90,6 +96,12 @@ def _sized(name: str, seed: int) -> _Placed:
         raise InputError(f"{name!r} is not {usage}; give it at least one node, as in {kind}:20")
     n, option = int(match[1]), match[2]
     check_size(name, n)
+    return kind, n, option
+
+
+def _sized(name: str, seed: int) -> _Placed:
+    """A family that takes a size."""
+    kind, n, option = _arguments(name)
     if kind in ("grid", "torus"):
         return _lattice(name, n, option, wrap=kind == "torus")
     if kind == "random":
@@ -140,9 +152,18 @@ def _random(name: str, n: int, option: str | None, seed: int) -> _Placed:
     return _until_connected(lambda: _Placed(draws.erdos_renyi(n, probability, rng)))
 
 
-def _geometric(name: str, n: int, option: str | None, seed: int) -> _Placed:
+def _least_range(n: int, option: str | None) -> float:
     # A range of 2 spans the square. The default is past the threshold of connection, πR² = ln n/n.
-    radius = min(float(option), 2) if option else math.sqrt(1.5 * math.log(n) / (math.pi * n))
+    return min(float(option), 2) if option else math.sqrt(1.5 * math.log(n) / (math.pi * n))
+
+
+def _waypoint(name: str, seed: int) -> History:
+    _, n, option = _arguments(name)
+    return random_waypoints(name, n, _least_range(n, option), _stream(seed))
+
+
+def _geometric(name: str, n: int, option: str | None, seed: int) -> _Placed:
+    radius = _least_range(n, option)
     typical = radius * (1 + draws.LONGEST_RANGE) / 2
     check_size(name, n, min(math.pi * typical**2, 1) * n * (n - 1))
     rng = _stream(seed)
@@ -163,7 +184,7 @@ def _until_connected(draw: Callable[[], _Placed]) -> _Placed:
 
 def is_drawn(name: str) -> bool:
     """Whether a family's graph may fall into parts."""
-    return name.startswith(("random:", "geometric:"))
+    return name.startswith(("random:", "geometric:", "waypoint:"))
 
 
 def _stream(seed: int) -> np.random.Generator:

@@ -2,14 +2,18 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from netemu import limits
 from netemu.errors import InputError
+from netemu.network.trace import LinkTrace
 from netemu.vectors import Vector
 from netemu.weights import Map
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False)
@@ -18,6 +22,8 @@ class Graph:
 
     `links` holds only what the graph's source gave: "latency" and "jitter" in nanoseconds, "loss"
     as a share below 1, and "bandwidth" in bit/s. `notes` say what was left out on the way in.
+    Where links change over time, each has one of `traces`, and the map is their union.
+    `uplinks` and `downlinks` are the rates that the source gave to agents.
     """
 
     name: str
@@ -26,6 +32,9 @@ class Graph:
     links: Mapping[tuple[int, int], Mapping[str, float]] = field(default_factory=dict, repr=False)
     positions: Vector | None = field(default=None, repr=False)
     notes: tuple[str, ...] = ()
+    traces: Mapping[tuple[int, int], LinkTrace] = field(default_factory=dict, repr=False)
+    uplinks: Mapping[int, float] = field(default_factory=dict, repr=False)
+    downlinks: Mapping[int, float] = field(default_factory=dict, repr=False)
 
     @property
     def edges(self) -> list[tuple[int, int]]:
@@ -44,13 +53,27 @@ class Graph:
             self,
             names=tuple(self.names[node] for node in nodes),
             map=Map(senders[kept], receivers[kept], self.map.mix[kept]),
-            links={
-                (int(new[sender]), int(new[receiver])): values
-                for (sender, receiver), values in self.links.items()
-                if new[sender] >= 0 and new[receiver] >= 0
-            },
+            links=among(nodes, self.links),
+            traces=among(nodes, self.traces),
+            uplinks=of_nodes(nodes, self.uplinks),
+            downlinks=of_nodes(nodes, self.downlinks),
             positions=None if self.positions is None else self.positions[nodes],
         )
+
+
+def among(nodes: Sequence[int], by_edge: Mapping[tuple[int, int], T]) -> dict[tuple[int, int], T]:
+    """The values of the edges between these nodes, which are renumbered from 0."""
+    place = {node: i for i, node in enumerate(nodes)}
+    return {
+        (place[sender], place[receiver]): value
+        for (sender, receiver), value in by_edge.items()
+        if sender in place and receiver in place
+    }
+
+
+def of_nodes(nodes: Sequence[int], by_node: Mapping[int, T]) -> dict[int, T]:
+    """The values of these nodes, which are renumbered from 0."""
+    return {i: by_node[node] for i, node in enumerate(nodes) if node in by_node}
 
 
 def make_map(size: int, senders: ArrayLike, receivers: ArrayLike, mix: ArrayLike = 1.0) -> Map:

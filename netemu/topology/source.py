@@ -13,6 +13,7 @@ from netemu.topology.columns import Columns, names_values
 from netemu.topology.families import FAMILIES, build_family, is_drawn, is_family
 from netemu.topology.graph import Graph, check_size, make_map, some
 from netemu.topology.listing import EdgeValue, Listing
+from netemu.topology.moving.history import History, replayed
 from netemu.topology.parts import strong_parts
 
 
@@ -25,6 +26,7 @@ def load_graph(
     min_delivery: float | None = None,
     largest_part: bool = False,
     two_way: bool = False,
+    time_scale: float | None = None,
 ) -> Graph:
     """The graph of a family's name, a file, a NetworkX graph, a matrix or a data frame.
 
@@ -34,6 +36,8 @@ def load_graph(
         return _connected(_both_ways(source) if two_way else source, largest_part, "")
     if isinstance(source, str) and is_family(source):
         graph = build_family(source, seed)
+        if isinstance(graph, History):
+            graph = replayed(graph, time_scale or 1)
         graph = _both_ways(graph) if two_way else graph
         if is_drawn(graph.name):
             return _connected(graph, largest_part, ", or raise the last number of its name")
@@ -90,7 +94,8 @@ def _both_ways(graph: Graph) -> Graph:
     check_size(graph.name, new.size, len(new.mix) - new.size)
     known = set(graph.edges) if graph.links else set()
     added = {(r, s): values for (s, r), values in graph.links.items() if (r, s) not in known}
-    return replace(graph, map=new, links={**graph.links, **added})
+    traces = {(r, s): trace for (s, r), trace in graph.traces.items()} | dict(graph.traces)
+    return replace(graph, map=new, links={**graph.links, **added}, traces=traces)
 
 
 def _connected(graph: Graph, largest_part: bool, advice: str) -> Graph:

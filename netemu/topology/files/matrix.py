@@ -203,7 +203,7 @@ def _listing(name: str, grid: _Grid, zeros: bool) -> Listing:
     check_size(name, len(grid.names), sum(counts[cell] for cell in links) - len(grid.names))
     entries = []
     for node, row in zip(grid.names, grid.rows, strict=True):
-        _check_row(name, row, len(grid.columns))
+        _check_row(name, row, len(grid.columns), numbers)
         cells = zip(grid.columns, row.cells, strict=False)
         entries += [
             Entry(node, to, {MATRIX: cell}, row.line) for to, cell in cells if cell in links
@@ -221,12 +221,12 @@ def _listing(name: str, grid: _Grid, zeros: bool) -> Listing:
     return listing
 
 
-def _check_row(name: str, row: TextRow, width: int) -> None:
+def _check_row(name: str, row: TextRow, width: int, numbers: set[str]) -> None:
     if not len(row.cells) <= width <= len(row.cells) + row.blanks:
         raise InputError(
             f"{name}, line {row.line}: the matrix has {width} columns, but this row has "
             f"{len(row.cells)} values; give every row one for each column"
         )
-    if not _are_values([row], 0):
-        cell = next(cell for cell in row.cells if not _is_value(cell))
-        raise InputError(f"{name}, line {row.line}: {cell!r} is not a number like 1234.5")
+    for cell in row.cells:
+        if cell not in numbers and not _is_value(cell):
+            raise InputError(f"{name}, line {row.line}: {cell!r} is not a number like 1234.5")

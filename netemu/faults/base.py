@@ -47,6 +47,7 @@ class Fault:
     ending: ClassVar[str]  # the name of its end in events.csv
     target: ClassVar[Literal["nodes", "links"]] = "nodes"  # the key that says what it strikes
     keys: ClassVar[Mapping[str, Setting]] = {}  # its own settings
+    listed: ClassVar[bool] = True  # by the user, who is told if it does nothing
     chaos_weight: ClassVar[int] = 1  # how often the chaos search draws it, beside other kinds
 
     at: int = 0
@@ -106,6 +107,11 @@ class Fault:
     def idle_note(self, gradient_time: int) -> str | None:
         """Why it did nothing, if so, in a run that spent `gradient_time` on gradients."""
         return None
+
+    @property
+    def routine(self) -> bool:
+        """Whether it is part of the network's ordinary life, which leaves the optimum as it is."""
+        return False
 
     @property
     def factor(self) -> float:

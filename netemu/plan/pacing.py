@@ -44,6 +44,8 @@ def _obstacle_to_sync(scenario: Scenario, network: Network) -> str | None:
                 f"would wait for ever at a {fault.kind}; use async pacing, a fixed graph and a "
                 "protocol that tolerates loss, such as pull-sum-gt"
             )
+    if scenario.agents.churn:
+        return "would wait for every agent that is away; use a protocol that tolerates loss"
     traces = network.traces.values()
     if not all(trace.always_up for trace in traces):
         return (

@@ -86,4 +86,4 @@ class Plan:
         if self.timing.pacing is Pacing.SYNC:
             return self.network.parts([], dead)
         lasting = [fault for fault in self.network.faults if fault.at <= time and fault.until > end]
-        return self.network.parts(lasting, dead)
+        return self.network.parts([fault for fault in lasting if not fault.routine], dead)

@@ -7,7 +7,9 @@ from functools import partial
 from netemu.agent import Discovery, Pacing, Protocol, Steps
 from netemu.driver import Clock
 from netemu.errors import InputError
+from netemu.faults import Schedule
 from netemu.objectives import Problem
+from netemu.plan.churn import churn_faults
 from netemu.plan.draft import Draft, Method
 from netemu.plan.network import build_network
 from netemu.plan.pacing import is_sync
@@ -46,6 +48,9 @@ def make_draft(
     setup = partial(method.setup, scenario, pacing, _NO_DISCOVERY, steps)
     rehearsal = rehearse(lambda agent: setup(agent, problem.objectives[agent]), graph)
     draft = Draft(scenario, network, method, rehearsal, pacing)
+    if scenario.agents.churn:  # whose draws need the draft's pace
+        faults = Schedule([*network.faults, *churn_faults(draft, graph)])
+        draft = replace(draft, network=replace(network, faults=faults))
     refuse_extreme_skew(draft, graph.name)
     return draft, problem
 

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from netemu.agent import Pacing
 from netemu.driver.network_sample import EVERY_AGENT
 from netemu.driver.reports import EpochBegan
+from netemu.faults.kinds import Cut
 from netemu.plan.plan import Plan
 from netemu.runfolder.tables import TableRow
 from netemu.units import SECOND
@@ -45,8 +46,20 @@ def idle_faults(plan: Plan, length: float, gradients: int) -> Iterator[str]:
                 f"was due at {fault.at / SECOND:g} s, after the run's end at {length:g} s; "
                 "give more iterations, or a duration"
             )
-        if note:
+        if note and fault.listed:
             yield f"faults[{number}] {note}"
+
+
+def unplayed_trace(plan: Plan, length: float) -> Iterator[str]:
+    """A note if a run of `length` seconds ended before its trace had joined all the agents."""
+    traces = plan.network.traces
+    end = length * SECOND
+    unseen = [edge for edge, one in traces.items() if one.times[one.up.index(True)] > end]
+    if unseen and len(plan.network.parts([Cut(edges=frozenset(unseen))])) > 1:
+        yield (
+            f"the run ended {end / plan.graph.period:.2%} of the way through its trace, before "
+            "that had joined all the agents; raise topology.time_scale, or run for longer"
+        )
 
 
 def epoch_events(plan: Plan, reports: Iterable[EpochBegan]) -> Iterator[TableRow]:

@@ -92,8 +92,13 @@ def saved_topology(table: TopologyTable, graph: Graph, folder: Path) -> Topology
     if isinstance(table.graph, str):
         return table.relative_to(Path.cwd())
     from netemu.topology.files.documents import node_link_text
+    from netemu.topology.moving.saved import trace_text
 
     path = folder.absolute() / "graph.json"
+    if graph.traces:
+        path.write_text(trace_text(graph), encoding="utf-8")
+        loop = {"loop_after": format_duration(graph.period), "seed": table.seed}
+        return TopologyTable.model_validate({"graph": str(path)} | loop)
     path.write_text(node_link_text(graph), encoding="utf-8")
     return TopologyTable(graph=str(path), varying=table.varying, seed=table.seed)
 

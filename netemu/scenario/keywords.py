@@ -42,6 +42,9 @@ class Settings(TypedDict, total=False):
     largest_part: bool
     two_way: bool
     time_scale: float | None
+    range: float | None
+    sample_every: Time | None
+    loop_after: Time | None
     varying: Literal["matching", "one-peer"] | None
 
     problem: Code | Keys  # the table, or its `kind`
@@ -108,6 +111,7 @@ class Settings(TypedDict, total=False):
     agents: Keys
     compute: Time
     compute_spread: float
+    churn: Keys | str | PathLike[str] | Any  # the table, or just its file or data frame
     uplink: Rate | None
     downlink: Rate | None
     pacing: Literal["auto", "sync", "async"]

@@ -7,14 +7,14 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, field_validator
 
 from netemu.paths import user_path
-from netemu.scenario.fields import Share, Table, Whole
+from netemu.scenario.fields import Duration, Share, Table, Whole
 from netemu.topology.columns import check_roles
 from netemu.topology.families import is_family
 from netemu.topology.listing import EdgeValue
 
 
 class TopologyTable(Table):
-    """`graph` is a family's name, a file, or from Python a NetworkX graph or a matrix."""
+    """`graph` is a family's name, a file, or from Python a graph, a table or a function."""
 
     graph: Any = "paper-ring3"
     edge_value: EdgeValue | None = None
@@ -23,6 +23,9 @@ class TopologyTable(Table):
     largest_part: bool = False
     two_way: bool = False
     time_scale: Annotated[float, Field(gt=0)] | None = None
+    range: Annotated[float, Field(gt=0)] | None = None
+    sample_every: Annotated[Duration, Field(gt=0)] | None = None
+    loop_after: Annotated[Duration, Field(gt=0)] | None = None
     varying: Literal["matching", "one-peer"] | None = None
     seed: Whole | None = Field(None, ge=0, lt=2**63)
 

@@ -195,7 +195,7 @@ def _is_kept(
 def _numbered(name: str, listing: Listing, edges: _Edges, notes: tuple[str, ...]) -> Graph:
     """The graph, with its nodes numbered in the order of their names."""
     ends = (node for entry in listing.entries for node in (entry.sender, entry.receiver))
-    names = sorted({*listing.nodes, *ends}, key=_in_order)
+    names = sorted({*listing.nodes, *ends}, key=in_order)
     if not names:
         raise InputError(f"{name} has no nodes; list one edge a line, as in: 0 1")
     check_size(name, len(names), sum(sender != receiver for sender, receiver in edges))
@@ -212,10 +212,19 @@ def _numbered(name: str, listing: Listing, edges: _Edges, notes: tuple[str, ...]
         positions = np.array([listing.positions[node] for node in names])
     senders, receivers = np.array(pairs, np.int64).reshape(-1, 2).T
     edge_map = make_map(len(names), senders, receivers, mix)
-    return Graph(name, tuple(names), edge_map, links, positions, notes)
+    return Graph(
+        name,
+        tuple(names),
+        edge_map,
+        links,
+        positions,
+        notes,
+        uplinks={index[node]: rate for node, rate in listing.uplinks.items()},
+        downlinks={index[node]: rate for node, rate in listing.downlinks.items()},
+    )
 
 
-def _in_order(name: str) -> tuple[bool, Decimal, str]:
+def in_order(name: str) -> tuple[bool, Decimal, str]:
     """A key that sorts numbers by value, and before all other names."""
     try:
         if is_number(name):

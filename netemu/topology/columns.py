@@ -3,19 +3,20 @@
 from collections.abc import Mapping, Sequence
 
 from netemu.errors import InputError, suggest
+from netemu.topology.moving.headings import ROLES, is_traced
 from netemu.topology.quantities import QUANTITIES, check_unit, quantity_of, unit_in
 
 Columns = Sequence[str] | Mapping[str, str]  # a role for each column in turn, or for some by name
 
 SOURCE, TARGET, TIME, IGNORE = "source", "target", "time", "ignore"
-_PLAIN_ROLES = (SOURCE, TARGET, TIME, IGNORE)
+_PLAIN_ROLES = (SOURCE, TARGET, TIME, IGNORE, *ROLES)
 
 
 def check_roles(columns: Columns) -> None:
     """Refuse a role that is unknown, or given twice."""
     roles = _roles(columns)
     for role in roles:
-        if role not in _PLAIN_ROLES and not quantity_of(role):
+        if role not in _PLAIN_ROLES and not quantity_of(role) and not is_traced(role):
             advice = suggest(role, [*_PLAIN_ROLES, *QUANTITIES])
             raise InputError(f"no column can be {role!r}; {advice}")
         if role != IGNORE and roles.count(role) > 1:

@@ -43,6 +43,11 @@ class Graph:
         senders, receivers = self.map.senders[links], self.map.receivers[links]
         return list(zip(senders.tolist(), receivers.tolist(), strict=True))
 
+    @property
+    def period(self) -> int:
+        """The time after which its traces begin again, or 0 if it has none."""
+        return next((trace.period for trace in self.traces.values()), 0)
+
     def restricted_to(self, nodes: Sequence[int]) -> "Graph":
         """The graph on these nodes, which are sorted."""
         new = np.full(self.map.size, -1)

@@ -3,6 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from netemu.tables.table import Table
+
 EdgeValue = Literal["latency", "loss", "delivery", "mix", "ignore"]
 
 
@@ -28,7 +30,9 @@ class Entry(NamedTuple):
 
 @dataclass
 class Listing:
-    """`bare` names the columns that hold numbers of no stated meaning.
+    """A table with a column of times has no entries, and is left whole in `timed`.
+
+    `bare` names the columns that hold numbers of no stated meaning.
 
     `nodes` need only list those on no edge. In a `matrix`, each entry's sender is its row.
     `units` has the unit that a bare column's heading gives, and `named` the other columns of
@@ -49,6 +53,9 @@ class Listing:
     maybe_adjacency: bool = False
     time_unit: str = ""
     notes: list[str] = field(default_factory=list)
+    uplinks: dict[str, float] = field(default_factory=dict)
+    downlinks: dict[str, float] = field(default_factory=dict)
+    timed: Table | None = None
 
 
 def unused_note(what: str) -> str:

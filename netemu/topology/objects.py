@@ -42,7 +42,8 @@ def from_networkx(
             listing.positions[node] = point
     if len(set(listing.positions.values())) == 1 < len(names):
         listing.positions.clear()  # Pajek puts nodes that have no place at the origin
-    _add_host_bandwidths(name, listing, attributes)
+    listing.uplinks = _host_rates(name, attributes, "host_bandwidth_up")
+    listing.downlinks = _host_rates(name, attributes, "host_bandwidth_down")
     return listing
 
 
@@ -148,21 +149,8 @@ def _position(data: Mapping[str, Any]) -> tuple[float, float] | None:
     return None
 
 
-def _add_host_bandwidths(name: str, listing: Listing, hosts: Mapping[str, Any]) -> None:
-    """Shadow gives bandwidth by host: a link has its sender's up or its receiver's down rate."""
-    up, down = (_host_rates(name, hosts, f"host_bandwidth_{way}") for way in ("up", "down"))
-    if not up and not down:
-        return
-    if listing.two_way:
-        listing.entries += [Entry(e.receiver, e.sender, dict(e.values)) for e in listing.entries]
-    for entry in listing.entries:
-        rate = min(up.get(entry.sender, math.inf), down.get(entry.receiver, math.inf))
-        given = {heading.quantity for heading in map(quantity_of, entry.values) if heading}
-        if rate < math.inf and "bandwidth" not in given:
-            entry.values["bandwidth"] = f"{rate!r}bit/s"
-
-
 def _host_rates(name: str, hosts: Mapping[str, Any], key: str) -> dict[str, float]:
+    """Shadow's, which all of a host's links share."""
     rates = {}
     for node, data in hosts.items():
         try:

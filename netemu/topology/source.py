@@ -1,9 +1,10 @@
 """From whatever names a graph to a strongly connected `Graph`."""
 
 import os
-from dataclasses import replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,45 +13,143 @@ from netemu.paths import user_path
 from netemu.topology.columns import Columns, names_values
 from netemu.topology.families import FAMILIES, build_family, is_drawn, is_family
 from netemu.topology.graph import Graph, check_size, make_map, some
-from netemu.topology.listing import EdgeValue, Listing
+from netemu.topology.listing import EdgeValue, Entry, Listing
 from netemu.topology.moving.history import History, replayed
 from netemu.topology.parts import strong_parts
 
+NO_NODES = Graph("no graph", (), make_map(1, [], []))  # a map cannot be empty
 
-def load_graph(
-    source: object,
-    *,
-    seed: int = 0,
-    edge_value: EdgeValue | None = None,
-    columns: Columns | None = None,
-    min_delivery: float | None = None,
-    largest_part: bool = False,
-    two_way: bool = False,
-    time_scale: float | None = None,
-) -> Graph:
-    """The graph of a family's name, a file, a NetworkX graph, a matrix or a data frame.
 
-    The keywords are those of a scenario's [topology] table.
+@dataclass(frozen=True)
+class Options:
+    """The keys of a scenario's [topology] table that say how to take its graph."""
+
+    seed: int = 0
+    edge_value: EdgeValue | None = None
+    columns: Columns | None = None
+    min_delivery: float | None = None
+    largest_part: bool = False
+    two_way: bool = False
+    time_scale: float | None = None
+    range: float | None = None
+    sample_every: int | None = None
+    loop_after: int | None = None
+
+
+class _Read(NamedTuple):
+    """What a source holds, and what to add to the refusal if it is not connected."""
+
+    content: Graph | History
+    advice: str = ""
+
+
+def load_graph(source: object, **keywords: Any) -> Graph:
+    """The graph of a family's name, a file, a NetworkX graph, a matrix, a frame or a function.
+
+    The keywords are the fields of `Options`.
     """
-    if isinstance(source, Graph):
-        return _connected(_both_ways(source) if two_way else source, largest_part, "")
-    if isinstance(source, str) and is_family(source):
-        graph = build_family(source, seed)
-        if isinstance(graph, History):
-            graph = replayed(graph, time_scale or 1)
-        graph = _both_ways(graph) if two_way else graph
-        if is_drawn(graph.name):
-            return _connected(graph, largest_part, ", or raise the last number of its name")
+    options = Options(**keywords)
+    graph, advice = _read(source, options)
+    _refuse_idle_keys(source, graph, options)
+    if isinstance(graph, History):
+        history = replace(graph, period=options.loop_after or graph.period)
+        graph = replayed(history, options.time_scale or 1)
+        graph = _both_ways(graph) if options.two_way else graph
+    if isinstance(source, str) and is_family(source) and not is_drawn(graph.name):
         return graph
-    from netemu.topology.assemble import assemble
+    return connected(graph, options.largest_part, advice)
 
-    name, listing = _listing(source, edge_value == "loss", columns)
-    chosen = names_values(columns)
-    graph = assemble(listing.name or name, listing, edge_value, min_delivery, two_way, chosen)
-    advice = ", or lower topology.min_delivery" if min_delivery else ""
+
+def load_snapshot(source: object, options: Options) -> Graph:
+    """One of many graphs, which need not be connected. It may be (sender, receiver) tuples."""
+    if isinstance(source, list | tuple | set) and all(isinstance(e, tuple) for e in source):
+        if any(len(edge) != len(("sender", "receiver")) for edge in source):
+            raise InputError("an edge is a pair, (sender, receiver)")
+        listing = Listing([Entry(str(sender), str(receiver), {}) for sender, receiver in source])
+        return _assembled("the edges", listing, options) if source else NO_NODES
+    if hasattr(source, "is_directed") and not source:
+        return NO_NODES
+    graph = None if callable(source) else _read(source, options).content
+    if not isinstance(graph, Graph):
+        raise InputError("a graph of one moment cannot itself change over time")
+    return graph
+
+
+def _read(source: object, options: Options) -> _Read:
+    if isinstance(source, Graph):
+        return _Read(_both_ways(source) if options.two_way else source)
+    if isinstance(source, str) and is_family(source):
+        graph = build_family(source, options.seed)
+        if options.two_way and isinstance(graph, Graph):
+            graph = _both_ways(graph)
+        return _Read(graph, ", or raise the last number of its name")
+    if callable(source):
+        return _Read(_sampled(source, options))
+    name, listing = _listing(source, options.edge_value == "loss", options.columns)
+    advice = ", or lower topology.min_delivery" if options.min_delivery else ""
+    if listing.timed:
+        from netemu.topology.moving.tables import Reading, history_of_table
+
+        reading = Reading(options.columns, options.edge_value, options.min_delivery, options.range)
+        if options.range is not None:
+            advice = ", or raise topology.range"
+        return _Read(history_of_table(listing.timed, reading), advice)
     if listing.assumed:
         advice += f"; but first check this: {listing.assumed}"
-    return _connected(graph, largest_part, advice)
+    return _Read(_assembled(name, listing, options), advice)
+
+
+def _assembled(name: str, listing: Listing, options: Options) -> Graph:
+    from netemu.topology.assemble import assemble
+
+    return assemble(
+        listing.name or name,
+        listing,
+        options.edge_value,
+        options.min_delivery,
+        options.two_way,
+        names_values(options.columns),
+    )
+
+
+def _sampled(function: Callable[[float], object], options: Options) -> History:
+    from netemu.topology.moving.sampled import USUAL_INTERVAL, USUAL_LENGTH, history_of_function
+
+    name = f"{getattr(function, '__name__', 'the function')}(t)"
+
+    def graph_at(time: float) -> Graph:
+        return called(function, time, options, f"{name} at t = {time:g}")
+
+    # The defaults are in emulated time, and the function's own time may pass faster.
+    scale = options.time_scale or 1
+    interval = options.sample_every or max(round(USUAL_INTERVAL * scale), 1)
+    period = options.loop_after or max(round(USUAL_LENGTH * scale), interval)
+    return history_of_function(name, graph_at, interval, period)
+
+
+def called(function: Callable[[Any], object], when: float, options: Options, place: str) -> Graph:
+    """The graph that a user's function gives. Whatever goes wrong is an InputError at `place`."""
+    try:
+        given = function(when)
+    except Exception as error:
+        raise InputError(f"{place} raised {type(error).__name__}: {error}") from error
+    try:
+        return load_snapshot(given, options)
+    except InputError as error:
+        raise InputError(f"{place}: {error}") from None
+
+
+def _refuse_idle_keys(source: object, graph: Graph | History, options: Options) -> None:
+    if options.sample_every and not callable(source):
+        raise InputError("topology.sample_every is for a function of time; leave it out")
+    if isinstance(graph, History):
+        return
+    for key in ("time_scale", "range", "loop_after"):
+        if getattr(options, key) is not None:
+            raise InputError(
+                f"topology.{key} is for a graph that changes, and {graph.name} has no column of "
+                "times; leave it out, or name that column with topology.columns"
+            )
 
 
 def _listing(source: Any, zeros: bool, columns: Columns | None) -> tuple[str, Listing]:
@@ -98,7 +197,7 @@ def _both_ways(graph: Graph) -> Graph:
     return replace(graph, map=new, links={**graph.links, **added}, traces=traces)
 
 
-def _connected(graph: Graph, largest_part: bool, advice: str) -> Graph:
+def connected(graph: Graph, largest_part: bool, advice: str) -> Graph:
     """The graph, or its largest part if that is allowed. Otherwise the error ends in `advice`."""
     edges = graph.map
     largest, *rest = strong_parts(edges.size, edges.senders, edges.receivers)

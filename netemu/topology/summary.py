@@ -9,6 +9,7 @@ from netemu.topology.graph import Graph
 from netemu.topology.metrics import Metrics
 from netemu.topology.spectrum import TooCostly
 from netemu.topology.varying import Varying, partners, varying_gap
+from netemu.units import SECOND
 
 _MEANINGS = {
     "diameter": "the most hops from one node to another",
@@ -46,7 +47,13 @@ def summarise(graph: Graph, varying: Varying | None = None, seed: int = 0) -> di
         except TooCostly as error:
             left_out[key] = f"not computed: {error}"
         summary[key] = None if key in left_out else getattr(metrics, key)
-    return summary | {"left_out": left_out, "notes": list(graph.notes)}
+    notes = list(graph.notes)
+    if graph.traces:
+        notes.append(
+            f"it changes, and loops after {graph.period / SECOND:,.6g} emulated seconds; these "
+            "figures are those of all the links that are ever up"
+        )
+    return summary | {"left_out": left_out, "notes": notes}
 
 
 def as_text(summary: dict[str, Any]) -> str:

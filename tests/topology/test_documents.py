@@ -38,14 +38,15 @@ def test_gml_with_parallel_edges_and_repeated_labels(read):
     assert (graph.names, graph.edges) == (("4", "7"), [(1, 0), (0, 1)])
 
 
-def test_shadows_hosts_bound_the_bandwidth_of_their_links(read):
+def test_shadows_hosts_give_the_rates_that_their_links_share(read):
     graph = read(
         'graph [ node [ id 0 host_bandwidth_up "1 Mbit" host_bandwidth_down "8 Mbit" ]\n'
         'node [ id 1 host_bandwidth_up "9 Mbit" host_bandwidth_down "9 Mbit" ]\n'
         'edge [ source 0 target 1 latency "70 us" jitter "0 ms" ] ]'
     )
     times = {"latency": 70_000, "jitter": 0}
-    assert graph.links == {(0, 1): times | {"bandwidth": 1e6}, (1, 0): times | {"bandwidth": 8e6}}
+    assert graph.links == {(0, 1): times, (1, 0): times}
+    assert (graph.uplinks, graph.downlinks) == ({0: 1e6, 1: 9e6}, {0: 8e6, 1: 9e6})
 
 
 @pytest.mark.parametrize(

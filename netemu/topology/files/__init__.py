@@ -1,5 +1,6 @@
 """Graph files as people have them."""
 
+import re
 from pathlib import Path
 
 from netemu import limits
@@ -10,8 +11,10 @@ from netemu.topology.columns import Columns
 from netemu.topology.files.documents import read_document
 from netemu.topology.files.formats import joined_tuples
 from netemu.topology.listing import Listing
+from netemu.topology.moving.saved import MARK, saved_table
 from netemu.topology.objects import from_array
 
+_K7_HEAD = re.compile(r"\A\{.*\}(?=\s*\ndatetime\W)")  # a line of JSON, above a trace's table
 _FOREIGN = {".toml", ".yaml", ".yml", ".pkl", ".pickle", ".gpickle"}
 
 
@@ -32,6 +35,9 @@ def read_listing(path: Path, zeros: bool, columns: Columns | None = None) -> Lis
         text = read_text(path, limit)
         if text.startswith("%%MatrixMarket"):
             return from_array(name, _one_matrix(path, ".mtx"), zeros, columns)
+        if text.startswith(MARK):
+            return Listing([], timed=saved_table(name, text))
+        text = _K7_HEAD.sub("", text)
         document = read_document(name, suffix, text, columns)
         if document:
             return document

@@ -63,6 +63,9 @@ def node_link_text(graph: Graph) -> str:
     if graph.positions is not None:
         for node, point in zip(nodes, graph.positions.tolist(), strict=True):
             node["pos"] = point
+    for way, rates in (("up", graph.uplinks), ("down", graph.downlinks)):
+        for agent, rate in rates.items():
+            nodes[agent][f"host_bandwidth_{way}"] = _written("bandwidth", rate)
     edges = []
     columns = graph.map.senders.tolist(), graph.map.receivers.tolist(), graph.map.mix.tolist()
     for sender, receiver, mix in zip(*columns, strict=True):

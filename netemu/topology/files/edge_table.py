@@ -21,6 +21,7 @@ from netemu.topology.files.ends import (
     word,
 )
 from netemu.topology.listing import Entry, Listing
+from netemu.topology.moving.headings import ROLES, is_timed, is_traced, role_of
 from netemu.topology.quantities import is_blank, is_quantity, quantity_of, unit_in
 
 _NOT_VALUES = {"id", "key", "index", "label", "name", "unnamed0"}
@@ -30,9 +31,9 @@ _COUNT = re.compile(r"[0-9]{1,18}")
 
 def edge_table(sheet: Sheet) -> Table:
     """The sheet's table, as text. What the nodes are called helps to tell its header."""
-    table = sheet_table(sheet, as_text=True, knows=headed_ends)
+    table = sheet_table(sheet, as_text=True, knows=_is_header)
     cells, header = table.cells, table.header
-    if len(cells) < 2 or len(header) < 2 or headed_ends(header):
+    if len(cells) < 2 or len(header) < 2 or _is_header(header):
         return table
     if any(header):
         nodes = {*cells[0].unique(), *cells[1].unique()}
@@ -46,9 +47,22 @@ def edge_table(sheet: Sheet) -> Table:
     return table
 
 
+def _is_header(cells: list[str]) -> bool:
+    """A node may be called t, so a time is a heading only beside others that are known."""
+    known = sum(bool(role_of(cell)) for cell in cells)
+    return bool(headed_ends(cells)) or (is_timed(cells) and known >= len(("t", "i", "j")))
+
+
 def read_edges(table: Table, columns: Columns | None) -> Listing:
     """The edges in a table of text. `columns` is what the user says that its columns are."""
     name = table.name
+    if not table.cells.empty:
+        roles = stated_roles(name, table.header, columns)
+        if is_timed(table.header, roles):
+            return Listing([], timed=_without_repeated_headers(table))
+        for role in roles.values():
+            if role in ROLES or (is_traced(role) and not quantity_of(role)):
+                raise InputError(f"topology.columns: only a table with a time can have {role!r}")
     if len(table.cells) > limits.EDGES + limits.AGENTS:
         raise InputError(
             f"{name} has more lines than the limit of {limits.EDGES:,} edges; use a smaller graph"
@@ -147,7 +161,7 @@ def _entries(table: Table, ends: Ends, columns: dict[int, str]) -> list[Entry]:
             "receiver, so a node has no name; complete the line, start it with # if it is a "
             "remark, or end the name of an adjacency list in .adjlist"
         )
-    senders, receivers = _whole_names(cells[ends.sender], cells[ends.receiver])
+    senders, receivers = whole_names(cells[ends.sender], cells[ends.receiver])
     lines = cells.index.tolist() if table.counts == "line" else [None] * len(cells)
     values: list[dict[str, object]] = [{} for _ in lines]
     mark = decimal_mark(table.name, cells[list(columns)], "write one of those")
@@ -160,7 +174,7 @@ def _entries(table: Table, ends: Ends, columns: dict[int, str]) -> list[Entry]:
     return list(map(Entry, senders, receivers, values, lines))
 
 
-def _whole_names(*columns: Any) -> list[list[str]]:
+def whole_names(*columns: Any) -> list[list[str]]:
     """Programs that hold everything in floats write node 3 as 3.0."""
     floats = {node for column in columns for node in column.unique() if _FLOAT.fullmatch(node)}
     if not floats or not all(float(node).is_integer() for node in floats):

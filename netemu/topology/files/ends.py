@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from netemu.errors import InputError
 from netemu.tables.table import Table
-from netemu.topology.columns import IGNORE, SOURCE, TARGET
+from netemu.topology.columns import IGNORE, SOURCE, TARGET, TIME
 from netemu.topology.quantities import quantity_of
 
 _SUFFIX = "(?:node|host|agent)?(?:id|name)?"
@@ -88,10 +88,13 @@ def _refuse_better_ends(table: Table, places: list[int]) -> None:
     if best != first and fits[best] >= _SHARED_NAMES:
         sender, receiver = best
         roles = [IGNORE] * sender + [SOURCE] + [IGNORE] * (receiver - sender - 1) + [TARGET]
+        contacts = ""
+        if best[0] == 1 and len(places) == len((TIME, SOURCE, TARGET)):
+            contacts = f"; for a list of contacts, t i j, write {TIME},{SOURCE},{TARGET}"
         raise InputError(
             f"{table.name}: {_named(table, *first)} would be taken for the ends, but "
             f"{_named(table, *best)} look more like them; say which are with topology.columns, "
-            f"as in topology.columns={','.join(roles)}"
+            f"as in topology.columns={','.join(roles)}{contacts}"
             + ADJACENCY_ADVICE
             * could_be_adjacency(table)
         )

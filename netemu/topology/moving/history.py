@@ -64,6 +64,8 @@ def replayed(history: History, time_scale: float = 1.0) -> Graph:
     order = np.lexsort((history.times, keys))
     kept = (history.senders != history.receivers) & (history.times < history.period)
     order = order[kept[order]]
+    superseded = (np.diff(keys[order]) == 0) & (np.diff(history.times[order]) == 0)
+    order = np.delete(order, np.flatnonzero(superseded))
     rows = history.taking(order)
     times = _scaled(rows.times, time_scale, name)
     firsts = np.flatnonzero(np.diff(keys[order], prepend=-1))

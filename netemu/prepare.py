@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from netemu.arrays.support import require_support
 from netemu.autostep import choose_steps
 from netemu.plan.plan import Plan
 from netemu.plan.planner import make_draft
@@ -19,6 +20,8 @@ def make_plan(scenario: Scenario, graph: Graph | None = None) -> Plan:
     graph = graph or build_graph(scenario.topology, scenario.seed)
     build = partial(build_problem, names=graph.names, seed=scenario.seed)
     draft, problem = make_draft(scenario, graph, build)
+    if scenario.engine == "arrays":
+        require_support(draft, problem.dimension)
     check_target(draft.scenario, problem)
     sampling = plan_sampling(draft, problem)
     steps = choose_steps(draft, problem)

@@ -77,7 +77,8 @@ def record(run: Callable[[Sequence[Bundle], Watcher], None], recorder: Recorder)
     # Planning may have loaded another BLAS, which the first limit has not seen.
     with stop_on_signals(observer.interrupt), threadpool_limits(1):
         try:
-            run(observer.plan.bundles, observer)
+            plan = observer.plan
+            run(() if plan.scenario.engine == "arrays" else plan.bundles, observer)
         except KeyboardInterrupt:
             observer.interrupt()
         except Exception as error:

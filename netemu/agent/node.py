@@ -265,6 +265,16 @@ class Node:
     def _exchange(
         self, average: Vector | None, conserve: Vector | None, name: str | None, part: int | None
     ) -> Generator[Payload, None, Any]:
+        key = self._channel_key(average, conserve, name)
+        channel: Channel = self._by_key.get(key) or self._open_numbers(key)
+        yield channel.offer(average, conserve)
+        self._count_exchange()
+        return channel.mix() if part is None else channel.mix()[part]
+
+    def _channel_key(
+        self, average: Vector | None, conserve: Vector | None, name: str | None
+    ) -> tuple[Any, ...]:
+        """What names this exchange's channel. An unnamed one takes the next position."""
         key = (
             self._position if name is None else str(name),
             None if average is None else average.shape,
@@ -274,10 +284,7 @@ class Node:
             if conserve is not None:
                 self._conserved |= 1 << self._position
             self._position += 1
-        channel: Channel = self._by_key.get(key) or self._open_numbers(key)
-        yield channel.offer(average, conserve)
-        self._count_exchange()
-        return channel.mix() if part is None else channel.mix()[part]
+        return key
 
     def _count_exchange(self) -> None:
         work = self._work

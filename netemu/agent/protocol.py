@@ -27,6 +27,7 @@ class Protocol:
     separable: bool = False
     varying: bool = False
     proximal: bool = False
+    stacks: bool = False
 
     def __post_init__(self) -> None:
         if not inspect.isasyncgenfunction(self.rule):
@@ -53,6 +54,7 @@ class Traits(TypedDict, total=False):
     separable: bool
     varying: bool
     proximal: bool
+    stacks: bool
 
 
 @overload
@@ -80,6 +82,8 @@ def protocol(
         separable: It treats each coordinate alone, so many steps can be tried in one run.
         varying: It allows `topology.varying`, a new W for each exchange.
         proximal: It calls `prox`, so it can take a problem with a non-smooth term.
+        stacks: It is also right on arrays with a row for each agent, so the `arrays` engine can
+            run it. That is checked before the run.
     """
     if rule is None:
         return partial(Protocol, **traits)

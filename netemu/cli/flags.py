@@ -41,7 +41,10 @@ _FLAGS = {
     "target": ("GOAL", "Report the cost of an error such as 1e-3, or an accuracy such as 90%."),
     "start": ("RUN", "Start from this run folder's final.npz."),
     "seed": ("N", "[default: 0]"),
-    "engine": ("NAME", "processes, sim, compose or ray.  [default: processes; sim on Windows]"),
+    "engine": (
+        "NAME",
+        "processes, sim, arrays, compose or ray.  [default: processes; sim on Windows]",
+    ),
     "clock": ("CLOCK", "virtual or wall.  [default: virtual]"),
 }
 _STOP = typer.Option("--stop-at-target", help="End the run once it meets its target.")

@@ -5,6 +5,7 @@ from pkgutil import resolve_name
 from netemu.engines.interface import Engine
 
 _ENGINES = {
+    "arrays": "netemu.arrays.engine:ArraysEngine",
     "sim": "netemu.engines.sim:SimEngine",
     "processes": "netemu.engines.launchers.processes:ProcessesEngine",
     "compose": "netemu.engines.launchers.compose:ComposeEngine",

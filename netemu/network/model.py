@@ -8,7 +8,9 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, fields
 from statistics import NormalDist
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
+
+import numpy as np
 
 from netemu.network.settings import (
     BitsASecond,
@@ -20,6 +22,7 @@ from netemu.network.settings import (
     Setting,
 )
 from netemu.units import MILLISECOND, SECOND
+from netemu.vectors import Vector
 
 Distribution = Literal["uniform", "normal", "exponential", "pareto"]
 
@@ -33,6 +36,18 @@ _SPREADS: dict[Distribution, Callable[[float], float]] = {
     "exponential": lambda q: -math.log1p(-q),
     "pareto": lambda q: (_PARETO_SHAPE - 1) * ((1 - q) ** (-1 / _PARETO_SHAPE) - 1),
 }
+
+
+def spreads(distribution: Distribution, quantiles: Vector) -> Vector:
+    """The delays beyond the latency, in units of the jitter, at all these quantiles."""
+    spread: Any = _SPREADS[distribution]  # plain arithmetic takes arrays as well
+    if distribution == "normal":
+        from scipy.special import ndtri  # no agent's process comes here
+
+        return np.asarray(ndtri(np.where(quantiles, quantiles, 0.5)))
+    if distribution == "exponential":
+        return -np.log1p(-quantiles)
+    return np.asarray(spread(quantiles))
 
 
 @dataclass(frozen=True, slots=True)

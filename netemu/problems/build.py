@@ -24,7 +24,7 @@ from netemu.problems.losses import make_loss
 from netemu.problems.rows import all_rows, own_rows, require_local_reading
 from netemu.problems.streams import Stream
 from netemu.scenario.problem import ProblemTable
-from netemu.vectors import Indices, Vector
+from netemu.vectors import Vector
 
 __all__ = ["build_objective", "build_problem", "require_local_reading"]
 
@@ -35,8 +35,7 @@ def build_problem(table: ProblemTable, names: Sequence[str], seed: int) -> Probl
     kind = find_kind(table.kind)
     table = with_defaults(table, kind)
     data = all_rows(table, kind, names, seed)
-    rows = split(data, str(table.split), agents, Stream.SPLIT.rng(seed))
-    parts = Split(np.concatenate(rows), np.array(list(map(len, rows))))
+    parts = split(data, str(table.split), agents, Stream.SPLIT.rng(seed))
     loss, x0 = make_loss(kind, table, data, Stream.START.rng(seed))
     require_memory(agents, len(x0))
     test = loss.held_out(data.training_rows) if data.held_out else None
@@ -72,17 +71,17 @@ def build_objective(
         raise InputError(f"{path.name} may not show every class; list them in problem.classes")
     shuffled = Stream.SPLIT.rng(seed).permutation(data.training_rows)
     if isinstance(loss, Average):
-        loss = _one_vector_each(loss, [shuffled], agents / rows)
+        loss = _one_vector_each(loss, Split(shuffled, np.array([len(shuffled)])), agents / rows)
         return _objective(table, kind, loss, 1.0, loss.features[0])
     own = _objective(table, kind, loss.take(shuffled), agents / rows, x0)
     require_batches(kind, own, {path.name: len(shuffled)})
     return own
 
 
-def _one_vector_each(loss: Average, parts: Sequence[Indices], weight: float) -> Average:
+def _one_vector_each(loss: Average, parts: Split, weight: float) -> Average:
     """One vector an agent, such that their mean is the mean of all rows."""
     check_size("the agents' vectors", len(parts), loss.features.shape[1])
-    vectors = np.array([weight * loss.features[rows].sum(axis=0) for rows in parts])
+    vectors = weight * np.add.reduceat(loss.features[parts.rows], parts.starts)
     return Average(vectors, np.zeros(len(parts)))
 
 

@@ -6,7 +6,7 @@ from netemu.vectors import Vector
 from netemu.weights import Matrix
 
 
-@protocol(tolerates_loss=True, matrix="W", local=True, separable=True)
+@protocol(tolerates_loss=True, matrix="W", local=True, separable=True, stacks=True)
 async def dgd(node: Node, matrix: Matrix = "W") -> AsyncIterator[Vector]:
     """Decentralized gradient descent: the baseline, biased by its step.
 

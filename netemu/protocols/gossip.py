@@ -4,7 +4,7 @@ from netemu.agent import Node, protocol
 from netemu.vectors import Vector
 
 
-@protocol(tolerates_loss=True, averages=True, local=True)
+@protocol(tolerates_loss=True, averages=True, local=True, stacks=True)
 async def gossip(node: Node) -> AsyncIterator[Vector]:
     """Plain averaging: reaches πᵀz, which is the mean only on a balanced graph.
 

@@ -6,7 +6,7 @@ from netemu.errors import ProtocolError
 from netemu.vectors import Vector
 
 
-@protocol(tolerates_loss=True, matrix="W", local=True, separable=True)
+@protocol(tolerates_loss=True, matrix="W", local=True, separable=True, stacks=True)
 async def k_gt(node: Node, local_steps: int = 4) -> AsyncIterator[Vector]:
     """Gradient tracking with K local steps an exchange (Liu, Lin, Koloskova and Stich).
 

@@ -8,7 +8,7 @@ from netemu.protocols.push_sum import Ratio
 from netemu.vectors import Vector
 
 
-@protocol(tolerates_loss=True, matrix="push-pull", separable=True)
+@protocol(tolerates_loss=True, matrix="push-pull", separable=True, stacks=True)
 async def push_diging(node: Node) -> AsyncIterator[Vector]:
     """Gradient tracking over push-sum (Nedić, Olshevsky and Shi).
 

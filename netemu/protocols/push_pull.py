@@ -5,7 +5,7 @@ from netemu.agent import Node, protocol
 from netemu.vectors import Vector
 
 
-@protocol(tolerates_loss=True, matrix="push-pull", separable=True)
+@protocol(tolerates_loss=True, matrix="push-pull", separable=True, stacks=True)
 async def push_pull(node: Node) -> AsyncIterator[Vector]:
     """Tracking with a column-stochastic B, whose out-degrees are read from the map.
 

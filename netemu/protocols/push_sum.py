@@ -9,7 +9,7 @@ _LEAST_SHARE = 0.01  # of an agent's usual weight, below which its senders must 
 _MEMORY = 0.99  # so the usual weight fades far more slowly than an unheard agent's, which halves
 
 
-@protocol(tolerates_loss=True, matrix="push-pull", averages=True)
+@protocol(tolerates_loss=True, matrix="push-pull", averages=True, stacks=True)
 async def push_sum(node: Node) -> AsyncIterator[Vector]:
     """The mean of the agents' vectors, by column weights B (Kempe, Dobra and Gehrke).
 

@@ -6,7 +6,7 @@ from netemu.protocols.push_sum import Ratio
 from netemu.vectors import Vector
 
 
-@protocol(tolerates_loss=True, matrix="push-pull", separable=True)
+@protocol(tolerates_loss=True, matrix="push-pull", separable=True, stacks=True)
 async def sgp(node: Node) -> AsyncIterator[Vector]:
     """Stochastic gradient push: descent over push-sum, biased by its step (Assran et al.).
 

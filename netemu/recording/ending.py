@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from netemu.agent import Pacing
+from netemu.driver.network_sample import EVERY_AGENT
 from netemu.driver.reports import Ended
 from netemu.metrics.advice import advise, advise_on_divergence
 from netemu.metrics.evidence import Evidence, LateLink
@@ -58,7 +59,7 @@ def judge_ending(
 
 
 def _reason_of(failure: Ended, names: Sequence[str]) -> str:
-    if failure.agent == NO_AGENT:
+    if failure.agent in (NO_AGENT, EVERY_AGENT):
         return failure.cause
     return f"agent {names[failure.agent]} failed: {failure.cause}"
 

@@ -10,6 +10,7 @@ import netemu
 from netemu import weights
 from netemu.protocols import PROTOCOLS
 from tests import recursions
+from tests.arrays.same import assert_same_run
 from tests.dense import right_perron
 from tests.quadratics import Quadratics
 
@@ -18,6 +19,7 @@ ONE_WAY = [(i, (i + 1) % N) for i in range(N)] + [(0, 3), (0, 2), (4, 1)]
 TWO_WAY = sorted({*ONE_WAY, *((b, a) for a, b in ONE_WAY)})
 BIASED = ("gossip", "dgd", "sgp", "choco-sgd")
 EXACT = [name for name in PROTOCOLS if name not in BIASED]
+STACKED = [name for name, protocol in PROTOCOLS.items() if protocol.stacks]
 QUADRATICS = Quadratics(N)
 
 
@@ -113,6 +115,25 @@ def test_both_engines_give_the_same_bits(name):
     assert simulated.metric_rows == real.metric_rows
     assert simulated.link_rows == real.link_rows
     assert real.summary["messages_lost"] > 0
+
+
+@pytest.mark.parametrize("name", STACKED)
+def test_arrays_equals_the_matrix_recursion(name):
+    result = run(name, step=0.01, iterations=60, engine="arrays")
+    assert_follows(result, recursion(name, edges_for(name), 60))
+
+
+@pytest.mark.parametrize("name", STACKED)
+def test_arrays_equals_sim_and_loses_the_same_messages(name):
+    links = {"latency": "5ms", "jitter": "3ms", "duplicate": 0.1} | lossy(name, 0.2)
+    settings = {"step": 0.01, "iterations": 80} | links
+    simulated, stacked = (run(name, engine=engine, **settings) for engine in ("sim", "arrays"))
+    assert_same_run(stacked, simulated)
+    assert stacked.summary["messages_lost"] > 0
+
+
+def test_every_protocol_that_only_averages_and_conserves_stacks():
+    assert set(PROTOCOLS) - set(STACKED) == {"admm-tracking", "choco-sgd", "gt-saga"}
 
 
 @pytest.mark.parametrize("loss", [0, 0.1, 0.3])

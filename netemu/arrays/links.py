@@ -1,0 +1,198 @@
+"""All links of a run: each round's fates, and the counts of links.csv.
+
+A count is worked out only when it is asked for. What `traffic` returns never changes afterwards,
+so a run that is cut back to its target can still give the counts as they were then.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from netemu.arrays.fates import Block, Fates, LinkTable, Mask
+from netemu.driver.network_sample import LinkColumns
+from netemu.driver.reports import COUNTS
+from netemu.network.delays import KEPT, PERCENTS
+from netemu.topology.varying import Partners
+from netemu.units import NEVER
+from netemu.vectors import Indices
+
+_BLOCK_MESSAGES = 2**14  # enough to hide the cost of NumPy's calls, and few enough for the cache
+_BLOCK_ROUNDS = 512
+_MOST_DELAYS = 2**22  # that are kept for the quantiles, over all links
+_QUANTILES = ("delay_p05", "delay_median", "delay_p95")
+
+
+class Totals(NamedTuple):
+    """Of all links so far. `flood_volume` is the part of `volume` that was rows of the map."""
+
+    messages: int = 0
+    volume: int = 0
+    flood_volume: int = 0
+
+
+class SteadyLinks:
+    """Links that all deliver every message once, after the same `latency`."""
+
+    def __init__(self, table: LinkTable) -> None:
+        self.latency = table.models[0].latency if table.models else 0
+        self._table = table
+        self._rounds = self._bytes = self._flood_bytes = 0  # of one link
+
+    def carry(self, size: int, flood: int = 0) -> None:
+        """One round of messages with `size` bytes, and `flood` more of the map."""
+        self._rounds += 1
+        self._bytes += size
+        self._flood_bytes += flood
+
+    def end_discovery(self) -> None:
+        """There are no streams to start afresh."""
+
+    def totals(self) -> Totals:
+        links, flood = len(self._table), self._flood_bytes
+        return Totals(links * self._rounds, links * (self._bytes + flood), links * flood)
+
+    def traffic(self) -> Callable[[], LinkColumns]:
+        """A function that gives the counts as they are now."""
+        return partial(self._columns, self._rounds, self._bytes + self._flood_bytes)
+
+    def _columns(self, rounds: int, volume: int) -> LinkColumns:
+        delays = dict.fromkeys(("delay_mean", *_QUANTILES), float(self.latency))
+        values = dict.fromkeys(COUNTS, 0) | {"sent": rounds, "bytes": volume} | delays
+        return _with_ends(self._table, values)
+
+
+@dataclass(frozen=True)
+class _Tally:
+    """Each link's counts, and the delays of its latest rounds, with NEVER for a lost message."""
+
+    counts: dict[str, NDArray[Any]] = field(default_factory=dict)
+    latest: tuple[Indices, ...] = ()
+
+
+class DrawnLinks:
+    """Links whose messages each have a fate. That of the last round is `row` of `block`.
+
+    window: a message is late if it takes longer.
+    partners: of a varying W, under which only the link from an agent's partner carries.
+    """
+
+    def __init__(
+        self, table: LinkTable, seed: int, window: int, partners: Partners | None, *, reliable: bool
+    ) -> None:
+        self.table = table
+        self._fates_for = partial(Fates, table, seed, reliable=reliable)
+        self._fates = self._fates_for(discovery=True)
+        self._reliable = reliable
+        self._window = window
+        self._partners = partners
+        self._exchanges: int | None = None  # that have been drawn since T₀
+        self._rounds = min(max(_BLOCK_MESSAGES // len(table), 1), _BLOCK_ROUNDS)
+        # Twice the rounds in which the worst link delivers the messages that its quantiles need.
+        delivery = min(1 - model.failure(1) for model in table.models)
+        if partners is not None:
+            delivery /= np.bincount(table.receivers).max()
+        self._rounds_kept = min(2 * KEPT / delivery, _MOST_DELAYS / len(table))
+        self._tally, self._totals = _Tally(), Totals()
+        self._sizes: list[int] = []  # of the rounds of this block so far
+        self._floods: list[int] = []
+        self.block, self.row = self._draw(), -1
+
+    def carry(self, size: int, flood: int = 0) -> None:
+        """One round of messages with `size` bytes, and `flood` more of the map."""
+        if self.row + 1 == self._rounds:
+            self._next_block()
+        self.row += 1
+        self._sizes.append(size + flood)
+        self._floods.append(flood)
+
+    def withhold(self, links: Mask) -> None:
+        """Take back these links' messages of the last round."""
+        self.block.carried[self.row] &= ~links
+
+    def end_discovery(self) -> None:
+        """Later rounds are the protocol's."""
+        self._fates, self._exchanges = self._fates_for(discovery=False), 0
+        self._next_block()
+
+    def totals(self) -> Totals:
+        attempts = self._attempts(self.block, len(self._sizes)).sum(axis=1)
+        added = attempts.sum(), attempts.dot(self._sizes), attempts.dot(self._floods)
+        return Totals(*(so_far + int(new) for so_far, new in zip(self._totals, added, strict=True)))
+
+    def traffic(self) -> Callable[[], LinkColumns]:
+        """A function that gives the counts as they are now."""
+        return partial(self._columns, self._tally, self.block, tuple(self._sizes))
+
+    def _next_block(self) -> None:
+        self._totals = self.totals()
+        self._tally = self._added(self._tally, self.block, self._sizes)
+        self._sizes, self._floods = [], []
+        self.block, self.row = self._draw(), -1
+
+    def _draw(self) -> Block:
+        if self._partners is None or self._exchanges is None:
+            return self._fates.next(self._rounds)
+        rounds = (self._exchanges + np.arange(self._rounds)) % len(self._partners)
+        self._exchanges += self._rounds
+        heard = self._partners[rounds][:, self.table.receivers]
+        return self._fates.next(self._rounds, heard == self.table.senders)
+
+    def _attempts(self, block: Block, rounds: int) -> NDArray[Any]:
+        if self._reliable and block.failures:
+            return np.where(block.carried[:rounds], 1 + block.failures.lost[:rounds], 0)
+        return block.carried[:rounds]
+
+    def _added(self, tally: _Tally, block: Block, sizes: Sequence[int]) -> _Tally:
+        """The tally after the block's first rounds, which had messages of these sizes."""
+        rounds = len(sizes)
+        if not rounds:
+            return tally
+        carried, delays = block.carried[:rounds], block.delays[:rounds]
+        events = block.failures._asdict() if block.failures else {}
+        if block.duplicated is not None:
+            events["duplicated"] = block.duplicated
+        events = {name: happened[:rounds] for name, happened in events.items()}
+        if not carried.all():
+            events = {name: happened * carried for name, happened in events.items()}
+            delays = np.where(carried, delays, NEVER)
+        arrived, attempts = delays < NEVER, self._attempts(block, rounds)
+        events |= {"sent": attempts, "arrived": arrived, "delay": delays * arrived}
+        events["late"] = arrived & (delays > self._window)
+        # As products, since NumPy is slow to sum down the few columns of a small network.
+        ones = np.ones(rounds)
+        new = {name: ones.dot(happened) for name, happened in events.items()}
+        new["bytes"] = np.array(sizes, float).dot(attempts)
+        counts = {name: tally.counts.get(name, 0) + count for name, count in new.items()}
+        blocks_kept = 1 + int(self._rounds_kept / self._rounds)
+        return _Tally(counts, (*tally.latest[-blocks_kept:], delays))
+
+    def _columns(self, tally: _Tally, block: Block, sizes: Sequence[int]) -> LinkColumns:
+        tally = self._added(tally, block, sizes)
+        counts, zeros = tally.counts, np.zeros(1)
+        values = {name: counts.get(name, zeros).astype(np.int64) for name in (*COUNTS, "bytes")}
+        with np.errstate(invalid="ignore"):
+            mean = counts["delay"] / counts["arrived"]
+        quantiles = _quantiles(np.vstack(tally.latest).T.copy(), otherwise=mean)
+        return _with_ends(self.table, values | {"delay_mean": mean} | quantiles)
+
+
+def _quantiles(delays: Indices, otherwise: NDArray[Any]) -> LinkColumns:
+    """As `DelayRecord.summary`, of each row's latest delays. It sorts them in place."""
+    if delays.shape[1] > KEPT:
+        newest_first = delays[:, ::-1]
+        newest_first[(newest_first < NEVER).cumsum(axis=1) > KEPT] = NEVER
+    delays.sort(axis=1)
+    links, kept = np.arange(len(delays)), (delays < NEVER).sum(axis=1)
+    return {
+        name: np.where(kept, delays[links, kept * percent // 100], otherwise)
+        for name, percent in zip(_QUANTILES, PERCENTS, strict=True)
+    }
+
+
+def _with_ends(table: LinkTable, values: dict[str, Any]) -> LinkColumns:
+    columns = {name: np.broadcast_to(value, len(table)) for name, value in values.items()}
+    return {"sender": table.senders, "receiver": table.receivers} | columns

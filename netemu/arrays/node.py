@@ -1,0 +1,177 @@
+"""The `Node` of all agents: wherever one agent has a value, it has a row for each."""
+
+import math
+from collections.abc import Generator
+from functools import cached_property
+from types import coroutine
+from typing import Any, NoReturn, cast
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from netemu.agent import Epoch, Node, Payload, Setup
+from netemu.agent.epoch import Weights
+from netemu.agent.node import Work
+from netemu.agent.payload import NUMBERS, make_tag
+from netemu.agent.setup import Sums
+from netemu.arrays.channel import Averaged, Conserved, Partnered, Round
+from netemu.arrays.pacing import Pace, require_bounded
+from netemu.arrays.products import StackedPowers
+from netemu.errors import ProtocolError
+from netemu.network.frame import charged_size
+from netemu.objectives.stacked import StackedObjective
+from netemu.plan.draft import Draft
+from netemu.vectors import Vector
+
+# Any other member of `Node`, present or future, is refused.
+_STACKED = {
+    *("x0", "id", "gradient", "value", "prox", "step", "iteration", "shared_rng"),
+    *("average", "conserve", "exchange", "end_iteration"),
+    *("size", "spectral_gap", "column_sum", "diagonal"),
+}
+_HEADER_BYTES = charged_size(Payload(make_tag(NUMBERS, b"", None)))
+_NUMBER_BYTES = 8
+MOST_DIAGONALS = 10_000  # agents; each power of A then takes 800 MB
+
+_Part = Averaged | Conserved | Partnered
+
+
+class _Reshaped:
+    """A part of which each agent has a number, or a matrix, and not a vector."""
+
+    def __init__(self, part: _Part) -> None:
+        self._part = part
+
+    @property
+    def numbers(self) -> int:
+        return self._part.numbers
+
+    def mix(self, offered: Vector, now: Round | None) -> Vector:
+        return self._part.mix(offered.reshape(len(offered), -1), now).reshape(offered.shape)
+
+
+class StackedNode(Node):
+    """x0 and a gradient are (agents, dimension), and `id`, `value` and the powers are columns."""
+
+    def __init__(self, draft: Draft, setup: Setup, work: Work, pace: Pace) -> None:
+        edges = draft.network.map
+        epoch = Epoch(map=edges if setup.discovery.depth == "map" else None)
+        super().__init__(setup, work, epoch, cast("Weights", None))
+        self.id = np.arange(edges.size)[:, None]  # type: ignore[assignment]
+        self._edges = edges
+        self._partners = draft.method.partners
+        self._objective = cast("StackedObjective", setup.objective)
+        self._pace = pace
+        self._conserved_parts: list[Conserved] = []
+
+    def gradient(self, x: Vector, rows: ArrayLike | slice | None = None) -> Vector:
+        """Every agent's, each from a minibatch of its own."""
+        if rows is not None:
+            _refuse("gradient(x, rows)")
+        work = self._work
+        work.gradients += 1
+        return work.gradient(x)
+
+    def value(self, x: Vector, rows: ArrayLike | slice | None = None) -> Any:
+        """Every agent's f_i, at its own row of x."""
+        if rows is not None:
+            _refuse("value(x, rows)")
+        return self._objective.values(x)
+
+    def prox(self, v: Vector, step: float) -> Vector:
+        """Every agent's proximal point."""
+        return self._objective.prox(v, step)
+
+    def column_sum(self, k: int) -> Any:
+        """C_k, as a column."""
+        return self._stacked_column_sums.at(k)
+
+    def diagonal(self, k: int) -> Any:
+        """D_k, as a column."""
+        return self._stacked_diagonals.at(k)
+
+    @coroutine
+    def _exchange(
+        self, average: Vector | None, conserve: Vector | None, name: str | None, part: int | None
+    ) -> Generator[Payload, None, Any]:
+        key = self._channel_key(average, conserve, name)
+        averaged, conserved = self._by_key.get(key) or self._open_parts(key)
+        numbers = 0
+        if averaged:
+            require_bounded(average)  # type: ignore[arg-type]
+            numbers = averaged.numbers
+        if conserved:
+            require_bounded(conserve)  # type: ignore[arg-type]
+            numbers += conserved.numbers
+        now = self._pace.exchange(_HEADER_BYTES + _NUMBER_BYTES * numbers)
+        self._count_exchange()
+        if part is None:
+            return averaged.mix(average, now), conserved.mix(conserve, now)
+        return averaged.mix(average, now) if averaged else conserved.mix(conserve, now)
+        yield  # an exchange is awaited, though it never waits
+
+    def _open_parts(self, key: tuple[Any, ...]) -> Any:
+        _, average_shape, conserve_shape = key
+        parts = (
+            self._open_part(average_shape, conserves=False),
+            self._open_part(conserve_shape, conserves=True),
+        )
+        return self._register(key, make_tag(NUMBERS, b"", key), cast("Any", parts))
+
+    def _open_part(
+        self, shape: tuple[int, ...] | None, *, conserves: bool
+    ) -> _Part | _Reshaped | None:
+        if shape is None:
+            return None
+        edges, sums, width = self._edges, self._setup.sums, math.prod(shape[1:])
+        if shape[:1] != (edges.size,):
+            raise ProtocolError(f"it sent an array of shape {shape}, which has no row an agent")
+        part: _Part
+        if self._partners is not None:
+            part = Partnered(self._latest_partners, width)
+        else:
+            weights = self._matrices[conserves]
+            if conserves and sums is not Sums.NONE:
+                part = Conserved(edges, weights, width, sums)
+                self._conserved_parts.append(part)
+            else:
+                part = Averaged(edges, weights, width)
+        return part if len(shape) == 2 else _Reshaped(part)
+
+    def _latest_partners(self) -> Any:
+        assert self._partners is not None
+        return self._partners[(self._work.exchanges - 1) % len(self._partners)]
+
+    def _review_sums(self, at_rest: Any) -> None:
+        for part in self._conserved_parts:
+            part.review_precision(at_rest)
+
+    @cached_property
+    def _matrices(self) -> tuple[Vector, Vector]:
+        return self._edges.matrices(self._setup.protocol.matrix)
+
+    @cached_property
+    def _stacked_column_sums(self) -> StackedPowers:
+        return StackedPowers.column_sums(self._map)
+
+    @cached_property
+    def _stacked_diagonals(self) -> StackedPowers:
+        if self._map.size > MOST_DIAGONALS:
+            raise ProtocolError(
+                f"it reads the diagonal of A^k, and for more than {MOST_DIAGONALS:,} agents A^k is "
+                "too large to hold; pull-sum and pull-sum-gt need no diagonal"
+            )
+        return StackedPowers.diagonals(self._map)
+
+
+def _refuse(member: str) -> NoReturn:
+    raise ProtocolError(f"it uses node.{member}, which has no stacked form")
+
+
+def _refused(member: str) -> property:
+    return property(lambda _: _refuse(member), lambda _, __: None)
+
+
+for _member in ("rng", *vars(Node)):
+    if not _member.startswith("_") and _member not in _STACKED:
+        setattr(StackedNode, _member, _refused(_member))

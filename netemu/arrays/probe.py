@@ -1,0 +1,117 @@
+"""Whether a user's protocol is right when stacked: it is run both ways, and the iterates compared.
+
+The trial is on five agents with a made-up problem of the real dimension, so it costs the same on
+any network. It runs at three scales, to set off any threshold, such as that of a clipped gradient.
+"""
+
+from contextlib import redirect_stdout
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+import numpy as np
+
+from netemu.agent import Pacing, Steps
+from netemu.agent.node import sampling_stream
+from netemu.arrays.run import run_stacked
+from netemu.driver import Report, Sampling
+from netemu.driver.network_sample import NetworkSample
+from netemu.driver.reports import Ended, Sample
+from netemu.engines.sim import simulate
+from netemu.network import LinkModel
+from netemu.objectives import Objective, Problem
+from netemu.objectives.linear import LeastSquares
+from netemu.objectives.split import Split
+from netemu.objectives.stacked import StackedObjective
+from netemu.plan.draft import Draft
+from netemu.plan.links import LinkModels
+from netemu.plan.network import Network
+from netemu.protocols import PROTOCOLS
+from netemu.topology.graph import make_map
+from netemu.vectors import Vector
+
+_LINKS = np.array([(0, 1), (1, 2), (2, 3), (3, 4), (0, 2), (0, 3)])  # both ways; degrees differ
+_AGENTS, _ROWS = 5, 3
+_SCALES = (1.0, 1e-6, 1e6)
+_ITERATIONS = 60
+_STEP = 0.02  # the made-up curvatures are about 1
+_ROUNDING = 1e-7  # of the iterates, with room for a protocol that magnifies it
+
+
+@dataclass
+class _Iterates:
+    """Those of one run, by mark, and what made it fail."""
+
+    dimension: int
+    at: dict[int, Vector] = field(default_factory=dict)
+    failure: str = ""
+    stopping: bool = False
+
+    def began(self, pids: object) -> None:
+        pass
+
+    def hear(self, report: Report) -> None:
+        if isinstance(report, Sample) and report.x:
+            rows = self.at.setdefault(report.mark, np.full((_AGENTS, self.dimension), np.nan))
+            rows[report.agent] = np.frombuffer(report.x)
+        elif isinstance(report, Ended) and report.how == "failed":
+            self.failure = self.failure or report.cause
+
+    def hear_all(self, sample: NetworkSample) -> None:
+        self.at[sample.mark] = sample.x
+
+
+def mistake_when_stacked(draft: Draft, dimension: int) -> str | None:
+    """What goes wrong when the draft's protocol is stacked. The built-in ones are tested."""
+    protocol = draft.method.protocol
+    if protocol in PROTOCOLS.values():
+        return None
+    small = _on_five_agents(draft)
+    for scale in _SCALES:
+        mistake = _compare(small, _made_up(dimension, scale))
+        if mistake:
+            return f"{protocol.name} is declared with stacks=True, but {mistake}"
+    return None
+
+
+def _on_five_agents(draft: Draft) -> Draft:
+    edges = make_map(_AGENTS, *np.vstack([_LINKS, _LINKS[:, ::-1]]).T)
+    length = {"iterations": _ITERATIONS, "duration": None, "stop_at_target": False}
+    return replace(
+        draft,
+        scenario=draft.scenario.model_copy(update=length),
+        network=Network(edges, LinkModels(edges, LinkModel(), {})),
+        method=replace(draft.method, partners=None),
+        pacing=Pacing.SYNC,
+    )
+
+
+def _made_up(dimension: int, scale: float) -> Problem:
+    rng, rows = np.random.default_rng(0), _AGENTS * _ROWS
+    features = rng.normal(0, dimension**-0.5, (rows, dimension))
+    loss = LeastSquares(features, rng.normal(0, scale, rows))
+    whole = Objective(loss, 1 / rows, rng.normal(0, scale, dimension), l2=0.1, l1=0.01 * scale)
+    return Problem(whole, Split(np.arange(rows), np.full(_AGENTS, _ROWS)), "", True, "")
+
+
+def _compare(draft: Draft, problem: Problem) -> str | None:
+    steps, every_iteration = Steps(_STEP), Sampling(_ITERATIONS, _ITERATIONS, growth=1)
+    rng = np.random.default_rng(1)
+    starts = problem.whole.x0 * rng.uniform(0, 2, (_AGENTS, problem.dimension))
+    objectives = [replace(f, x0=x0) for f, x0 in zip(problem.objectives, starts, strict=True)]
+    stacked = StackedObjective(problem, partial(sampling_stream, draft.scenario.seed), starts)
+    alone, together = _Iterates(problem.dimension), _Iterates(problem.dimension)
+    with redirect_stdout(None):
+        simulate(draft.bundles([""] * _AGENTS, objectives, steps, every_iteration), alone.hear)
+        run_stacked(draft, stacked, steps, every_iteration, together)
+    if alone.failure:
+        return f"that cannot be checked on a made-up problem, where it fails: {alone.failure}"
+    if together.failure:
+        return f"when stacked it fails: {together.failure}"
+    for mark, expected in sorted(alone.at.items()):
+        gap = np.abs(together.at.get(mark, np.inf) - expected).max()
+        if gap > _ROUNDING * np.abs(expected).max():
+            return (
+                f"when stacked its x is wrong from iteration {min(mark, _ITERATIONS)} (a sum, a "
+                "norm or an index must go along the last axis)"
+            )
+    return None

@@ -1,0 +1,89 @@
+"""Matrices with one weight for each edge of a map, and the powers of A."""
+
+from collections.abc import Callable
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from netemu.vectors import Indices, Vector
+from netemu.weights import Map, has_settled
+
+# BLAS does about ten dense multiplications in the time of one sparse one, and starts sooner.
+_DENSE_FOR_AN_EDGE = 10
+_ALWAYS_DENSE = 2**14  # entries
+_SETTLING_REVIEW = 32  # powers between looks at whether they have settled
+_POWERS_KEPT = 16  # a protocol asks for a few fixed powers, and for a few that move on
+
+
+class Product:
+    """A matrix in which each agent's row has its edges' `weights`, at their `columns`.
+
+    `dot` multiplies by it. The columns are the senders, unless others are given.
+    """
+
+    dot: Callable[[Vector], Vector]
+
+    def __init__(self, edges: Map, weights: Vector, columns: Indices | None = None) -> None:
+        columns = edges.senders if columns is None else columns
+        shape = edges.size, int(columns.max()) + 1
+        self._places: Indices | None = None
+        self._matrix: Any
+        if shape[0] * shape[1] <= _ALWAYS_DENSE + _DENSE_FOR_AN_EDGE * len(weights):
+            self._matrix = np.zeros(shape)
+            self._places = edges.receivers * shape[1] + columns
+            self.reweigh(weights)
+            self.dot = self._matrix.dot
+        else:
+            from scipy.sparse import csr_array
+
+            starts = np.searchsorted(edges.receivers, np.arange(edges.size + 1))
+            indices = columns.astype(np.int32), starts.astype(np.int32)
+            self._matrix = csr_array((weights, *indices), shape)
+            self.dot = self._matrix.__matmul__
+
+    def reweigh(self, weights: Vector) -> None:
+        """Give the edges other weights."""
+        if self._places is None:
+            self._matrix.data = weights
+        else:
+            self._matrix.put(self._places, weights)
+
+
+class StackedPowers:
+    """`at(k)` is a column with each agent's entry of A^k's column sums, or of its diagonal.
+
+    `advance` takes what is held of one power to the next, and `read` takes the column from it.
+    """
+
+    def __init__(
+        self, start: Vector, advance: Callable[[Vector], Vector], read: Callable[[Vector], Vector]
+    ) -> None:
+        self.at = lru_cache(_POWERS_KEPT)(self._column)
+        self._start = self._held = start
+        self._power = 0
+        self._advance = advance
+        self._read = read
+        self._settled = False
+
+    @classmethod
+    def column_sums(cls, edges: Map) -> "StackedPowers":
+        """Of C_k."""
+        return cls(np.ones(edges.size), edges.times_a, lambda sums: sums)
+
+    @classmethod
+    def diagonals(cls, edges: Map) -> "StackedPowers":
+        """Of D_k, which takes all of A^k."""
+        return cls(np.eye(edges.size), Product(edges, edges.a).dot, lambda a: a.diagonal().copy())
+
+    def _column(self, k: int) -> Vector:
+        if k < self._power:
+            self._held, self._power, self._settled = self._start, 0, False
+        while self._power < k and not self._settled:
+            before, self._held = self._held, self._advance(self._held)
+            self._power += 1
+            if not self._power % _SETTLING_REVIEW:
+                self._settled = has_settled(self._held, before)
+        column = self._read(self._held)[:, None]
+        column.flags.writeable = False  # it is handed out again
+        return column

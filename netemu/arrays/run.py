@@ -1,0 +1,80 @@
+"""One run of all agents at once, from its draft to its samples."""
+
+from collections.abc import AsyncIterator
+from dataclasses import replace
+
+import numpy as np
+
+from netemu.agent import Pacing, Setup, Steps
+from netemu.agent.node import Work
+from netemu.agent.setup import LocalObjective
+from netemu.arrays.node import StackedNode
+from netemu.arrays.pacing import Listener, Pace, RunOver, make_pace
+from netemu.driver import Sampling
+from netemu.driver.network_sample import EVERY_AGENT
+from netemu.driver.reports import Ended, EpochBegan, failure
+from netemu.errors import Diverged, ProtocolError
+from netemu.plan.draft import Draft
+from netemu.vectors import Vector
+
+
+def run_stacked(
+    draft: Draft,
+    objective: LocalObjective,
+    steps: Steps,
+    sampling: Sampling,
+    listener: Listener,
+    start: Vector | None = None,
+) -> None:
+    """Return when the run has ended, or soon after `listener.stopping` is set.
+
+    The `objective` has a row for each agent, as `start` does, which replaces its x0.
+    """
+    setup = draft.method.setup(draft.scenario, draft.pacing, draft.discovery, steps, 0, objective)
+    setup = replace(setup, x0=start)
+    work = Work.begin(setup, born=0)
+    pace = make_pace(draft, replace(draft.timing, sampling=sampling), work, listener)
+
+    def end(over: RunOver) -> None:
+        try:
+            if over.how != "diverged":
+                pace.sample_the_end()
+        except RunOver as diverged:
+            over = diverged
+        listener.hear(Ended(over.agent, over.how, pace.time, work.iterations))
+
+    with np.errstate(all="ignore"):
+        try:
+            try:
+                listener.began({})
+                _run(draft, setup, work, pace, listener)
+            except RunOver as over:
+                end(over)
+            except Diverged:
+                end(RunOver("diverged"))
+        except KeyboardInterrupt:  # it may have come out of the protocol, whose last x still stands
+            end(RunOver("stopped"))
+            raise
+        except (Exception, SystemExit) as error:
+            listener.hear(failure(EVERY_AGENT, error))
+
+
+def _run(draft: Draft, setup: Setup, work: Work, pace: Pace, listener: Listener) -> None:
+    pace.discover()
+    node = StackedNode(draft, setup, work, pace)
+    size = draft.network.map.size if setup.discovery.depth == "map" else None
+    listener.hear(EpochBegan(EVERY_AGENT, pace.time, "", size, node.step(0)))
+    # Under async pacing x is sampled later, when the protocol may have changed it in place.
+    copies = setup.pacing is Pacing.ASYNC
+
+    async def follow(iterates: AsyncIterator[Vector]) -> None:
+        async for x in iterates:
+            work.x = np.array(x) if copies else x
+            local = work.exchanges == work.exchanges_at_yield
+            node.end_iteration()
+            if local or work.iterations == pace.pause_at:
+                pace.pause()
+        raise ProtocolError("it returned; a protocol loops for ever, and the run stops it")
+
+    follow(setup.iterates(node)).send(None)
+    raise ProtocolError("it awaited something other than an exchange of its node")

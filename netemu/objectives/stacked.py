@@ -1,0 +1,197 @@
+"""Every agent's f_i at once. An x has a row for each agent, and so has its gradient.
+
+Each agent draws the minibatches and the noise that its own `Objective.sampler` would. A row may
+also hold several points end to end, which then share those draws.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+from netemu.objectives.average import Average
+from netemu.objectives.linear import LeastSquares, Linear, Logistic
+from netemu.objectives.loss import Gradient, Labels, Rows
+from netemu.objectives.objective import STARTS_DRAWN, Objective
+from netemu.objectives.oracle import soft_threshold
+from netemu.objectives.problem import Problem
+from netemu.objectives.split import Split
+from netemu.vectors import Indices, Vector
+
+_CACHE_BYTES = 2**19  # of data, that is still in the cache for the second of two products
+_MOST_PADDING = 2  # times the rows, where agents with few are given rows of zeros
+# Sparse products pay from here, with the time that importing SciPy takes.
+_SPARSE_SHARE, _SPARSE_VALUES = 0.2, 2**18
+_NOISE_NUMBERS = 2**22  # that are drawn ahead, for all agents together
+
+
+@dataclass(frozen=True, eq=False)
+class StackedObjective:
+    """`stream` gives an agent's own generator. It is called only if gradients are random.
+
+    starts: a row for each agent, in place of the problem's own.
+    """
+
+    problem: Problem
+    stream: Callable[[int], np.random.Generator]
+    starts: Vector | None = None
+
+    @cached_property
+    def x0(self) -> Vector:
+        """Each agent's own start."""
+        whole, parts = self.problem.whole, self.problem.parts
+        if self.starts is not None:
+            return self.starts
+        if isinstance(whole.loss, Average):
+            return np.asarray(whole.loss.features[parts.rows[parts.starts]], float)
+        return np.tile(whole.x0, (len(parts), 1))
+
+    def sampler(self, rng: np.random.Generator | None = None) -> Gradient:
+        """The stochastic gradients. They draw from the agents' streams, and not from `rng`."""
+        problem, parts = self.problem, self.problem.parts
+        f, loss = problem.objectives[0], problem.whole.loss
+        rngs = list(map(self.stream, range(len(parts)))) if problem.stochastic else []
+        scale: float | Vector = f.weight
+        windowed = f.batch is not None and f.batch < parts.sizes.max()
+        if type(loss) is Average and not windowed:
+            summed = _gaps(loss, parts)
+        elif type(loss) not in (LeastSquares, Logistic):
+            return _one_by_one(problem.objectives, rngs or map(self.stream, range(len(parts))))
+        elif not windowed:
+            summed = _all_rows(loss, parts)  # type: ignore[arg-type]
+        elif loss.dense and f.batch and f.batch < parts.sizes.min():
+            summed = _windows(loss, parts, f.batch, _starts(rngs, parts.sizes))  # type: ignore[arg-type]
+            scale = f.weight * (parts.sizes[:, None] / f.batch)
+        else:
+            return _one_by_one(problem.objectives, rngs)
+        noises = _noises(rngs, f.noise, problem.dimension)
+        return f.completed(summed, scale, lambda x: np.tile(next(noises), x.shape[1] // len(f.x0)))
+
+    def values(self, x: Vector) -> Vector:
+        """A column of the f_i."""
+        own = zip(self.problem.objectives, x[:, None], strict=True)
+        return np.array([f.evaluate(point).values for f, point in own])
+
+    def prox(self, v: Vector, step: float) -> Vector:
+        """Of the non-smooth term, which all agents share and which treats each entry alone."""
+        return soft_threshold(v, step * self.problem.whole.l1)
+
+
+def _one_by_one(objectives: Sequence[Objective], rngs: Iterable[np.random.Generator]) -> Gradient:
+    """For a loss whose own cost hides that of the loop, or which is the user's code."""
+    samplers = [f.sampler(rng) for f, rng in zip(objectives, rngs, strict=True)]
+
+    def gradient(x: Vector) -> Vector:
+        gradients = np.empty(x.shape)
+        for row, sampler, own in zip(gradients, samplers, x, strict=True):
+            row[:] = sampler(own)
+        return gradients
+
+    return gradient
+
+
+def _gaps(loss: Average, parts: Split) -> Gradient:
+    counts, totals = parts.sizes[:, None], np.add.reduceat(loss.features[parts.rows], parts.starts)
+    return lambda x: counts * x - np.tile(totals, x.shape[1] // totals.shape[1])
+
+
+def _all_rows(loss: Linear, parts: Split) -> Gradient:
+    features, longest = loss.features, int(parts.sizes.max())
+    if not loss.dense or longest * len(parts) > _MOST_PADDING * len(parts.rows):
+        return _block_diagonal(loss, parts)
+    if features.size > _SPARSE_VALUES and np.count_nonzero(features[::64]) < (
+        _SPARSE_SHARE * features[::64].size
+    ):
+        return _block_diagonal(loss, parts)
+    places = np.minimum(np.arange(longest), parts.sizes[:, None] - 1)
+    chosen = parts.rows[parts.starts[:, None] + places]
+    rows, labels = features[chosen], loss.labels[chosen][:, None]
+    rows[places < np.arange(longest)] = 0  # which adds nothing to a gradient
+    agents, _, dimension = rows.shape
+    derivatives, matmul = loss.derivatives, np.matmul
+    groups = [
+        (group, rows[group], rows[group].swapaxes(1, 2), labels[group])
+        for group in _cached_groups(agents, rows[0].nbytes)
+    ]
+
+    def gradient(x: Vector) -> Vector:
+        points = x.reshape(agents, -1, dimension)
+        sums = np.empty(points.shape)
+        for group, own_rows, columns, own_labels in groups:
+            matmul(derivatives(matmul(points[group], columns), own_labels), own_rows, sums[group])
+        return sums.reshape(x.shape)
+
+    return gradient
+
+
+def _block_diagonal(loss: Linear, parts: Split) -> Gradient:
+    """One sparse matrix, in which each agent's rows have columns of their own."""
+    from scipy.sparse import csr_array
+
+    rows, labels = csr_array(loss.features)[parts.rows], loss.labels[parts.rows][:, None]
+    agents, dimension = len(parts), rows.shape[1]
+    owners = np.repeat(np.repeat(np.arange(agents), parts.sizes), np.diff(rows.indptr))
+    index = np.int32 if max(agents * dimension, rows.nnz) < 2**31 else np.int64
+    places = (rows.indices + owners * dimension).astype(index), rows.indptr.astype(index)
+    blocks = csr_array((rows.data, *places), (len(labels), agents * dimension))
+    transposed = blocks.T
+
+    def gradient(x: Vector) -> Vector:
+        points = x.reshape(agents, -1, dimension).swapaxes(1, 2).reshape(agents * dimension, -1)
+        sums: Vector = transposed @ loss.derivatives(blocks @ points, labels)
+        return sums.reshape(agents, dimension, -1).swapaxes(1, 2).reshape(x.shape)
+
+    return gradient
+
+
+def _windows(loss: Linear, parts: Split, size: int, starts: Iterator[Indices]) -> Gradient:
+    """As `window_gradient`. Each agent's first rows are repeated, so that no window wraps."""
+    lengths = parts.sizes + size - 1
+    firsts = np.cumsum(lengths) - lengths
+    owners = np.repeat(np.arange(len(parts)), lengths)
+    places = (np.arange(len(owners)) - firsts[owners]) % parts.sizes[owners]
+    chosen = parts.rows[parts.starts[owners] + places]
+    precision = loss.window_precision
+    ring: Rows = loss.features.astype(precision, copy=False)[chosen]
+    agents, dimension = len(parts), ring.shape[1]
+    windows = sliding_window_view(ring.ravel(), size * dimension)[::dimension]
+    labels: Labels = sliding_window_view(loss.labels[chosen], size)[:, None]
+    groups = _cached_groups(agents, windows[0].nbytes)
+
+    def gradient(x: Vector) -> Vector:
+        points = x.reshape(agents, -1, dimension).astype(precision)
+        sums, chosen = np.empty_like(points), firsts + next(starts)
+        for group in groups:
+            own: Indices | slice = chosen[group]
+            first, *others = chosen[group][:2]
+            if not others:  # a window that fills the cache is not worth copying
+                own = slice(first, first + 1)
+            rows = windows[own].reshape(-1, size, dimension)
+            slopes = loss.derivatives(points[group] @ rows.swapaxes(1, 2), labels[own])
+            np.matmul(slopes, rows, sums[group])
+        return sums.astype(np.float64).reshape(x.shape)
+
+    return gradient
+
+
+def _cached_groups(agents: int, bytes_each: int) -> list[slice]:
+    step = max(_CACHE_BYTES // bytes_each, 1)
+    return [slice(first, first + step) for first in range(0, agents, step)]
+
+
+def _starts(rngs: Sequence[np.random.Generator], rows: Indices) -> Iterator[Indices]:
+    """The first row of each agent's next minibatch."""
+    while True:
+        drawn = [rng.integers(own, size=STARTS_DRAWN) for rng, own in zip(rngs, rows, strict=True)]
+        yield from np.array(drawn).T
+
+
+def _noises(rngs: Sequence[np.random.Generator], spread: float, dimension: int) -> Iterator[Vector]:
+    """Blocks divide those of the starts, which come from the same streams in between."""
+    block = STARTS_DRAWN
+    while block > 1 and block * len(rngs) * dimension > _NOISE_NUMBERS:
+        block //= 2
+    while True:
+        yield from np.stack([rng.normal(0, spread, (block, dimension)) for rng in rngs], axis=1)

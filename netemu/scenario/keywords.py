@@ -26,7 +26,7 @@ class Settings(TypedDict, total=False):
     seed: Whole
     iterations: Whole | None
     duration: Time | None
-    engine: Literal["processes", "sim", "compose", "ray"]
+    engine: Literal["processes", "sim", "arrays", "compose", "ray"]
     clock: Literal["virtual", "wall"]
     target: float | None
     stop_at_target: bool

@@ -13,3 +13,6 @@ Indices = NDArray[np.int64]
 
 Rows = Any
 """Rows of data: a 2-D NumPy array or a SciPy CSR array."""
+
+Edge = tuple[int, int]
+"""A one-way link, as the positions of its sender and its receiver."""

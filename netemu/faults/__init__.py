@@ -4,8 +4,8 @@ To add a kind, subclass `Fault` in kinds.py and list it in `KINDS`, at the foot 
 Scenario files, pacing, events.csv, the plots and the chaos search all ask the class.
 """
 
-from netemu.faults.base import Edge, Fault, Targets
+from netemu.faults.base import Fault, Targets
 from netemu.faults.kinds import KINDS
 from netemu.faults.schedule import Schedule, active, change_times
 
-__all__ = ["KINDS", "Edge", "Fault", "Schedule", "Targets", "active", "change_times"]
+__all__ = ["KINDS", "Fault", "Schedule", "Targets", "active", "change_times"]

@@ -11,8 +11,7 @@ from typing import Any, ClassVar, Literal, NamedTuple, Self
 from netemu.network import Health
 from netemu.network.settings import Setting
 from netemu.units import NEVER
-
-Edge = tuple[int, int]  # (sender, receiver)
+from netemu.vectors import Edge
 
 
 class Targets(NamedTuple):

@@ -5,10 +5,11 @@ from dataclasses import replace
 from random import Random
 from typing import Any, ClassVar, Self
 
-from netemu.faults.base import Edge, Fault, Targets
+from netemu.faults.base import Fault, Targets
 from netemu.network import Health
 from netemu.network.model import LINK_SETTINGS
 from netemu.network.settings import Rule, Setting
+from netemu.vectors import Edge
 
 
 class Crash(Fault):

@@ -14,9 +14,10 @@ from dataclasses import replace
 from heapq import heappop, heappush
 from typing import Any, NamedTuple
 
-from netemu.faults.base import Edge, Fault
+from netemu.faults.base import Fault
 from netemu.network import Health, LinkModel
 from netemu.units import NEVER
+from netemu.vectors import Edge
 
 HealthChanges = tuple[tuple[int, Health], ...]
 LinkChanges = tuple[tuple[int, LinkModel | None], ...]  # None is a cut

@@ -5,8 +5,8 @@ from functools import cached_property
 
 import numpy as np
 
-from netemu.faults import Edge
 from netemu.network import LinkModel
+from netemu.vectors import Edge
 from netemu.weights import Map
 
 

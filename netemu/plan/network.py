@@ -11,7 +11,7 @@ import numpy as np
 from netemu.agent.epoch import map_of
 from netemu.agent.payload import MixingRow
 from netemu.errors import InputError, suggest
-from netemu.faults import KINDS, Edge, Fault, Schedule, active, change_times
+from netemu.faults import KINDS, Fault, Schedule, active, change_times
 from netemu.faults.kinds import Slow
 from netemu.faults.schedule import HealthChanges, LinkChanges
 from netemu.network import Health, LinkModel
@@ -24,9 +24,10 @@ from netemu.scenario.model import Scenario
 from netemu.topology import Graph, strong_parts
 from netemu.topology.moving.mahimahi import Rates
 from netemu.units import NEVER
+from netemu.vectors import Edge
 from netemu.weights import Map
 
-__all__ = ["Edge", "InForce", "Names", "Network", "active", "build_network", "change_times"]
+__all__ = ["InForce", "Names", "Network", "active", "build_network", "change_times"]
 
 _UNTOUCHED = LinkModel()
 

@@ -57,7 +57,7 @@ def _value_attributes(
     ):
         raise InputError(
             f"{name} states its edges' ends, and has attributes rather than columns; "
-            "give topology.columns by name, as in topology.columns.distance=latency"
+            'give topology.columns by name, as in {distance = "latency"}'
         )
     roles = stated_roles(name, list(map(str, keys)), columns)
     titles, unused = {}, []
@@ -138,10 +138,11 @@ def _names(name: str, graph: Any, labelled: bool) -> dict[object, str]:
 
 def _position(data: Mapping[str, Any]) -> tuple[float, float] | None:
     """A node's place, from the first pair of its attributes that gives one."""
-    pairs = [data.get("pos"), *([data.get(x), data.get(y)] for x, y in _COORDINATES)]
+    pairs = [data["pos"]] if "pos" in data else []
+    pairs += [(data[x], data[y]) for x, y in _COORDINATES if x in data and y in data]
     for pair in pairs:
         try:
-            x, y = map(float, pair)  # type: ignore[arg-type]
+            x, y = map(float, pair)
         except (TypeError, ValueError):
             continue
         if math.isfinite(x) and math.isfinite(y):

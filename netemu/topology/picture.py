@@ -12,9 +12,8 @@ from matplotlib.figure import Figure
 from netemu.topology.graph import Graph
 from netemu.topology.layout import layout
 from netemu.units import MILLISECOND, SECOND
-from netemu.vectors import Vector
+from netemu.vectors import Edge, Vector
 
-Edge = tuple[int, int]
 ByLink = Mapping[Edge, float]
 
 # Past these counts, more ink would only hide the graph.

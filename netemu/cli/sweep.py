@@ -17,7 +17,7 @@ def _option(metavar: str, text: str) -> Any:
 
 
 @with_scenario_flags(
-    engine="sim, processes, compose or ray.  [default: sim; processes on the wall clock]"
+    engine="arrays, sim, processes, compose or ray.  [default: the first that can serve]"
 )
 def sweep(
     settings: dict[str, Any],

@@ -98,7 +98,9 @@ class Scenario(Table):
     seed: Whole = Field(0, ge=0, lt=2**63)
     iterations: Whole | None = Field(None, ge=1, le=10**9)
     duration: Duration | None = Field(None, gt=0)
-    engine: Literal["processes", "sim", "arrays", "compose", "ray"] = "sim" if WINDOWS else "processes"
+    engine: Literal["processes", "sim", "arrays", "compose", "ray"] = (
+        "sim" if WINDOWS else "processes"
+    )
     clock: ClockName = Clock.VIRTUAL
     target: Target | None = None
     stop_at_target: bool = False

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Self
 
 from netemu.agent import Protocol
+from netemu.arrays.support import may_serve
 from netemu.driver import Clock
 from netemu.errors import InputError, suggest
 from netemu.plan.protocol import find_protocol, options_for
@@ -62,9 +63,13 @@ class Cell:
 
 @dataclass(eq=False, kw_only=True)
 class PlannedCell(Cell):
-    """A cell that can be run, as one that was read from a folder cannot."""
+    """A cell that can be run, as one that was read from a folder cannot.
+
+    tries_arrays: it runs on the arrays engine if that can serve, and only else on its scenario's.
+    """
 
     scenario: Scenario = field(repr=False)
+    tries_arrays: bool = False
 
 
 def make_cells(design: Design) -> list[PlannedCell]:
@@ -78,8 +83,12 @@ def make_cells(design: Design) -> list[PlannedCell]:
         table, dropped = protocols.fit(scenario.protocol)
         shown = {key: value.shown for key, value in values.items() if key not in dropped}
         update = {"protocol": table, "engine": _engine(scenario)}
+        named = "engine" in scenario.model_fields_set
         cell = PlannedCell(
-            shown, scenario.links.recovery, scenario=scenario.model_copy(update=update)
+            shown,
+            scenario.links.recovery,
+            scenario=scenario.model_copy(update=update),
+            tries_arrays=not named and may_serve(scenario, protocols.find(table)),
         )
         cells.setdefault(frozenset(shown.items()), cell)
     protocols.refuse_unused()
@@ -98,7 +107,7 @@ def _combinations(design: Design) -> Iterator[dict[str, Value]]:
 
 
 def _engine(scenario: Scenario) -> str:
-    """On the virtual clock every engine gives the same bits, and sim is the cheapest."""
+    """Engines with drivers give the same bits on the virtual clock, and sim is the cheapest."""
     named = "engine" in scenario.model_fields_set
     return scenario.engine if named or scenario.clock == Clock.WALL else "sim"
 
@@ -111,12 +120,16 @@ class _Protocols:
         self._taken: set[str] = set()
         self._dropped: set[str] = set()
 
-    def fit(self, table: ProtocolTable) -> tuple[ProtocolTable, list[str]]:
-        """The table without the options of other protocols, and their dotted names."""
+    def find(self, table: ProtocolTable) -> Protocol:
+        """A user's file is run only once."""
         identity = table.name if isinstance(table.name, str) else id(table.name)
         if identity not in self._found:
             self._found[identity] = find_protocol(table.name)
-        protocol = self._found[identity]
+        return self._found[identity]
+
+    def fit(self, table: ProtocolTable) -> tuple[ProtocolTable, list[str]]:
+        """The table without the options of other protocols, and their dotted names."""
+        protocol = self.find(table)
         dropped = [key for key in table.model_extra or () if not _takes(protocol, key)]
         fitted = ProtocolTable.model_validate({k: v for k, v in table if k not in dropped})
         self._taken.update(options_for(protocol, fitted))

@@ -20,7 +20,7 @@ def count_jobs(asked: int | None, cells: Sequence[PlannedCell]) -> int:
     """One a core as far as memory goes, but one in all where a cell has a process an agent."""
     if asked is not None and (not isinstance(asked, int) or asked < 1):
         raise InputError(f"jobs is the number of cells to run at a time, from 1 up, not {asked!r}")
-    light = all(cell.scenario.engine == "sim" for cell in cells)
+    light = all(cell.scenario.engine in ("sim", "arrays") for cell in cells)
     usual = min(usable_cores(), free_memory() // _BYTES_A_WORKER) if light else 1
     jobs = min(asked or max(usual, 1), len(cells))
     if jobs > 1:

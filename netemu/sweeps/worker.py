@@ -6,8 +6,10 @@ import signal
 from contextlib import suppress
 
 from netemu import pickler
+from netemu.arrays.support import Unsupported
 from netemu.engines.child import Child, Pipe, die_with, wait_for_any
 from netemu.errors import InputError
+from netemu.result import Result
 from netemu.runner import execute
 from netemu.sweeps.cells import Outcome, PlannedCell
 
@@ -72,7 +74,7 @@ def main(pipe: Pipe, launcher: str) -> None:
 def _run(task: bytes) -> Outcome:
     try:
         cell: PlannedCell = pickle.loads(task)
-        result = execute(cell.scenario, cell.folder)
+        result = _execute(cell)
     except KeyboardInterrupt:  # while it was being planned
         return Outcome("interrupted")
     except InputError as error:
@@ -80,3 +82,10 @@ def _run(task: bytes) -> Outcome:
     except Exception as error:
         return Outcome("failed", f"{type(error).__name__}: {error}")
     return Outcome.of(result.summary, None if cell.folder else result)
+
+
+def _execute(cell: PlannedCell) -> Result:
+    if cell.tries_arrays:
+        with suppress(Unsupported):  # which is raised before anything is written
+            return execute(cell.scenario.model_copy(update={"engine": "arrays"}), cell.folder)
+    return execute(cell.scenario, cell.folder)

@@ -154,6 +154,7 @@ def test_a_mass_does_not_drift_as_its_running_sum_grows(protocol):
     assert result.summary["distance"] < 2e-14
 
 
+@pytest.mark.slow
 def test_memory_is_in_proportion_to_the_edges():
     def peak(agents):
         tracemalloc.start()
@@ -172,3 +173,12 @@ def test_memory_is_in_proportion_to_the_edges():
 )
 def test_a_large_graph_has_its_diameter_or_a_close_bound(graph, diameter, slack):
     assert diameter <= most_hops(load_graph(graph).map) <= slack * diameter
+
+
+def test_a_sweep_uses_it_wherever_it_can_serve(tmp_path):
+    narrow = tmp_path / "narrow.csv"
+    narrow.write_text("source,target,bandwidth\n0,1,1Mbit/s\n1,0,1Mbit/s\n")
+    vary = {"topology": ["ring:2", narrow], "protocol": ["dsgt", "gt-saga"]}
+    sweep = netemu.sweep(vary=vary, step=0.1, iterations=5, jobs=1, out=tmp_path / "sweep")
+    assert [cell.summary["engine"] for cell in sweep.cells] == ["arrays", "sim", "sim", "sim"]
+    assert 'engine = "arrays"' in sweep.cells[0].result.scenario

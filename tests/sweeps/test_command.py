@@ -65,7 +65,11 @@ def test_a_cell_is_a_run_folder_that_repeats_bit_for_bit(swept):
     folder, summary = swept
     cell = folder / summary["cells"][3]["folder"]
     kept = netemu.load(cell)
-    assert (kept.summary["engine"], kept.summary["seed"], kept.summary["step"]) == ("sim", 1, 0.2)
+    assert (kept.summary["engine"], kept.summary["seed"], kept.summary["step"]) == (
+        "arrays",
+        1,
+        0.2,
+    )
     np.testing.assert_array_equal(netemu.run(cell / "scenario.toml").x, kept.x)
 
 

@@ -6,6 +6,7 @@ edge of the map, and an agent's own message is always in time.
 
 from collections.abc import Callable
 from functools import cached_property
+from itertools import cycle
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -25,8 +26,8 @@ class Windows:
     def __init__(self, edges: Map, links: LinkTable, block: Block, window: int) -> None:
         self.block = block
         in_time = block.soonest <= window
-        self.in_time = np.ones((len(in_time), len(edges.senders)), bool)
-        self.in_time[:, links.edges] = in_time
+        with_loop = np.hstack([in_time, np.ones((len(in_time), 1), bool)])
+        self.in_time: Mask = with_loop.take(links.of_edges, axis=1)
         self._late = ~in_time & (block.soonest < NEVER)
         self.any_late: Any = self._late.any(axis=1).tolist()  # by round
         self._edges = edges
@@ -47,8 +48,9 @@ class Windows:
     @cached_property
     def places(self) -> Indices:
         """For each round, where each edge's newest message is in the table of `_Newest`."""
-        own = np.arange(len(self._edges.senders))
-        places: Indices = own + self.in_time * (len(own) + self._edges.senders - own)
+        held = np.arange(len(self._edges.senders))
+        places: Indices = self.in_time * (len(held) + self._edges.senders - held)
+        places += held
         return places
 
 
@@ -152,22 +154,27 @@ class Partnered:
 
 
 class _Newest:
-    """The newest message on each edge, `held`, and then in the same table the agents' `own`."""
+    """The newest message on each edge, `held`, and then in the same table the agents' `own`.
+
+    There are two such tables, and each round's is gathered from the last's.
+    """
 
     def __init__(self, edges: Map, width: int) -> None:
-        self._table = np.zeros((len(edges.senders) + edges.size, width))
-        self.held, self.own = np.split(self._table, [len(edges.senders)])
-        self._senders = edges.senders
+        count = len(edges.senders)
+        tables = np.zeros((2, count + edges.size, width))
+        self._tables = cycle([(table, table[:count], table[count:]) for table in tables])
+        self._table, self.held, self.own = next(self._tables)
+        self._all_in_time = count + edges.senders
         self._late = _Late(edges)
 
     def update(self, now: Round | None) -> None:
-        """Let the agents' own messages travel."""
-        if now is None:
-            self.held[...] = self.own.take(self._senders, axis=0)
-            return
-        self.held[...] = self._table.take(now.windows.places[now.row], axis=0)
-        if self._late.flying is not None or now.windows.any_late[now.row]:
-            landed = self._late.land(now, self.own)
+        """Let the agents' own messages travel. `held` and `own` are then other arrays."""
+        last, offered = self._table, self.own
+        self._table, self.held, self.own = next(self._tables)
+        places = self._all_in_time if now is None else now.windows.places[now.row]
+        last.take(places, 0, self.held, "clip")  # any other mode would copy it once more
+        if now and (self._late.flying is not None or now.windows.any_late[now.row]):
+            landed = self._late.land(now, offered)
             if landed is not None:
                 self.held[landed.edges] = landed.numbers
 
@@ -195,6 +202,7 @@ class Conserved:
             exact.newest_lows.own[...] = self._sum.low
             highs.update(now)
             exact.newest_lows.update(now)
+            exact.lows = exact.newest_lows.held
             return exact.take(highs.held)
         self._sum.add(offered, highs.own)
         highs.update(now)
@@ -218,7 +226,6 @@ class _StackedGrowth(ExactGrowth):
         self._edges = edges
         super().__init__(weights, returned)
         self.newest_lows = _Newest(edges, returned.shape[1])
-        self.lows = self.newest_lows.held
 
     def _as_matrix(self, weights: Vector) -> Any:
         return Product(self._edges, weights, np.arange(len(weights)))

@@ -31,6 +31,8 @@ class LinkTable:
     def __init__(self, network: Network) -> None:
         edges = network.map
         self.edges = np.flatnonzero(edges.senders != edges.receivers)
+        self.of_edges = np.full(len(edges.senders), len(self.edges))  # past the last, for a loop
+        self.of_edges[self.edges] = np.arange(len(self.edges))
         self.senders, self.receivers = edges.senders[self.edges], edges.receivers[self.edges]
         self.models = list(network.distinct_models)
         self._model_numbers = np.zeros(len(self.edges), np.int64)
@@ -165,7 +167,7 @@ class Fates:
     def _once_each(self, rounds: int) -> Failures:
         failures, losing = self._look_ahead(rounds, _ALL)
         self._attempts += rounds
-        self._losing = losing[-1]
+        self._losing = losing[-1].copy()
         return failures
 
     def _until_delivered(self, rounds: int, counts: Indices) -> Failures:
@@ -202,7 +204,9 @@ class Fates:
         if Question.CORRUPTED in self._asked:
             draws = self._draw(Question.CORRUPTED, places, links)
             corrupted = (draws < self._corrupt[links]) & ~losing
-        bursts = losing & ~np.vstack([before, losing[:-1]])
+        bursts = losing.copy()
+        bursts[0] &= ~before
+        bursts[1:] &= ~losing[:-1]
         return Failures(losing | corrupted, corrupted, bursts), losing
 
 

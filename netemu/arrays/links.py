@@ -20,7 +20,7 @@ from netemu.topology.varying import Partners
 from netemu.units import NEVER
 from netemu.vectors import Indices
 
-_BLOCK_MESSAGES = 2**14  # enough to hide the cost of NumPy's calls, and few enough for the cache
+_BLOCK_MESSAGES = 2**16  # enough to hide the cost of NumPy's calls, and few enough for the cache
 _BLOCK_ROUNDS = 512
 _MOST_DELAYS = 2**22  # that are kept for the quantiles, over all links
 _QUANTILES = ("delay_p05", "delay_median", "delay_p95")
@@ -119,7 +119,8 @@ class DrawnLinks:
         self._next_block()
 
     def totals(self) -> Totals:
-        attempts = self._attempts(self.block, len(self._sizes)).sum(axis=1)
+        attempts = self._attempts(self.block, len(self._sizes))
+        attempts = attempts.sum(axis=1) * (len(self.table) // attempts.shape[1])
         added = attempts.sum(), attempts.dot(self._sizes), attempts.dot(self._floods)
         return Totals(*(so_far + int(new) for so_far, new in zip(self._totals, added, strict=True)))
 
@@ -142,8 +143,11 @@ class DrawnLinks:
         return self._fates.next(self._rounds, heard == self.table.senders)
 
     def _attempts(self, block: Block, rounds: int) -> NDArray[Any]:
+        """At each message of the first rounds. Where all links are alike, there is one column."""
         if self._reliable and block.failures:
             return np.where(block.carried[:rounds], 1 + block.failures.lost[:rounds], 0)
+        if block.carried[:rounds].all():
+            return np.ones((rounds, 1), np.int64)
         return block.carried[:rounds]
 
     def _added(self, tally: _Tally, block: Block, sizes: Sequence[int]) -> _Tally:
@@ -159,13 +163,12 @@ class DrawnLinks:
         if not carried.all():
             events = {name: happened * carried for name, happened in events.items()}
             delays = np.where(carried, delays, NEVER)
-        arrived, attempts = delays < NEVER, self._attempts(block, rounds)
-        events |= {"sent": attempts, "arrived": arrived, "delay": delays * arrived}
-        events["late"] = arrived & (delays > self._window)
-        # As products, since NumPy is slow to sum down the few columns of a small network.
-        ones = np.ones(rounds)
-        new = {name: ones.dot(happened) for name, happened in events.items()}
-        new["bytes"] = np.array(sizes, float).dot(attempts)
+        arrived = delays < NEVER
+        events |= {"arrived": arrived, "late": arrived & (delays > self._window)}
+        new = {name: _count(happened) for name, happened in events.items()}
+        new["delay"] = (delays * arrived).sum(axis=0).astype(float)
+        attempts = self._attempts(block, rounds)
+        new["sent"], new["bytes"] = attempts.sum(axis=0), np.array(sizes) @ attempts
         counts = {name: tally.counts.get(name, 0) + count for name, count in new.items()}
         blocks_kept = 1 + int(self._rounds_kept / self._rounds)
         return _Tally(counts, (*tally.latest[-blocks_kept:], delays))
@@ -178,6 +181,13 @@ class DrawnLinks:
             mean = counts["delay"] / counts["arrived"]
         quantiles = _quantiles(np.vstack(tally.latest).T.copy(), otherwise=mean)
         return _with_ends(self.table, values | {"delay_mean": mean} | quantiles)
+
+
+def _count(happened: NDArray[Any]) -> Indices:
+    """The sum over a block's rounds. That of a mask fits 16 bits, which are quicker to add."""
+    narrow = np.uint16 if happened.dtype == bool else None
+    counts: Indices = happened.sum(axis=0, dtype=narrow).astype(np.int64)
+    return counts
 
 
 def _quantiles(delays: Indices, otherwise: NDArray[Any]) -> LinkColumns:

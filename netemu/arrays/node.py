@@ -31,6 +31,8 @@ _STACKED = {
 }
 _HEADER_BYTES = charged_size(Payload(make_tag(NUMBERS, b"", None)))
 _NUMBER_BYTES = 8
+_LOOK_EVERY = 11  # exchanges; a prime, so that each of an iteration's gets its turn
+_LARGE = 1e30  # a sum of squares from which a run may blow up before the next look
 MOST_DIAGONALS = 10_000  # agents; each power of A then takes 800 MB
 
 _Part = Averaged | Conserved | Partnered
@@ -62,6 +64,7 @@ class StackedNode(Node):
         self._partners = draft.method.partners
         self._objective = cast("StackedObjective", setup.objective)
         self._pace = pace
+        self._next_look, self._look_every = 0, _LOOK_EVERY
         self._conserved_parts: list[Conserved] = []
 
     def gradient(self, x: Vector, rows: ArrayLike | slice | None = None) -> Vector:
@@ -96,19 +99,22 @@ class StackedNode(Node):
     ) -> Generator[Payload, None, Any]:
         key = self._channel_key(average, conserve, name)
         averaged, conserved = self._by_key.get(key) or self._open_parts(key)
-        numbers = 0
-        if averaged:
-            require_bounded(average)  # type: ignore[arg-type]
-            numbers = averaged.numbers
-        if conserved:
-            require_bounded(conserve)  # type: ignore[arg-type]
-            numbers += conserved.numbers
+        if self._work.exchanges >= self._next_look:
+            self._look_for_divergence(average, conserve)
+        numbers = (averaged.numbers if averaged else 0) + (conserved.numbers if conserved else 0)
         now = self._pace.exchange(_HEADER_BYTES + _NUMBER_BYTES * numbers)
         self._count_exchange()
         if part is None:
             return averaged.mix(average, now), conserved.mix(conserve, now)
         return averaged.mix(average, now) if averaged else conserved.mix(conserve, now)
         yield  # an exchange is awaited, though it never waits
+
+    def _look_for_divergence(self, *parts: Vector | None) -> None:
+        """Now and then, and at every exchange once numbers have been large."""
+        squares = sum(require_bounded(part) for part in parts if part is not None)
+        if squares > _LARGE:
+            self._look_every = 1
+        self._next_look = self._work.exchanges + self._look_every
 
     def _open_parts(self, key: tuple[Any, ...]) -> Any:
         _, average_shape, conserve_shape = key

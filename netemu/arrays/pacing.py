@@ -52,12 +52,14 @@ class RunOver(BaseException):
         self.agent = agent
 
 
-def require_bounded(rows: Vector) -> None:
-    """End the run as diverged if any agent's numbers have blown up."""
-    if not np.vdot(rows, rows) < _SURELY_BOUNDED:
+def require_bounded(rows: Vector) -> float:
+    """End the run as diverged if any agent's numbers have blown up. Return their sum of squares."""
+    squares = float(np.vdot(rows, rows))
+    if not squares < _SURELY_BOUNDED:
         for agent, row in enumerate(rows):
             if not is_bounded(np.asarray(row, float).tobytes()):
                 raise RunOver("diverged", agent)
+    return squares
 
 
 class Pace(ABC):
@@ -139,25 +141,14 @@ class Pace(ABC):
         return AgentCounts(*np.array(done)[:, None].repeat(self._map.size, axis=1))
 
 
-class SyncPace(Pace):
-    """Over steady links, so that all agents keep the same time."""
+class _SyncPace(Pace):
+    """Agents are sampled when they have done so many iterations."""
 
-    _links: SteadyLinks | DrawnLinks
-    _stop = NEVER
     _timeless = 0  # pauses in a row that took no time
-
-    def exchange(self, size: int) -> None:
-        if self._listener.stopping:
-            raise RunOver("stopped")
-        self._timeless = 0
-        self._spend(self._busy())
-        self._gather(size)
-        self._end_if_past()
 
     def pause(self) -> None:
         busy, iterations = self._busy(), self._work.iterations
         self._spend(busy)
-        self._end_if_past()
         if iterations == self._timing.iterations:
             raise RunOver("finished")
         if iterations == self._mark:
@@ -168,25 +159,37 @@ class SyncPace(Pace):
         if self._timeless > LONGEST_CYCLE and self._timing.duration != NEVER:
             raise ProtocolError("its iterations take no time, so the duration would never pass")
 
-    def _hello(self, flood: int) -> None:
-        self._gather(ENVELOPE_BYTES, flood)
-
-    def _begin(self) -> None:
-        self._stop = min(self.time + self._timing.duration, NEVER)
-        self._sample_and_go_on()
+    @abstractmethod
+    def _spend(self, time: int) -> None:
+        """Let it pass, and end if the duration has."""
 
     def _sample_and_go_on(self) -> None:
         self._take_sample(self.time)
         self.pause_at = min(self._mark, self._timing.iterations)
 
-    def _spend(self, busy: int) -> None:
-        self.time += busy
 
-    def _gather(self, size: int, flood: int = 0) -> None:
-        self._links.carry(size, flood)
-        self.time += self._links.latency  # type: ignore[union-attr]
+class EvenSyncPace(_SyncPace):
+    """Over steady links, so that all agents keep the same time."""
 
-    def _end_if_past(self) -> None:
+    _links: SteadyLinks
+
+    def exchange(self, size: int) -> None:
+        if self._listener.stopping:
+            raise RunOver("stopped")
+        self._timeless = 0
+        self._links.carry(size)
+        self._spend(self._busy() + self._links.latency)
+
+    def _hello(self, flood: int) -> None:
+        self._links.carry(ENVELOPE_BYTES, flood)
+        self.time += self._links.latency
+
+    def _begin(self) -> None:
+        self._stop = self.time + self._timing.duration
+        self._sample_and_go_on()
+
+    def _spend(self, time: int) -> None:
+        self.time += time
         if self.time > self._stop:
             self.time = self._stop
             raise RunOver("finished")
@@ -200,7 +203,7 @@ class _Ended(NamedTuple):
     counts: Indices
 
 
-class UnevenSyncPace(SyncPace):
+class UnevenSyncPace(_SyncPace):
     """Each agent has a time of its own, and ends when that passes its duration or a sender ends.
 
     Those that go on have heard nothing of the later rows of those that have ended.
@@ -222,9 +225,20 @@ class UnevenSyncPace(SyncPace):
             self._stops = self._times + self._timing.duration
         self._sample_and_go_on()
 
-    def _spend(self, busy: int) -> None:
-        if busy:
-            self._times += busy
+    def exchange(self, size: int) -> None:
+        if self._listener.stopping:
+            raise RunOver("stopped")
+        self._timeless = 0
+        self._times += self._busy()
+        self._gather(size)
+        self._end_if_past()
+
+    def _hello(self, flood: int) -> None:
+        self._gather(ENVELOPE_BYTES, flood)
+
+    def _spend(self, time: int) -> None:
+        self._times += time
+        self._end_if_past()
 
     def _gather(self, size: int, flood: int = 0) -> None:
         links = self._links
@@ -339,7 +353,7 @@ def make_pace(draft: Draft, timing: Timing, work: Work, listener: Listener) -> P
     sync = timing.pacing is Pacing.SYNC
     window = NEVER if sync else timing.window
     steady = len(table.models) == 1 and table.models[0].steady and table.models[0].latency <= window
-    kind: Callable[..., Pace] = SyncPace if sync else AsyncPace
+    kind: Callable[..., Pace] = EvenSyncPace if sync else AsyncPace
     if not len(table) or (steady and partners is None):
         return kind(draft, timing, SteadyLinks(table), work, listener)
     reliable = sync or draft.scenario.links.recovery == "retransmit"

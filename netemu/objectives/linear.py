@@ -9,6 +9,7 @@ import numpy as np
 from netemu.objectives.loss import Gradient, Hessian, Labels, Loss, Rows
 from netemu.vectors import Vector
 
+_ONE = np.ones((), np.float32)  # quicker to add than a float, and it widens no precision
 _WIDEST_MATRIX = 400  # past this many columns a Hessian is applied, never formed
 _BLOCK_VALUES = 2**16  # of the data at a time: 512 KiB, which stays in the cache
 
@@ -96,7 +97,7 @@ class Logistic(Linear):
 
     def derivatives(self, scores: Vector, labels: Labels) -> Vector:
         np.tanh(scores, scores)
-        scores += 1.0
+        scores += _ONE
         return scores
 
     def slopes(self, scores: Vector, labels: Labels) -> tuple[Vector, Vector]:

@@ -7,6 +7,7 @@ also hold several points end to end, which then share those draws.
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Literal
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -21,6 +22,7 @@ from netemu.objectives.split import Split
 from netemu.vectors import Indices, Vector
 
 _CACHE_BYTES = 2**19  # of data, that is still in the cache for the second of two products
+_SHORT_WINDOW = 2**14  # bytes, up to which copying all windows is quicker than two calls for each
 _MOST_PADDING = 2  # times the rows, where agents with few are given rows of zeros
 # Sparse products pay from here, with the time that importing SciPy takes.
 _SPARSE_SHARE, _SPARSE_VALUES = 0.2, 2**18
@@ -105,25 +107,24 @@ def _all_rows(loss: Linear, parts: Split) -> Gradient:
         _SPARSE_SHARE * features[::64].size
     ):
         return _block_diagonal(loss, parts)
+    agents, dimension = len(parts), features.shape[1]
     places = np.minimum(np.arange(longest), parts.sizes[:, None] - 1)
     chosen = parts.rows[parts.starts[:, None] + places]
-    rows, labels = features[chosen], loss.labels[chosen][:, None]
-    rows[places < np.arange(longest)] = 0  # which adds nothing to a gradient
-    agents, _, dimension = rows.shape
-    derivatives, matmul = loss.derivatives, np.matmul
-    groups = [
-        (group, rows[group], rows[group].swapaxes(1, 2), labels[group])
-        for group in _cached_groups(agents, rows[0].nbytes)
-    ]
+    present = (places == np.arange(longest))[:, None]  # a row of zeros adds nothing to a gradient
 
-    def gradient(x: Vector) -> Vector:
-        points = x.reshape(agents, -1, dimension)
-        sums = np.empty(points.shape)
-        for group, own_rows, columns, own_labels in groups:
-            matmul(derivatives(matmul(points[group], columns), own_labels), own_rows, sums[group])
-        return sums.reshape(x.shape)
+    def gradient_of(group: slice) -> Gradient:
+        # BLAS is quicker where the longer side of a small matrix is the contiguous one.
+        order: Literal["C", "K"] = "C" if longest > dimension else "K"
+        columns = np.multiply(features[chosen[group]].swapaxes(1, 2), present[group], order=order)
+        rows, labels = columns.swapaxes(1, 2), loss.labels[chosen[group]][:, None]
+        derivatives, shape = loss.derivatives, (len(rows), -1, dimension)
+        return lambda x: (derivatives(x.reshape(shape) @ columns, labels) @ rows).reshape(x.shape)
 
-    return gradient
+    groups = _cached_groups(agents, longest * features[0].nbytes)
+    gradients = list(map(gradient_of, groups))
+    if len(groups) == 1:
+        return gradients[0]
+    return lambda x: np.concatenate([g(x[own]) for g, own in zip(gradients, groups, strict=True)])
 
 
 def _block_diagonal(loss: Linear, parts: Split) -> Gradient:
@@ -158,20 +159,29 @@ def _windows(loss: Linear, parts: Split, size: int, starts: Iterator[Indices]) -
     agents, dimension = len(parts), ring.shape[1]
     windows = sliding_window_view(ring.ravel(), size * dimension)[::dimension]
     labels: Labels = sliding_window_view(loss.labels[chosen], size)[:, None]
-    groups = _cached_groups(agents, windows[0].nbytes)
+
+    def gathered(points: Vector, chosen: Indices, sums: Vector) -> None:
+        for group in _cached_groups(agents, windows[0].nbytes):
+            rows = windows[chosen[group]].reshape(-1, size, dimension)
+            slopes = loss.derivatives(points[group] @ rows.swapaxes(1, 2), labels[chosen[group]])
+            np.matmul(slopes, rows, sums[group])
+
+    def in_place(points: Vector, chosen: Indices, sums: Vector) -> None:
+        own_rows = [ring[first : first + size] for first in chosen.tolist()]
+        scores = np.empty((*points.shape[:2], size), precision)
+        for point, rows, own_scores in zip(points, own_rows, scores, strict=True):
+            point.dot(rows.T, own_scores)
+        slopes = loss.derivatives(scores, labels[chosen])
+        for own_slopes, rows, own_sums in zip(slopes, own_rows, sums, strict=True):
+            own_slopes.dot(rows, own_sums)
+
+    add_up = gathered if windows[0].nbytes <= _SHORT_WINDOW else in_place
 
     def gradient(x: Vector) -> Vector:
-        points = x.reshape(agents, -1, dimension).astype(precision)
-        sums, chosen = np.empty_like(points), firsts + next(starts)
-        for group in groups:
-            own: Indices | slice = chosen[group]
-            first, *others = chosen[group][:2]
-            if not others:  # a window that fills the cache is not worth copying
-                own = slice(first, first + 1)
-            rows = windows[own].reshape(-1, size, dimension)
-            slopes = loss.derivatives(points[group] @ rows.swapaxes(1, 2), labels[own])
-            np.matmul(slopes, rows, sums[group])
-        return sums.astype(np.float64).reshape(x.shape)
+        points: Rows = x.reshape(agents, -1, dimension).astype(precision, order="C")
+        sums: Rows = np.empty_like(points)
+        add_up(points, firsts + next(starts), sums)
+        return np.asarray(sums, np.float64).reshape(x.shape)
 
     return gradient
 

@@ -103,6 +103,8 @@ def test_a_run_ends_where_its_drivers_would(links, protocol, length):
         {"batch": 8},
         {"batch": 8, "noise": 0.1, "nonconvex": 0.1, "iterations": 270},
         {"problem": "least-squares", "batch": 8},
+        {"rows": 100, "dimension": 80, "batch": 60},
+        {"problem": "least-squares", "rows": 100, "dimension": 80, "batch": 60, "step": 0.01},
         {"problem": "least-squares", "split": "dirichlet:5"},
         {"split": "dirichlet:0.05"},
         {"split": "dirichlet:0.05", "batch": 8},
@@ -140,6 +142,7 @@ def test_a_target_costs_the_same(problem, stop):
 
 def test_a_run_diverges_in_the_same_iteration():
     settings = {"problem": "least-squares", "topology": "complete:4", "step": 50}
-    stacked, simulated = (netemu.run(engine=e, **settings).summary for e in ("arrays", "sim"))
+    with pytest.warns(RuntimeWarning, match="diverged"):
+        stacked, simulated = (netemu.run(engine=e, **settings).summary for e in ("arrays", "sim"))
     assert stacked["status"] == "diverged"
     assert stacked["reason"] == simulated["reason"]

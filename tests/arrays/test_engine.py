@@ -139,6 +139,7 @@ def test_an_interrupt_keeps_what_was_measured(links, tmp_path):
     assert result.links.sent.min() >= 100
 
 
+@pytest.mark.filterwarnings("ignore:the run failed")
 def test_a_protocol_that_raises_fails_the_run():
     result = run(
         protocol=descent_with(lambda node, x, g: g + 0 / (node.iteration - 90)), iterations=99

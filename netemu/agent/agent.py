@@ -132,7 +132,8 @@ class Agent:
         if self._discovery.depth != "map":
             listened = 0  # with no flood to spread a changed row, nobody may time out
         self._last_review = now
-        changed = self._neighbours.count(now, listened)
+        members = (self._epoch.members if self._epoch else None) or ()
+        changed = self._neighbours.count(now, listened, members)
         if now < self._hello_ends or (self._has_row and not changed):
             return
         if self._has_row and self._discovery.depth != "map":
@@ -152,6 +153,9 @@ class Agent:
         epoch = self._find_epoch()
         if epoch is None or (self._epoch and epoch.name == self._epoch.name):
             return
+        before = self._epoch.map if self._epoch else None
+        if before and epoch.map and len(epoch.map.mix) > len(before.mix):
+            self._neighbours.note_growth(now, self._discovery.start)
         self._epoch, self._epoch_found = epoch, now
         self.stop()
 

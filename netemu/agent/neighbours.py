@@ -5,11 +5,16 @@ loss and delay can explain, and grows with the silences that the link has shown.
 coming and going, one `Hold` for the whole row takes over.
 """
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 from netemu.agent.hold import SILENCES_IN_A_TIMEOUT, Hold
 from netemu.agent.payload import MixingRow
 from netemu.units import NEVER
+
+# Under a hold, the share by which links that merely quicken the mixing must add to a row. Rare
+# links go on turning up for ever, and this bounds the epochs that they begin.
+_WORTH_AN_EPOCH = 0.5
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,8 +65,11 @@ class Neighbours:
         """Those of the links that have one, apart from any hold."""
         return [sender.timeout for sender in self._senders.values() if sender.timeout != NEVER]
 
-    def count(self, now: int, listened: int) -> bool:
-        """Take in who spoke during the last `listened` of time. Return whether the row changed."""
+    def count(self, now: int, listened: int, members: Collection[int]) -> bool:
+        """Take in who spoke during the last `listened` of time. Return whether the row changed.
+
+        `members` are the agents that this one works with already.
+        """
         heard, hold = self.heard, self.hold
         self._listened += listened
         for name, terms in heard.items():
@@ -74,13 +82,29 @@ class Neighbours:
                     sender.alive = sender.terms.adaptive and sender.silence <= hold.time
                     calm = False
             if sender.alive != sender.in_row:
-                moved.append(sender)
+                moved.append(name)
         heard.clear()
+        if hold.time and moved and self._can_wait(moved, members):
+            moved = []
         if calm and not moved:
             hold.note_calm(now)
         return self._move(now, moved)
 
-    def _move(self, now: int, senders: list[_Sender]) -> bool:
+    def note_growth(self, now: int, flood: int) -> None:
+        """The map has gained links, and a row takes about `flood` to spread."""
+        terms = [sender.terms for sender in self._senders.values()]
+        timeouts = [one.timeout for one in terms if one.adaptive and one.timeout != NEVER]
+        if timeouts:
+            self.hold.note_growth(now, flood + max(timeouts))
+
+    def _can_wait(self, moved: list[int], members: Collection[int]) -> bool:
+        """Whether these are only a few more links from agents that are reached already."""
+        if any(self._senders[name].in_row or name not in members for name in moved):
+            return False
+        in_row = sum(sender.in_row for sender in self._senders.values())
+        return len(moved) < _WORTH_AN_EPOCH * in_row
+
+    def _move(self, now: int, senders: list[int]) -> bool:
         """Let these join or leave the row, if the hold allows it. Return whether they did."""
         if not senders:
             self._opening = NEVER
@@ -90,8 +114,8 @@ class Neighbours:
         if now < self._opening:
             return False
         self._opening = NEVER
-        for sender in senders:
-            sender.in_row = not sender.in_row
+        for name in senders:
+            self._senders[name].in_row = self._senders[name].alive
         return True
 
     def _hear(self, now: int, name: int, terms: LinkTerms) -> None:

@@ -9,13 +9,11 @@ from types import coroutine
 
 import numpy as np
 
-from netemu.agent.channel import Channel
 from netemu.agent.epoch import Epoch, Weights, epoch_of, local_weights, weights_in
 from netemu.agent.flood import Flood
 from netemu.agent.neighbours import LinkTerms, Neighbours
-from netemu.agent.node import Node, Work
+from netemu.agent.node import AnyChannel, Node, Work
 from netemu.agent.payload import HELLO, Payload
-from netemu.agent.raw_channel import RawChannel
 from netemu.agent.setup import Pacing, Setup
 from netemu.errors import BadFrame, ProtocolError
 from netemu.units import NEVER
@@ -58,7 +56,7 @@ class Agent:
         self._last_review = self._next_review = now
         self._epoch: Epoch | None = None
         self._epoch_found = now
-        self._channels: dict[bytes, Channel | RawChannel] = {}
+        self._channels: dict[bytes, AnyChannel] = {}
 
     def receive(self, sender: int, terms: LinkTerms, sequence: int, payload: Payload) -> None:
         """Take one message. `sequence` grows from each message of a sender to the next."""

@@ -21,11 +21,15 @@ from netemu.weights import Map, Matrix, metropolis
 
 @dataclass(frozen=True, eq=False)
 class Epoch:
-    """`members` and `map` are None where agents skip the flood, and have one epoch only."""
+    """`members` and `map` are None where agents skip the flood, and have one epoch only.
+
+    rows: of every agent upstream, whether or not it is a member.
+    """
 
     name: bytes = b""
     members: tuple[int, ...] | None = None
     map: Map | None = None
+    rows: Mapping[int, MixingRow] | None = None
 
     @classmethod
     def of_all(cls, found: Map) -> Self:
@@ -48,7 +52,7 @@ def epoch_of(records: tuple[tuple[int, bytes], ...]) -> Epoch:
     rows = {agent: unpack_row(record) for agent, record in records}
     members = tuple(sorted(_last_part(rows)))
     name = blake2b(pack_records(dict(records)), digest_size=8).digest()
-    return Epoch(name, members, map_of({agent: rows[agent] for agent in members}))
+    return Epoch(name, members, map_of({agent: rows[agent] for agent in members}), rows)
 
 
 def map_of(rows: Mapping[int, MixingRow]) -> Map:

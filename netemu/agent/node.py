@@ -12,10 +12,11 @@ from numpy.typing import ArrayLike
 from netemu.agent.channel import Channel, Shapes
 from netemu.agent.epoch import Epoch, Weights
 from netemu.agent.oracle import Oracle, oracle_of
-from netemu.agent.payload import NUMBERS, OBJECT, Payload, make_tag
+from netemu.agent.payload import NUMBERS, OBJECT, Payload, make_sliced_tag, make_tag
 from netemu.agent.raw_channel import RawChannel
 from netemu.agent.schedule import CONSTANT
 from netemu.agent.setup import Pacing, Setup
+from netemu.agent.sliced_channel import SlicedChannel, numbers_in_a_slice
 from netemu.errors import ProtocolError
 from netemu.vectors import Indices, Vector
 from netemu.weights import Map, Powers
@@ -27,6 +28,8 @@ _PRECISION_REVIEW = 64  # iterations, over which a mass's sum grows by far more 
 _AT_REST = 2.0**-30  # of x: above the rounding of sums of up to ten million offers
 _SHARED_STREAM, _SAMPLING_STREAM, _OWN_STREAM = 1, 2, 3
 _AVERAGE, _CONSERVE = 0, 1  # places in what `Channel.mix` returns
+
+AnyChannel = Channel | SlicedChannel | RawChannel
 
 
 def sampling_stream(seed: int, agent: int, born: int = 0) -> np.random.Generator:
@@ -78,7 +81,7 @@ class Node:
         self.id = setup.id
         self.x0 = (setup.objective.x0 if setup.protocol.averages else work.x).copy()
         self.rng = work.rng
-        self.channels: dict[bytes, Channel | RawChannel] = {}  # by tag, for the agent to fill
+        self.channels: dict[bytes, AnyChannel] = {}  # by tag, for the agent to fill
         self._setup = setup
         self._work = work
         self._epoch = epoch
@@ -258,7 +261,7 @@ class Node:
 
     def _review_sums(self, at_rest: Any) -> None:
         for channel in self.channels.values():
-            if isinstance(channel, Channel):
+            if isinstance(channel, Channel | SlicedChannel):
                 channel.review_precision(at_rest=at_rest)
 
     @coroutine
@@ -293,10 +296,11 @@ class Node:
             raise ProtocolError(f"it made {_LONGEST_ITERATION:,} exchanges; does it ever yield x?")
 
     def _open_numbers(self, key: tuple[Any, ...]) -> Any:
-        tag = make_tag(NUMBERS, self._epoch.name, key)
-        _, *shapes = key
-        channel = Channel(tag, self.id, self._weights, Shapes(*shapes), self._setup.sums)
-        return self._register(key, tag, channel)
+        shapes, epoch = Shapes(*key[1:]), self._epoch.name
+        numbers = numbers_in_a_slice(shapes, self._setup)
+        kind = SlicedChannel if numbers else Channel
+        tag = make_sliced_tag(epoch, key, numbers) if numbers else make_tag(NUMBERS, epoch, key)
+        return self._register(key, tag, kind(tag, self.id, self._weights, shapes, self._setup.sums))
 
     def _raw_channel(self, name: str | None) -> RawChannel:
         if name is None:
@@ -311,7 +315,7 @@ class Node:
         tag = make_tag(OBJECT, self._epoch.name, key)
         return self._register(key, tag, RawChannel(tag, self.id, self._weights))
 
-    def _register(self, key: object, tag: bytes, channel: Channel | RawChannel) -> Any:
+    def _register(self, key: object, tag: bytes, channel: AnyChannel) -> Any:
         if len(self._by_key) >= _MOST_CHANNELS:
             raise ProtocolError(f"it opened {_MOST_CHANNELS} channels; does it ever yield x?")
         self._by_key[key] = self.channels[tag] = channel

@@ -79,7 +79,8 @@ def protocol(
             weights), or "two-way" (A, on a graph whose links all go both ways).
         averages: It averages the agents' own vectors, and takes no gradient and no step.
         local: It reads nothing from the map, so a run without faults can skip the flood.
-        separable: It treats each coordinate alone, so many steps can be tried in one run.
+        separable: It treats each coordinate alone, so long messages can travel in slices, and
+            many steps can be tried in one run.
         varying: It allows `topology.varying`, a new W for each exchange.
         proximal: It calls `prox`, so it can take a problem with a non-smooth term.
         stacks: It is also right on arrays with a row for each agent, so the `arrays` engine can

@@ -85,6 +85,7 @@ class Setup:
     """`self_mix` is the raw weight that the agent gives itself. `x0` replaces the objective's.
 
     epoch: a map that the agent is handed, in a trial of a step. In a run it finds its own.
+    slice_room: the bytes of numbers that fit a packet, if longer messages travel in slices.
     """
 
     id: int
@@ -99,6 +100,7 @@ class Setup:
     self_mix: float = 1.0
     x0: Vector | None = None
     varying: VaryingRow | None = None
+    slice_room: int = 0
     schedule: Schedule = CONSTANT
     epoch: Epoch | None = None
 

@@ -32,13 +32,17 @@ def bundle(
     addresses = read_hosts(hosts) if hosts else None
     limit = wait_seconds(wait) or STARTUP_LIMIT
     deployment = Deployment(load_scenario(scenario, settings), addresses, limit)
-    *agents, observer = write_bundles(deployment, out)
+    names, files = deployment.plan.graph.names, write_bundles(deployment, out)
+    agents = files[: len(names)]
     if not addresses:
         write_compose(deployment, out)
         typer.echo(f"Wrote {len(agents)} agents' bundles and a compose file. To run them:\n")
         typer.echo(f"  cd {shlex.quote(str(out))} && docker compose up")
         return
-    typer.echo(f"Copy each file from {out} to its host, and start all within {limit:g} s:\n")
-    typer.echo(f"  {addresses.observer.address:<24}  netemu observe {observer.name}")
-    for name, path in zip(deployment.plan.graph.names, agents, strict=True):
+    if addresses.observer:
+        typer.echo(f"Copy each file from {out} to its host, and start all within {limit:g} s:\n")
+        typer.echo(f"  {addresses.observer.address:<24}  netemu observe {files[-1].name}")
+    else:
+        typer.echo(f"Copy each file from {out} to its host. The run begins with the first:\n")
+    for name, path in zip(names, agents, strict=True):
         typer.echo(f"  {addresses.agents[name].address:<24}  netemu node {path.name}")

@@ -22,7 +22,7 @@ Wait = Annotated[
 def node(
     bundle: BundleFile,
     out: Annotated[
-        Path | None, path_option("FILE", "For its last x.  [default on a host: <bundle>.npz]")
+        Path | None, path_option("FILE", "For its x.  [default on a host: <bundle>.npz]")
     ] = None,
     wait: Wait = None,
 ) -> None:

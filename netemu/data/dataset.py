@@ -16,7 +16,7 @@ Labels = NDArray[Any]  # float64, or text
 
 @dataclass(frozen=True)
 class Reading:
-    """How to read rows. These are the [problem] keys of the same names, but for the last two."""
+    """How to read rows. These are the [problem] keys of the same names, but for the last three."""
 
     label: int | str | None = None
     ignore: Sequence[int | str] | None = None
@@ -27,6 +27,7 @@ class Reading:
     dimension: int | None = None
     labelled: bool = True  # whether the problem needs labels
     partial: bool = False  # whether the other agents' rows are out of sight
+    columns: tuple[str, ...] = ()  # the names that a table must have, in the order to read them
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +42,7 @@ class Dataset:
     held_out: int = 0
     dropped: int = 0
     label_title: str = ""  # the name of a table's label column, if it has one
+    columns: tuple[str, ...] = ()  # the names of all a table's columns, if it has a header
 
     @property
     def training_rows(self) -> int:
@@ -91,6 +93,7 @@ def joined(name: str, blocks: Sequence[Dataset]) -> Dataset:
         sizes,
         dropped=sum(block.dropped for block in blocks),
         label_title=first.label_title,
+        columns=first.columns,
     )
 
 

@@ -49,7 +49,7 @@ def _heads_text(cells: Any) -> bool:
 
 def from_frames(tables: Sequence[Table], reading: Reading) -> list[Dataset]:
     """One block a frame. They are encoded together, so a text value has one column in all."""
-    frame = _aligned(tables)
+    frame = _aligned(tables, reading.columns)
     name = tables[0].name
     label = _position(name, frame, reading.label) if reading.label is not None else None
     ignored = {_position(name, frame, column) for column in reading.ignore or ()}
@@ -61,6 +61,7 @@ def from_frames(tables: Sequence[Table], reading: Reading) -> list[Dataset]:
     features, titles = _features(frame, kept, reading)
     labels = None if label is None else _labels(frame.iloc[:, label])
     heading = "" if label is None else frame.columns[label]
+    columns = tuple(frame.columns) if any(tables[0].header) else ()
     blocks, start = [], 0
     for table in tables:
         rows = slice(start, start + len(table.cells))
@@ -68,7 +69,8 @@ def from_frames(tables: Sequence[Table], reading: Reading) -> list[Dataset]:
         own = None if labels is None else labels[rows]
         block = Dataset(table.name, features[rows], own, _places(table))
         block = complete(block, reading, titles.__getitem__)
-        blocks.append(replace(block, label_title="" if heading.isdecimal() else heading))
+        title = "" if heading.isdecimal() else heading
+        blocks.append(replace(block, label_title=title, columns=columns))
     return blocks
 
 
@@ -81,16 +83,18 @@ def _titles(table: Table) -> list[str]:
     return [heading or str(number) for number, heading in enumerate(table.header, 1)]
 
 
-def _aligned(tables: Sequence[Table]) -> Any:
-    """All rows under the first frame's columns, indexed by (name and unit, row)."""
+def _aligned(tables: Sequence[Table], columns: Sequence[str]) -> Any:
+    """All rows under these columns, or else the first frame's, indexed by (name and unit, row)."""
     first, titles = tables[0].name, _titles(tables[0])
+    if columns:
+        first, titles = "the scenario's data", list(columns)
     parts = []
     for table in tables:
         name, part, own = table.name, table.cells, _titles(table)
         if part.empty:
             raise InputError(f"{name} has no rows")
         if own != titles and (sorted(own) != sorted(titles) or len(set(own)) < len(own)):
-            odd = sorted(set(own) ^ set(titles)) or own
+            odd = sorted(set(titles) - set(own)) or sorted(set(own) - set(titles)) or own
             raise InputError(
                 f"{name} and {first} differ in the column {odd[0]}; give them the same columns"
             )

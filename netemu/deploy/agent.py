@@ -1,17 +1,15 @@
 """One agent from its bundle file, in a container or on any host."""
 
-import os
 import signal
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
 import uvloop
 
+from netemu.deploy.model_file import ModelFile
 from netemu.engines.bundle_file import AgentFile, read_bundle_file
 from netemu.engines.node import NodeResult, serve
-from netemu.errors import InputError
 
 
 class AgentExit(NamedTuple):
@@ -30,17 +28,34 @@ def run_agent(path: Path, out: Path | None, wait: float | None) -> AgentExit:
     endpoints = replace(file.endpoints, wait=wait or file.endpoints.wait)
     if out is None and file.saves_x:
         out = Path(f"{path.stem}.npz")
-    if out:
-        _require_new(out)
-    if file.read_objective:
-        bundle = replace(bundle, setup=replace(bundle.setup, objective=file.read_objective()))
-    result = uvloop.run(serve(bundle, endpoints, alone=True))
-    message = f"agent {bundle.name} {_describe(result)}"
-    if out and result.x:
-        with out.open("xb") as saved:
-            np.savez(saved, x=np.frombuffer(result.x)[None], nodes=np.array([bundle.name]))
-        message += f"; its x is in {out}"
-    return AgentExit(result.ended is not None and result.ended.how == "finished", message)
+    model = ModelFile(out, file) if out else None
+    if file.with_rows:
+        bundle = file.with_rows(bundle)
+    if model and model.earlier_x is not None:
+        bundle = replace(bundle, setup=replace(bundle.setup, x0=model.earlier_x))
+    keep = model.save if model else None
+    result = uvloop.run(serve(bundle, endpoints, alone=True, keep=keep))
+    finished = result.ended is not None and result.ended.how == "finished"
+    remarks = [f"agent {bundle.name} {_describe(result)}"]
+    if finished and not endpoints.observer:  # so nobody else can say how it went
+        is_alone = bool(bundle.links) and not result.heard
+        finished = result.map_size is not None and not is_alone
+        remarks.append("it never heard another agent" if is_alone else _company(result))
+    if result.refusal:
+        remarks.append(f"not everything was let in: {result.refusal}")
+    if model and result.x:
+        model.save(result.x, finished=finished)
+        remarks.append(model.failure or f"its x is in {out}")
+        if model.earlier_x is not None:
+            remarks.append("it began from the x that was there")
+        finished &= not model.failure
+    return AgentExit(finished, "; ".join(remarks))
+
+
+def _company(result: NodeResult) -> str:
+    if result.map_size is None:
+        return "it never found a whole map"
+    return f"its last map had {result.map_size} of the agents"
 
 
 def _describe(result: NodeResult) -> str:
@@ -49,10 +64,3 @@ def _describe(result: NodeResult) -> str:
         how = f"{result.ended.how} after {result.ended.iterations:,} iterations"
         why = result.ended.cause or why
     return f"{how}: {why}" if why else how
-
-
-def _require_new(out: Path) -> None:
-    if os.path.lexists(out):
-        raise InputError(f"{out} is already there; name a new file with --out")
-    if not os.access(out.parent, os.W_OK | os.X_OK) or not out.parent.is_dir():
-        raise InputError(f"cannot write x to the folder {out.parent}; name another with --out")

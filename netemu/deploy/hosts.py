@@ -43,9 +43,10 @@ class HostEntry(Table):
 
 
 class AgentEntry(HostEntry):
-    """`data` is a file on the agent's host, which it reads its rows from."""
+    """`data` is a file on the agent's host, which it reads its rows from, so many `rows`."""
 
     data: str | None = Field(None, min_length=1)
+    rows: int | None = Field(None, gt=0)
 
 
 def _short_form(entry: Any) -> Any:
@@ -55,9 +56,14 @@ def _short_form(entry: Any) -> Any:
 class Hosts(Table):
     """`rows` counts the rows on all hosts, where the scenario's data is only a sample of them."""
 
-    observer: Annotated[HostEntry, BeforeValidator(_short_form)]
+    observer: Annotated[HostEntry, BeforeValidator(_short_form)] | None = None
     agents: dict[str, Annotated[AgentEntry, BeforeValidator(_short_form)]]
     rows: int | None = Field(None, gt=0)
+
+    @property
+    def all_rows(self) -> int | None:
+        """`rows`, or else the sum of the agents' own."""
+        return self.rows or sum(entry.rows or 0 for entry in self.agents.values()) or None
 
     def entries(self, names: Sequence[str]) -> list[AgentEntry]:
         """In the order of the graph's agents."""
@@ -79,11 +85,27 @@ def read_hosts(path: Path) -> Hosts:
         hosts = Hosts.model_validate(read_tables(path))
     except ValidationError as error:
         raise InputError(f"{path}: {explain(error)}") from None
-    holders = {hosts.observer.address: "the observer"}
+    holders = {hosts.observer.address: "the observer"} if hosts.observer else {}
     for name, entry in hosts.agents.items():
         if entry.address in holders:
             raise InputError(f"{path}: {holders[entry.address]} and {name} share {entry.address}")
-        if hosts.rows and not entry.data:
+        if hosts.all_rows and not entry.data:
             raise InputError(f"{path}: with rows, every agent needs its data, and {name} has none")
         holders[entry.address] = name
+    _check_rows(hosts, path)
     return hosts
+
+
+def _check_rows(hosts: Hosts, path: Path) -> None:
+    """A wrong count would change the objective, so each must be one that somebody can check."""
+    uncounted = [name for name, entry in hosts.agents.items() if entry.rows is None]
+    counted = sum(entry.rows or 0 for entry in hosts.agents.values())
+    if counted and uncounted:
+        raise InputError(f"{path}: {uncounted[0]} has no rows; give every agent's, or none")
+    if counted and hosts.rows not in (None, counted):
+        raise InputError(f"{path}: rows is {hosts.rows:,}, and the agents' add up to {counted:,}")
+    if hosts.rows and uncounted and not hosts.observer:
+        raise InputError(
+            f"{path}: with no observer, nobody can check rows; give each agent its own instead, "
+            'as in { address = "...", data = "...", rows = 500 }'
+        )

@@ -6,6 +6,7 @@ from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
+from netemu.deploy.rows import RowCount
 from netemu.driver import Bundle
 from netemu.engines.coordinator import Coordinator
 from netemu.engines.interface import Supervisor, Watcher
@@ -25,6 +26,7 @@ class ObserverFile:
     first_files: what the run folder begins with: scenario.toml, and what it refers to.
     address: what the control socket binds.
     wait: the seconds for which it waits for the nodes to appear.
+    rows: those on all hosts, by the hosts file, where only the nodes can confirm it.
     """
 
     plan: Plan
@@ -32,6 +34,7 @@ class ObserverFile:
     address: str
     keys: Keyring
     wait: float
+    rows: int | None = None
 
 
 def observe(
@@ -47,7 +50,10 @@ def observe(
             (folder.path / name).write_bytes(content)
 
         def coordinate(bundles: Sequence[Bundle], watcher: Watcher) -> None:
-            Coordinator(server, bundles, Supervisor(), watcher).run(file.wait)
+            objection = RowCount(file.rows, len(bundles)).objection if file.rows else None
+            Coordinator(
+                server, bundles, Supervisor(), watcher, by_hand=True, objection=objection
+            ).run(file.wait)
 
         return record(coordinate, Recorder(plan, folder, progress, launched))
 

@@ -13,11 +13,13 @@ from typing import NamedTuple
 
 from netemu.agent import Agent, Epoch, Payload
 from netemu.agent.addressed import ADDRESSED
-from netemu.agent.payload import HELLO
+from netemu.agent.payload import HELLO, slice_bytes
 from netemu.driver.base import Driver
 from netemu.driver.bundle import Bundle
-from netemu.driver.reports import Report, TracedMessage
+from netemu.driver.reports import Report, TracedMessage, Traffic
+from netemu.driver.wire_count import WireCount
 from netemu.network import FINISHED, Frame, Link
+from netemu.network.slices import messages_in, slices_sent
 from netemu.units import SECOND
 
 _FURTHEST_AHEAD = 10 * SECOND  # that another machine's clock can be
@@ -43,6 +45,7 @@ class AsyncDriver(Driver):
         self._period = timing.pace.period
         self._in_flight: list[_InFlight] = []
         self._up = True
+        self._may_slice = bool(bundle.setup.slice_room)
         self._lag = 0  # behind the nominal schedule, from having been slow
         self._unsent: _Unsent | None = None
         self._begin_at(timing.start)
@@ -93,15 +96,20 @@ class AsyncDriver(Driver):
                 self._hear_silence(link, frame.sent)
                 return
             payload = frame.payload
-        sent, arrivals = frame.sent, link.carry(frame, lag)
+        sent, messages = frame.sent, 1
+        if self._may_slice and slice_bytes(payload.tag):
+            arrivals, payload = link.carry_slices(frame, payload, lag)
+            messages = messages_in(payload)
+        else:
+            arrivals = link.carry(frame, lag)
         if self.bundle.health and arrivals:
             arrivals = tuple(time for time in arrivals if self._health.at(time).up)
             if not arrivals:
-                link.block()
+                link.block(messages)
         if self._trace is not None:
             self._trace.append(TracedMessage(link.sender, sent, frame.size, arrivals))
         if arrivals and arrivals[0] - sent > self._window:
-            link.late += 1
+            link.late += messages
         for arrival in arrivals:
             if arrival <= now:
                 self.agent.receive(link.sender, link.terms, sent, payload)
@@ -232,7 +240,10 @@ class AsyncDriver(Driver):
 
 
 class WallAsyncDriver(AsyncDriver):
-    """The same schedule in real time. It never waits for a promise, and makes none."""
+    """The same schedule in real time. It never waits for a promise, and makes none.
+
+    Its serial numbers count messages, so that a listener can tell how many the network has lost.
+    """
 
     def __init__(
         self, bundle: Bundle, report: Callable[[Report], None], clock: Callable[[], int]
@@ -242,6 +253,13 @@ class WallAsyncDriver(AsyncDriver):
         self._clock = clock
         self._sent = -1
         self._last_frame: Frame | None = None  # of a sender that has ended
+        self._first_serial = self._serial
+        self._messages = 0
+        self._wires = {link.sender: WireCount(link, self.id, self._serial) for link in self._links}
+
+    def count_on_wire(self, frame: Frame, wire_bytes: int) -> None:
+        """Count what a real link has done up to this frame, which is about to be delivered."""
+        self._wires[frame.sender].hear(frame, wire_bytes)
 
     def deliver(self, frame: Frame) -> bool:
         if self.ended:
@@ -272,4 +290,11 @@ class WallAsyncDriver(AsyncDriver):
         self.wake = max(self.time, sent + self._window // 2)
         if frame.payload is None:
             return None
-        return Frame(self.id, frame.serial, sent, sent, frame.payload, frame.size)
+        self._messages += slices_sent(frame.payload)
+        serial = self._first_serial + self._messages
+        return Frame(self.id, serial, sent, sent, frame.payload, frame.size)
+
+    def _traffic(self, mark: int) -> Traffic:
+        now = self._clock()
+        silent = [sender for sender, wire in self._wires.items() if wire.is_silent(now)]
+        return super()._traffic(mark)._replace(messages=self._messages, silent=silent)

@@ -129,6 +129,13 @@ class Driver(ABC):
             self._report(Ended(self.id, how, self.time, self.agent.work.iterations))
         return self._frame(self.time, FINISHED if how == "finished" else HALTED, None)
 
+    def sound_x(self) -> bytes | None:
+        """The agent's x as it is now, unless it has crashed or its x is unfit."""
+        try:
+            return self._current_x()
+        except (Diverged, ProtocolError, ValueError, TypeError):
+            return None
+
     def _end_with(self, last: Frame) -> Frame:
         """End as the sender of this last frame did."""
         return self.end("finished" if last.promise == FINISHED else "halted")
@@ -209,17 +216,23 @@ class Driver(ABC):
             return None
         return _checked(self.agent.work.x, self.bundle.setup.objective.x0.shape)
 
-    def _report_traffic(self, mark: int) -> None:
+    def _traffic(self, mark: int) -> Traffic:
         bad_frames = self.bad_frames + self.agent.bad_frames
         links = [link_traffic(link) for link in self._links]
-        self._report(Traffic(self.id, self._born, mark, bad_frames, links))
+        return Traffic(self.id, self._born, mark, bad_frames, links)
+
+    def _report_traffic(self, mark: int) -> None:
+        self._report(self._traffic(mark))
         if self._trace:
             self._report(Trace(self.id, mark, self._trace))
             self._trace = []
 
     def _epoch_began(self, epoch: Epoch, step: float) -> None:
         size = len(epoch.members) if epoch.members else None
-        self._report(EpochBegan(self.id, self.time, epoch.name.hex(), size, step))
+        began = EpochBegan(self.id, self.time, epoch.name.hex(), size, step)
+        if self._timing.survives_crashes and epoch.members and epoch.rows:
+            began = began._replace(members=epoch.members, senders=epoch.rows[self.id].senders)
+        self._report(began)
 
 
 def _checked(yielded: Any, shape: tuple[int, ...]) -> bytes:

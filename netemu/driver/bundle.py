@@ -16,6 +16,8 @@ class Bundle:
     retransmit: the links send again what they lose.
     trace: report the fate of every message.
     traffic_with_samples: report the links' counts with every sample, and not only at the end.
+    datagram_bytes: the size of a packet, where the links are on UDP.
+    rows_read: the rows of data that its node has read on its own host.
     downlink: the rate that all its in-links share.
     radio: what it sends is charged once, here, and not on each link.
     """
@@ -30,5 +32,7 @@ class Bundle:
     retransmit: bool = False
     trace: bool = False
     traffic_with_samples: bool = False
+    datagram_bytes: int | None = None
+    rows_read: int | None = None
     downlink: float | None = None
     radio: bool = False

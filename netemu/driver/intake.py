@@ -7,7 +7,7 @@ from netemu.agent.addressed import ADDRESSED, unpack_parts
 from netemu.driver.base import Driver
 from netemu.driver.bundle import Bundle
 from netemu.errors import BadFrame
-from netemu.network import Link
+from netemu.network import Frame, Link
 from netemu.network.frame import SERIALS, decode, first_serial
 
 
@@ -19,8 +19,16 @@ class BrokenLink(ConnectionError):
         self.sender = sender
 
 
-def accept(driver: Driver, first: bytes, next_part: Callable[[], bytes | None]) -> None:
-    """Deliver the frame that begins with `first`. `next_part` reads any long body."""
+def accept(
+    driver: Driver,
+    first: bytes,
+    next_part: Callable[[], bytes | None],
+    on_frame: Callable[[Frame], None] | None = None,
+) -> None:
+    """Deliver the frame that begins with `first`. `next_part` reads any long body.
+
+    `on_frame` is shown a frame that has passed the checks, before the driver is.
+    """
     try:
         frame = decode(first, next_part, driver.bundle.frame_limit)
         link = driver.links.get(frame.sender)
@@ -38,6 +46,8 @@ def accept(driver: Driver, first: bytes, next_part: Callable[[], bytes | None]) 
         driver.bad_frames += 1
     else:
         link.serial = frame.serial
+        if on_frame:
+            on_frame(frame)
         driver.deliver(frame)
 
 

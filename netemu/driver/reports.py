@@ -5,6 +5,7 @@ Whenever it ends without a failure or a divergence, it sends those for the mark 
 """
 
 import traceback
+from collections.abc import Sequence
 from typing import Any, Literal, NamedTuple
 
 import msgpack
@@ -32,13 +33,18 @@ class Sample(NamedTuple):
 
 
 class EpochBegan(NamedTuple):
-    """`size` is that of the agent's map, or None where it has skipped the flood."""
+    """`size` is that of the agent's map, or None where it has skipped the flood.
+
+    Where faults may be real, it names the map's `members`, and the `senders` in the agent's row.
+    """
 
     agent: int
     time: int
     name: str
     size: int | None
     step: float
+    members: Sequence[int] = ()
+    senders: Sequence[int] = ()
 
 
 class LinkTraffic(NamedTuple):
@@ -61,13 +67,19 @@ class LinkTraffic(NamedTuple):
 
 
 class Traffic(NamedTuple):
-    """Totals from the driver's birth up to `mark`."""
+    """Totals from the driver's birth up to `mark`.
+
+    Where links are real, it counts the `messages` that the driver has sent, and names the senders
+    that have fallen `silent`. Between them they show the losses of a link that has died.
+    """
 
     agent: int
     born: int
     mark: int
     bad_frames: int
     links: list[LinkTraffic]
+    messages: int = 0
+    silent: Sequence[int] = ()
 
 
 class TracedMessage(NamedTuple):

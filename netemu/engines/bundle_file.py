@@ -8,10 +8,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from netemu.agent.setup import LocalObjective
 from netemu.driver import Bundle
 from netemu.errors import InputError
-from netemu.transport.endpoints import STARTUP_LIMIT, Address, Endpoints, tcp_endpoints
+from netemu.transport.endpoints import STARTUP_LIMIT, Address, Endpoints, ip_endpoints
 from netemu.transport.zeromq.security import Keyring
 
 Role = Literal["node", "observe"]  # the command that starts the file
@@ -24,28 +23,25 @@ _LONGEST_HEADER = 100  # bytes
 class AgentFile:
     """What an agent's bundle file holds.
 
-    read_objective: makes the objective from rows on the agent's host, if the bundle has none.
-    saves_x: the node writes its last x on its host.
+    with_rows: gives the bundle its objective, from rows on the agent's host, if it has none.
+    saves_x: the node writes its x on its host.
     """
 
     bundle: Bundle
     endpoints: Endpoints
-    read_objective: Callable[[], LocalObjective] | None = None
+    with_rows: Callable[[Bundle], Bundle] | None = None
     saves_x: bool = False
 
 
 def tcp_agent_files(
     bundles: Sequence[Bundle],
     addresses: Sequence[Address],
-    observer: Address,
+    observer: Address | None,
     keys: Mapping[int, Keyring],
     wait: float = STARTUP_LIMIT,
 ) -> list[AgentFile]:
-    """One for each agent of a run over TCP, with only its own keys and listeners."""
-    return [
-        AgentFile(bundle, tcp_endpoints(bundle, addresses, observer, keys[agent], wait))
-        for agent, bundle in enumerate(bundles)
-    ]
+    """One for each agent of a run over IP, with only its own keys and listeners."""
+    return list(map(AgentFile, bundles, ip_endpoints(bundles, addresses, observer, keys, wait)))
 
 
 def pack(role: Role, pickled: bytes) -> bytes:

@@ -24,11 +24,17 @@ class Watcher(Protocol):
     def lost(self, agent: int, cause: str, *, scheduled: bool = False) -> None:
         """An agent's process is gone, and will report nothing more unless it is restarted."""
 
+    def unheard(self, agent: int, cause: str) -> None:
+        """A node is out of reach, in a run that goes on. Only its neighbours know if it lives."""
+
+    def restarted(self, agent: int) -> None:
+        """A node has been started again, too quickly to have been missed."""
+
     def fail(self, cause: str) -> None:
         """The run cannot go on, through no one agent's fault."""
 
     def returned(self, agent: int) -> None:
-        """An agent that was lost, unscheduled, was only cut off or has been started again."""
+        """An agent that was unheard, or lost unscheduled, is in touch again."""
 
     def tick(self, now: int) -> None:
         """Real time has passed: `now` nanoseconds since the agents were started."""

@@ -12,12 +12,15 @@ import msgpack
 
 from netemu.agent import Payload
 from netemu.agent.addressed import unpack_parts
+from netemu.agent.payload import SLICED_TAG_BYTES
 from netemu.errors import BadFrame
+from netemu.network.slices import slices_sent
 from netemu.units import NEVER
 
 FINISHED = NEVER  # the promise in the last frame of a driver whose run is over
 HALTED = NEVER + 1  # and in that of one whose agent, or an agent upstream, has diverged
 ENVELOPE_BYTES = 32  # what each message is charged on top of its payload
+SLICE_ENVELOPE = ENVELOPE_BYTES + SLICED_TAG_BYTES
 LONG_BODY = 2**16  # bytes, from which a copy costs more than a second part
 SERIALS = 2**40  # more frames than a driver ever sends
 
@@ -45,7 +48,10 @@ class Frame:
 
 def charged_size(payload: Payload) -> int:
     """The bytes that a link counts for a message, whatever the transport adds."""
-    return ENVELOPE_BYTES + len(payload.tag) + len(payload.body) + len(payload.rows)
+    envelopes = ENVELOPE_BYTES + len(payload.tag)
+    if envelopes == SLICE_ENVELOPE:
+        envelopes *= slices_sent(payload)
+    return envelopes + len(payload.body) + len(payload.rows)
 
 
 def whole_size(addressed: Payload) -> int:

@@ -11,15 +11,19 @@ from collections import deque
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from netemu.agent import LinkTerms
+from netemu.agent import LinkTerms, Payload
 from netemu.network.capacity import Bottleneck, Queue
 from netemu.network.delays import DelayRecord, Delays
 from netemu.network.draws import Draw, Question, stream
 from netemu.network.frame import Frame
 from netemu.network.model import LinkModel
+from netemu.network.slices import slices_present, without_slices
 from netemu.network.timeline import Timeline
 from netemu.network.trace import LinkTrace, Replay
 from netemu.units import NEVER
+
+_ONE_PACKET = 1  # a size in bytes that fits any
+_COUNTED_BY_SLICE = ("sent", "lost", "blocked", "overflowed", "duplicated")
 
 _Stage = Literal["uplink", "link", "downlink"]
 
@@ -110,7 +114,7 @@ class Link:
         if self._fixed_delay is None:
             self._discovery_ends = time
 
-    def carry(self, frame: Frame, lag: int = 0) -> tuple[int, ...]:
+    def carry(self, frame: Frame, lag: int = 0, may_fail: bool = True) -> tuple[int, ...]:
         """When the message arrives: never, once or twice. `lag` is real transit time on top."""
         sent, size = frame.sent, frame.size
         self.sent += 1
@@ -141,7 +145,7 @@ class Link:
         # A message takes its draws whatever becomes of it, so the n-th takes the n-th of each.
         quantile = self._draw_delay() if model.jitter else 0.0
         second_delay = self._second_delay(model) if model.duplicate else None
-        while self._fails(model, size):
+        while may_fail and self._fails(model, size):
             self.lost += 1
             if not self._reliable:
                 return ()
@@ -162,10 +166,32 @@ class Link:
             return arrival, leaves + lag + second_delay
         return (arrival,)
 
-    def block(self) -> None:
-        """Count a message that met a cut, or a receiver that was down."""
-        self.blocked += 1
-        self.lost += 1
+    def carry_slices(
+        self, frame: Frame, payload: Payload, lag: int
+    ) -> tuple[tuple[int, ...], Payload]:
+        """As `carry`, with what is left of the payload.
+
+        Each slice is counted and lost as a message of its own. They queue and are delayed together.
+        """
+        places = slices_present(payload)
+        before = {count: getattr(self, count) for count in _COUNTED_BY_SLICE}
+        arrivals = self.carry(frame, lag, may_fail=False)
+        for count, earlier in before.items():
+            setattr(self, count, earlier + (getattr(self, count) - earlier) * len(places))
+        model = self.timeline.value
+        if not (arrivals and model and (model.loss or model.corrupt)):
+            return arrivals, payload
+        lost = [place for place in places if self._fails(model, _ONE_PACKET)]
+        self.lost += len(lost)
+        if len(lost) == len(places):
+            return (), payload
+        rows_lost = bool(payload.rows) and self._draw_loss() < model.failure(len(payload.rows))
+        return arrivals, without_slices(payload, lost, rows_lost=rows_lost)
+
+    def block(self, messages: int = 1) -> None:
+        """Count messages that met a cut, or a receiver that was down."""
+        self.blocked += messages
+        self.lost += messages
 
     def delays(self) -> Delays | None:
         """None until a message has arrived."""

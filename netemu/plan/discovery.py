@@ -40,7 +40,8 @@ def refuse_hopeless_links(network: Network, size: int) -> None:
         if lost > _HOPELESS_LOSS or model.longest_gap(size, _NEGLIGIBLE) > _LONGEST_HELLO:
             raise InputError(
                 f"a link would lose {lost:.2%} of these {size:,}-byte messages, in "
-                "runs too long to tell from a cut; lower its loss or burst, raise its mtu, or "
+                "runs too long to tell from a cut; lower its loss or burst, raise its mtu, use a "
+                "separable protocol, whose messages travel in slices, or "
                 "leave it out with topology.min_delivery=0.1"
             )
 
@@ -74,7 +75,7 @@ class AsyncListening:
         hello = max(self._silence(model, size) for model in models)
         if self.clock is Clock.WALL:
             hello = max(hello, math.ceil(_WALL_HELLO / self.period))
-        missed = fmean(model.longest_gap(size + (page or 0), _ROW_MISSED) for model in models)
+        missed = fmean(self._gap(model, page or 0, _ROW_MISSED) for model in models)
         flood = hops * (max(self._hop(model, size) for model in models) + missed)
         if hops:  # a row that a link misses altogether comes with the whole map
             pages = math.ceil(map_bytes(self.network) / page) if page else 1
@@ -108,9 +109,13 @@ class AsyncListening:
 
         It passes one message every `spacing` periods.
         """
-        lost = model.longest_gap(size, _NEGLIGIBLE)
+        lost = self._gap(model, size - self.rehearsal.size, _NEGLIGIBLE)
         delayed = round(math.log(_NEGLIGIBLE, _DELAYED)) if model.jitter else 0
         return (lost + delayed) * spacing + self._hop(model, size)
+
+    def _gap(self, model: LinkModel, rows: int, chance: float) -> int:
+        """As `longest_gap`, for messages that also carry so many bytes of `rows`."""
+        return model.longest_gap(self.rehearsal.whole + rows, chance)
 
     def _hop(self, model: LinkModel, size: int) -> int:
         """The periods from sending a message to using it."""

@@ -14,6 +14,7 @@ from netemu.driver import Bundle, Clock, Sampling, Timing
 from netemu.network import InLink, LinkModel
 from netemu.plan.discovery import AsyncListening
 from netemu.plan.network import InForce, Network
+from netemu.plan.packets import datagram_bytes, slice_room
 from netemu.plan.rehearsal import Rehearsal
 from netemu.plan.timing import plan_timing
 from netemu.scenario.model import Scenario
@@ -114,11 +115,13 @@ class Draft:
             links[receiver].append(link)
             listeners[sender].append(receiver)
         parts = max(map(len, listeners)) if self.rehearsal.addresses else 1  # of one frame
+        room = slice_room(scenario, network, self.method.protocol, self.pacing)
+        datagram = datagram_bytes(scenario, network, self.pacing)
         setup = partial(self.method.setup, scenario, self.pacing, self.discovery, steps)
         return [
             Bundle(
                 names[i],
-                replace(setup(i, objectives[i]), self_mix=self_mix),
+                replace(setup(i, objectives[i]), self_mix=self_mix, slice_room=room),
                 timing,
                 tuple(links[i]),
                 tuple(listeners[i]),
@@ -126,6 +129,7 @@ class Draft:
                 health=network.health_changes(i),
                 retransmit=scenario.links.recovery == "retransmit",
                 trace=scenario.trace,
+                datagram_bytes=datagram,
                 # On the wall clock a process may be killed at any time.
                 traffic_with_samples=scenario.stop_at_target or timing.clock is Clock.WALL,
                 downlink=network.hardware.downlinks.get(i) if network.inject else None,

@@ -13,6 +13,7 @@ from netemu.plan.churn import churn_faults
 from netemu.plan.draft import Draft, Method
 from netemu.plan.network import build_network
 from netemu.plan.pacing import is_sync
+from netemu.plan.packets import slice_room, with_transport_defaults
 from netemu.plan.precision import refuse_extreme_skew
 from netemu.plan.protocol import find_protocol, options_for, with_chosen_matrix
 from netemu.plan.rehearsal import rehearse
@@ -32,7 +33,7 @@ def make_draft(
 ) -> tuple[Draft, Problem]:
     """Raise InputError for whatever cannot run. The quick checks come before the data is read."""
     protocol = find_protocol(scenario.protocol.name)
-    scenario = _with_problem_for(protocol, scenario)
+    scenario = with_transport_defaults(_with_problem_for(protocol, scenario))
     _check_clock(scenario)
     network = build_network(scenario, graph)
     method = _method(scenario, protocol, graph)
@@ -42,11 +43,14 @@ def make_draft(
             "ever without mixing; give a self-loop a mix above 0"
         )
     pacing = Pacing.SYNC if is_sync(scenario, protocol, network) else Pacing.ASYNC
+    room = slice_room(scenario, network, protocol, pacing)
     problem = build_problem(scenario.problem)
     step = scenario.protocol.step
     steps = Steps(_REHEARSAL_STEP if step == "auto" else step)
     setup = partial(method.setup, scenario, pacing, _NO_DISCOVERY, steps)
-    rehearsal = rehearse(lambda agent: setup(agent, problem.objectives[agent]), graph)
+    rehearsal = rehearse(
+        lambda agent: replace(setup(agent, problem.objectives[agent]), slice_room=room), graph
+    )
     draft = Draft(scenario, network, method, rehearsal, pacing)
     if scenario.agents.churn:  # whose draws need the draft's pace
         faults = Schedule([*network.faults, *churn_faults(draft, graph)])

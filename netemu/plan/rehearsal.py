@@ -20,7 +20,7 @@ from netemu.agent.addressed import ADDRESSED, part_for, unpack_parts
 from netemu.agent.epoch import weights_in
 from netemu.agent.node import LONGEST_CYCLE, Work
 from netemu.agent.oracle import Oracle, oracle_of
-from netemu.agent.payload import HELLO
+from netemu.agent.payload import HELLO, slice_bytes
 from netemu.agent.setup import LocalObjective
 from netemu.driver.timing import NominalPace
 from netemu.errors import Diverged, InputError, ProtocolError
@@ -45,12 +45,14 @@ class YieldCounts(NamedTuple):
 class Rehearsal:
     """The first two yields that follow an exchange, and the largest message in bytes.
 
+    whole: the most bytes that must arrive together, which is less where messages are sliced.
     addresses: the protocol sends each neighbour a message of its own, or stays silent.
     """
 
     first: YieldCounts
     second: YieldCounts
     size: int
+    whole: int
     addresses: bool = False
 
     @property
@@ -82,7 +84,9 @@ def rehearse(setup_of: Callable[[int], Setup], graph: Graph) -> Rehearsal:
             return _rehearse([setup_of(agent) for agent in range(graph.map.size)], graph.map)
         except Diverged:
             # The step is to blame. The run will say so within these same two iterations.
-            return Rehearsal(YieldCounts(1, 1, 1), YieldCounts(2, 2, 2), first.objective.x0.nbytes)
+            size = first.objective.x0.nbytes
+            whole = min(size, first.slice_room or size)
+            return Rehearsal(YieldCounts(1, 1, 1), YieldCounts(2, 2, 2), size, whole)
         except ProtocolError as error:
             raise InputError(f"{first.protocol.name} cannot run on {graph.name}: {error}") from None
         except (Exception, SystemExit) as error:
@@ -93,17 +97,18 @@ def _rehearse(setups: Sequence[Setup], found: Map) -> Rehearsal:
     """Run the first few agents in lockstep, with nothing lost. Any other echoes its listener."""
     epoch = Epoch.of_all(found)
     agents = [_RehearsedAgent(setup, epoch) for setup in setups]
-    leader, size, addresses = agents[0], 0, False
+    leader, size, whole, addresses = agents[0], 0, 0, False
     while True:
         payloads = [agent.step() for agent in agents]
         for payload in payloads:
             if payload.tag == ADDRESSED:
                 addresses = True
-                size = max(size, _largest_part(payload, found, setups[0].objective.x0))
+                length = _largest_part(payload, found, setups[0].objective.x0)
             else:
-                size = max(size, charged_size(payload))
+                length = charged_size(payload)
+            size, whole = max(size, length), max(whole, slice_bytes(payload.tag) or length)
         if len(leader.yields) >= 2:
-            return Rehearsal(leader.yields[0], leader.yields[1], size, addresses)
+            return Rehearsal(leader.yields[0], leader.yields[1], size, whole, addresses)
         for agent, own in zip(agents, payloads, strict=True):
             for sender in agent.senders():
                 if sender < len(agents):

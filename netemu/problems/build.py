@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from netemu.data.dataset import check_size
+from netemu.data.dataset import Dataset, check_size
 from netemu.data.splits import split
 from netemu.errors import InputError
 from netemu.objectives import Objective, Problem
@@ -21,7 +21,7 @@ from netemu.problems.defaults import with_defaults
 from netemu.problems.description import describe
 from netemu.problems.kinds import TORCH, Kind, find_kind
 from netemu.problems.losses import make_loss
-from netemu.problems.rows import all_rows, own_rows, require_local_reading
+from netemu.problems.rows import all_rows, require_local_reading
 from netemu.problems.streams import Stream
 from netemu.scenario.problem import ProblemTable
 from netemu.vectors import Vector
@@ -59,22 +59,21 @@ def build_problem(table: ProblemTable, names: Sequence[str], seed: int) -> Probl
 
 
 def build_objective(
-    table: ProblemTable, path: Path, agents: int, rows: int, seed: int
+    table: ProblemTable, data: Dataset, agents: int, rows: int, seed: int
 ) -> Objective:
-    """One agent's f_i from a file of its own rows, given the numbers of agents and rows in all."""
+    """One agent's f_i from its `own_rows`, given the numbers of agents and rows in all."""
     kind = find_kind(table.kind)
-    table = with_defaults(table.model_copy(update={"data": path}), kind)
-    data = own_rows(table, kind, path)
+    table = with_defaults(table.model_copy(update={"data": Path(data.name)}), kind)
     loss, x0 = make_loss(kind, table, data, Stream.START.rng(seed))
     numbers_its_classes = loss.labels.dtype.kind == "i"
     if numbers_its_classes and table.classes is None and table.positive is None:
-        raise InputError(f"{path.name} may not show every class; list them in problem.classes")
+        raise InputError(f"{data.name} may not show every class; list them in problem.classes")
     shuffled = Stream.SPLIT.rng(seed).permutation(data.training_rows)
     if isinstance(loss, Average):
         loss = _one_vector_each(loss, Split(shuffled, np.array([len(shuffled)])), agents / rows)
         return _objective(table, kind, loss, 1.0, loss.features[0])
     own = _objective(table, kind, loss.take(shuffled), agents / rows, x0)
-    require_batches(kind, own, {path.name: len(shuffled)})
+    require_batches(kind, own, {data.name: len(shuffled)})
     return own
 
 

@@ -12,7 +12,7 @@ from netemu.data.load import load
 from netemu.errors import InputError
 from netemu.problems.checks import require_memory
 from netemu.problems.defaults import is_synthetic
-from netemu.problems.kinds import AGENT_FUNCTION, TORCH, Kind
+from netemu.problems.kinds import AGENT_FUNCTION, TORCH, Kind, find_kind
 from netemu.problems.streams import Stream
 from netemu.scenario.problem import ProblemTable
 
@@ -34,10 +34,14 @@ def all_rows(table: ProblemTable, kind: Kind, names: Sequence[str], seed: int) -
     return load(table.data, reading(table, kind), names, table.test)
 
 
-def own_rows(table: ProblemTable, kind: Kind, path: Path) -> Dataset:
-    """One agent's rows from its own file, read with no sight of the others'."""
+def own_rows(table: ProblemTable, path: Path, columns: tuple[str, ...] = ()) -> Dataset:
+    """One agent's rows from its own file, read with no sight of the others'.
+
+    A table is read by the names of these `columns`, in whatever order it has them.
+    """
     require_local_reading(table)
-    return load(path, replace(reading(table, kind), partial=True))
+    how = reading(table, find_kind(table.kind))
+    return load(path, replace(how, partial=True, columns=columns))
 
 
 def require_local_reading(table: ProblemTable) -> None:

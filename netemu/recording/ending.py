@@ -11,6 +11,7 @@ from netemu.metrics.evidence import Evidence, LateLink
 from netemu.metrics.verdict import Verdict, blew_up, judge
 from netemu.recording.events import fault_events
 from netemu.recording.observer import NO_AGENT, Observer
+from netemu.recording.real_links import advise_on_real_links
 from netemu.runfolder.columns import TableRow, counts_in
 from netemu.units import SECOND
 
@@ -52,7 +53,7 @@ def judge_ending(
     if not unfinished and not plan.method.protocol.averages and blew_up(run):
         return _diverged(seen, "the objective ended far above where it began")
     judgement = judge(run)
-    advice = advise(plan, run, judgement)
+    advice = advise_on_real_links(plan, run, links) or advise(plan, run, judgement)
     if unfinished:
         return RunEnding("interrupted", judgement.verdict, _STOPPED, advice)
     return RunEnding("finished", judgement.verdict, None, advice)

@@ -1,13 +1,14 @@
 """The rows of events.csv: faults, their ends, deaths and epochs, in seconds after T₀."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 from netemu.agent import Pacing
 from netemu.driver.network_sample import EVERY_AGENT
 from netemu.driver.reports import EpochBegan
 from netemu.faults.kinds import Cut
 from netemu.plan.plan import Plan
+from netemu.recording.maps import map_changes
 from netemu.runfolder.tables import TableRow
 from netemu.units import SECOND
 
@@ -62,16 +63,17 @@ def unplayed_trace(plan: Plan, length: float) -> Iterator[str]:
         )
 
 
-def epoch_events(plan: Plan, reports: Iterable[EpochBegan]) -> Iterator[TableRow]:
+def epoch_events(plan: Plan, reports: Sequence[EpochBegan]) -> Iterator[TableRow]:
     """One for each epoch, at the time that its first agent began it."""
     by_name = defaultdict(list)
     for report in sorted(reports):
         by_name[report.name].append(report)
+    changes = map_changes((report for report in reports if report.members), plan.graph.names)
     for name in sorted(by_name):
-        yield _epoch_event(plan, by_name[name])
+        yield _epoch_event(plan, by_name[name], changes.get(name, []))
 
 
-def _epoch_event(plan: Plan, began: list[EpochBegan]) -> TableRow:
+def _epoch_event(plan: Plan, began: list[EpochBegan], changes: list[str]) -> TableRow:
     first = min(began, key=lambda report: report.time)
     time = 0  # sync pacing has one epoch, which begins with the run
     if plan.timing.pacing is Pacing.ASYNC:
@@ -79,7 +81,7 @@ def _epoch_event(plan: Plan, began: list[EpochBegan]) -> TableRow:
     agents = []  # which stands for all
     if len(began) != plan.size and first.agent != EVERY_AGENT:
         agents = [plan.graph.names[report.agent] for report in began]
-    details = [f"a map of {first.size or plan.size}"]
+    details = [f"a map of {first.size or plan.size}", *changes]
     if not plan.method.protocol.averages:
         details.append(f"step {first.step:.3g}")
     if first.name:

@@ -30,7 +30,7 @@ class Observer:
     stopping: the engine should end the run now.
     cut_short: an interrupt came before every agent had finished.
     traffic: the latest of each agent and birth.
-    deaths: the events of unscheduled deaths and returns.
+    deaths: the events of unscheduled deaths and returns, and of nodes out of reach.
     trace: its rows, where there is no folder to write them to.
     launched, started, ended: by `time.perf_counter`.
     """
@@ -60,6 +60,7 @@ class Observer:
         self._folder = folder
         self._on_point = on_point
         self._now = 0
+        self._in_doubt: dict[int, str] = {}  # why each is unheard, until the maps drop it too
         self._sampled: dict[int, int] = {}  # the mark of each agent's latest sample
         self._held: dict[int, list[_Detail]] = defaultdict(list)  # by the first mark they count in
 
@@ -72,6 +73,10 @@ class Observer:
 
     def hear(self, report: Report) -> None:
         """Take one report of a driver."""
+        if isinstance(report, EpochBegan) and report.members:
+            if report in self.curve.joiner.maps:
+                return  # each new connection repeats the latest
+            self.curve.joiner.maps.append(report)
         match report:
             case Sample():
                 self._sampled[report.agent] = report.mark
@@ -96,14 +101,27 @@ class Observer:
         if not (self.plan.timing.survives_crashes and self.started):
             self.fail(cause, agent)
             return
+        self._in_doubt.pop(agent, None)
+        self.curve.joiner.unheard.discard(agent)
         self.curve.lose(agent, for_good=not scheduled)
         if not scheduled:
             self._note_death_or_return("died", agent, cause)
             if len(self.curve.joiner.dead) == self.plan.size:
                 self.fail(f"{cause}, and it was the last", agent)
 
+    def unheard(self, agent: int, cause: str) -> None:
+        """A node is out of reach. It counts as alive for as long as the others' maps have it."""
+        self._in_doubt[agent] = cause
+        self._note_death_or_return("unheard", agent, cause)
+        self.curve.joiner.lose_touch(agent)
+
+    def restarted(self, agent: int) -> None:
+        """A node is back before it was missed."""
+        self._note_death_or_return("restarted", agent)
+
     def returned(self, agent: int) -> None:
         """An agent that was lost is back."""
+        self._in_doubt.pop(agent, None)
         self.curve.joiner.regain(agent)
         self._note_death_or_return("returned", agent)
 
@@ -151,6 +169,9 @@ class Observer:
         if self.curve.stopped_at:
             self.stopping = True
         self._release(min(point.mark, self.curve.kept_until))
+        for agent in sorted(set(self._in_doubt).difference(*point.snapshot.parts)):
+            cause = f"{self._in_doubt.pop(agent)}, and the others' maps have lost it"
+            self._note_death_or_return("died", agent, cause)
         self._on_point(point)
         self.check_folder()
 

@@ -15,12 +15,13 @@ import numpy as np
 from netemu.agent import Pacing
 from netemu.driver.base import Counts
 from netemu.driver.network_sample import AgentCounts, LinkColumns, NetworkSample
-from netemu.driver.reports import Sample
+from netemu.driver.reports import EpochBegan, Sample
 from netemu.driver.timing import LAST
 from netemu.metrics.measures import Snapshot, part_states
 from netemu.metrics.part import PartState
 from netemu.objectives import Problem
 from netemu.plan.plan import Plan
+from netemu.recording.maps import parts_by_maps
 from netemu.runfolder.tables import TableRow
 from netemu.units import SECOND
 
@@ -65,6 +66,8 @@ class Joiner:
         self.discovery = DiscoveryCost()
         self.next_mark = 0
         self.dead: set[int] = set()  # unscheduled, and so for good
+        self.unheard: set[int] = set()  # out of the observer's reach, and perhaps alive
+        self.maps: list[EpochBegan] = []  # the epochs that name their members
         self._plan = plan
         self._on_point = on_point
         self._size = plan.size
@@ -105,10 +108,16 @@ class Joiner:
             self.dead.add(agent)
         self._close_complete()
 
+    def lose_touch(self, agent: int) -> None:
+        """Wait no longer for an agent that may be alive."""
+        self.unheard.add(agent)
+        self.lose(agent, for_good=False)
+
     def regain(self, agent: int) -> None:
         """Wait again for an agent that was lost."""
         self._absent.pop(agent, None)
         self.dead.discard(agent)
+        self.unheard.discard(agent)
 
     def close_next(self) -> None:
         """Make the point of the next mark. An agent that has not reported keeps its last x."""
@@ -119,7 +128,10 @@ class Joiner:
             time = max(sample.time for sample in samples.values())
         else:
             time = timing.time_of(mark)
-        self._close(mark, time, samples)
+        if samples or not timing.survives_crashes:
+            self._close(mark, time, samples)
+        elif not mark:  # the observer has missed T₀
+            self.discovery = DiscoveryCost(time)
 
     @property
     def ended(self) -> bool:
@@ -210,12 +222,23 @@ class Joiner:
         # With no target, a run is judged against the network that it ends on.
         as_it_stands = mark == LAST and self._plan.scenario.target is None
         end = elapsed if as_it_stands else self._plan.horizon
-        snapshot = Snapshot(sample.x, self._plan.parts(elapsed, end, self.dead))
+        snapshot = Snapshot(sample.x, self._parts(elapsed, end))
         flooded = sample.flood_volume - self._first_flood
         problem = self._plan.problem
         self._on_point(
             Point(mark, counts, work, progress, snapshot, problem, flooded, sample.traffic)
         )
+
+    def _parts(self, elapsed: int, end: int) -> list[list[int]]:
+        """By the schedule, and by the agents' maps where that cannot be what has split them."""
+        plan, now = self._plan, self.discovery.time + elapsed
+        if not self.maps:
+            return plan.parts(elapsed, end, self.dead)
+        maps = [epoch for epoch in self.maps if epoch.time <= now]
+        parts = parts_by_maps(plan.parts(elapsed, end, self.dead), maps, self.unheard)
+        if not any(fault.at <= elapsed for fault in plan.network.faults):
+            return parts
+        return plan.parts(elapsed, end, self.dead | self.unheard.difference(*parts))
 
     def _work_by_agent(self) -> AgentCounts:
         lives = self._joined.values()

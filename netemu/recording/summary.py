@@ -76,6 +76,7 @@ def _setting(seen: Observer) -> dict[str, Any]:
         "clock": scenario.clock,
         "pacing": plan.timing.pacing.value,
         "window_seconds": window / SECOND if window else None,
+        "transport": scenario.links.transport,
         "recovery": scenario.links.recovery,
         "seed": scenario.seed,
         "agents": plan.size,
@@ -102,6 +103,7 @@ def _parts(seen: Observer) -> dict[str, Any]:
     return {
         "optimum_objective": mean,
         "missing": [name for i, name in enumerate(names) if seen.curve.last and i not in present],
+        "unknown": [names[agent] for agent in sorted(seen.curve.joiner.unheard)],
         "parts": described if len(parts) > 1 else [],
     }
 

@@ -1,5 +1,6 @@
 """The rows of links.csv and trace.csv."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 
 import numpy as np
@@ -19,7 +20,8 @@ def link_rows(plan: Plan, reports: Iterable[Traffic]) -> list[TableRow]:
     """Counts are summed over an agent's lives, and delays, in seconds, are those of its last."""
     names = plan.graph.names
     rows: dict[tuple[int, int], TableRow] = {}
-    for report in sorted(reports, key=lambda report: report.born):
+    lives = sorted(reports, key=lambda report: report.born)
+    for report in lives:
         for link in report.links:
             edge = link.sender, report.agent
             if edge not in rows:
@@ -28,7 +30,23 @@ def link_rows(plan: Plan, reports: Iterable[Traffic]) -> list[TableRow]:
                 rows[edge][name] += getattr(link, name)
             if link.delay_mean is not None:
                 rows[edge] |= {name: getattr(link, name) / SECOND for name in LINK_DELAYS}
+    _count_dead_links(rows, lives)
     return [rows[edge] for edge in sorted(rows)]
+
+
+def _count_dead_links(rows: dict[tuple[int, int], TableRow], lives: list[Traffic]) -> None:
+    """No later message shows what a silent link has lost, but its sender knows what it sent."""
+    latest = {report.agent: report for report in lives}
+    sent = Counter[int]()
+    for report in lives:
+        sent[report.agent] += report.messages
+    for receiver, report in latest.items():
+        for sender in report.silent:
+            if sender in latest and latest[sender].mark <= report.mark:
+                row = rows[sender, receiver]
+                unseen = max(sent[sender] - row["sent"], 0)
+                row["sent"] += unseen
+                row["lost"] += unseen
 
 
 def link_columns(plan: Plan, links: LinkColumns) -> Columns:

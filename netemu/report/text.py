@@ -70,6 +70,8 @@ def facts(summary: Summary) -> Iterator[tuple[str, str]]:
         yield "accuracy", f"{summary['test_accuracy']:.2%} of the test rows"
     if summary["missing"]:
         yield "missing", some(summary["missing"], _MISSING_SHOWN)
+    if summary.get("unknown"):
+        yield "unknown", f"{some(summary['unknown'], _MISSING_SHOWN)}: out of the observer's reach"
     for part in summary["parts"][:_PARTS_SHOWN]:
         yield "part", _part(part)
     if summary["target"]:
@@ -114,7 +116,8 @@ def _where(summary: Summary) -> str:
             optimum = "the survivors' optimum"
         if summary["verdict"] == "stalled":
             return f"the furthest agent stays {summary['distance']:.2g} from {optimum}"
-        return f"every agent is within {summary['distance']:.2g} of {optimum}"
+        who = "every agent in reach" if summary.get("unknown") else "every agent"
+        return f"{who} is within {summary['distance']:.2g} of {optimum}"
     if summary["grad_norm"] is not None:
         return f"the gradient's norm is {summary['grad_norm']:.2g}"
     if summary["consensus_error"] is not None:

@@ -105,6 +105,7 @@ class Settings(TypedDict, total=False):
     queue: Whole | None
     recovery: Literal["sums", "retransmit", "none"]
     inject: bool
+    transport: Literal["zmq", "udp"]
     medium: Literal["wired", "radio"]
     override: Sequence[Keys]
 

@@ -50,6 +50,7 @@ class LinksTable(_AllSettings):
 
     recovery: Literal["sums", "retransmit", "none"] = "sums"
     inject: bool = True
+    transport: Literal["zmq", "udp"] = "zmq"
     medium: Literal["wired", "radio"] = "wired"
     override: list[Override] = Field(default_factory=list)
 

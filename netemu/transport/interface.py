@@ -10,6 +10,7 @@ from typing import NamedTuple, Protocol
 
 from netemu.driver import Bundle
 from netemu.network import Frame
+from netemu.transport.clock import RunClock
 from netemu.transport.messages import NodeMessage, Order
 
 RECEIVE_WAIT_MS = 250  # the longest that `Transport.receive` holds up the loop, and so a stop
@@ -29,8 +30,15 @@ class Transport(Protocol):
     dropped. What comes in is raw bytes, which the driver checks.
     """
 
-    def start(self) -> None:
-        """Get ready to send. Every inbox of the run is listening by now."""
+    refused: int
+    """The packets that it has dropped before they became frames."""
+
+    @property
+    def refusal(self) -> str:
+        """Why it last dropped a packet, or is turned away by a listener. It may be empty."""
+
+    def start(self, clock: RunClock) -> None:
+        """Get ready to send and receive in the run that this clock keeps."""
 
     def send(self, frame: Frame) -> None:
         """Send the frame to every listener, without blocking."""
@@ -47,14 +55,20 @@ class Transport(Protocol):
     def next_part(self) -> bytes | None:
         """The long body of the frame just received, if it has one."""
 
+    def wire_bytes(self, frame: Frame) -> int:
+        """What the frame just received took on the wire."""
+
 
 class Control(Protocol):
-    """A node's connection to the coordinator. If that is lost for good, a Stop is queued."""
+    """A node's connection to the coordinator. It queues a Stop if the run is over without it."""
 
     orders: asyncio.Queue[Order]
 
     def send(self, message: NodeMessage) -> None:
         """Tell the coordinator, without blocking."""
+
+    def runs_by(self, clock: RunClock) -> None:
+        """The node has started, and keeps this clock."""
 
     def told_to_stop(self) -> bool:
         """Whether a Stop has come. It needs no turn of the loop, so a signal handler may ask."""
@@ -78,6 +92,9 @@ class Switchboard(Protocol):
 
     drained: bool
     """Whether the last `receive` left nothing unread."""
+
+    refused_keys: bool
+    """Whether somebody has called with keys that are not this run's."""
 
     def receive(self) -> Iterator[Received]:
         """A batch of what has come. It waits a moment for the first."""

@@ -13,10 +13,16 @@ from netemu.driver.reports import decode_report, encode_report
 
 
 class Ready(NamedTuple):
-    """The node is listening. It says so again whenever one of its connections changes."""
+    """The node is listening. It says so again whenever one of its connections changes.
+
+    A node that is running says in which run, as `Start` told it, so an observer can take that up.
+    """
 
     agent: int
     unreached: list[int]  # the listeners that it has no connection to
+    began: int | None = None
+    elapsed: int = 0
+    rows: int | None = None  # that it has read on its host
 
 
 class Gap(NamedTuple):
@@ -31,11 +37,13 @@ class Start:
     """Begin. The run began at `began` by the coordinator's calendar, `elapsed` nanoseconds ago.
 
     `iterations_done` are those of the agent's earlier processes, which count towards the run's.
+    A node that is `unobserved` gives itself this order.
     """
 
     began: int
     elapsed: int
     iterations_done: int = 0
+    unobserved: bool = False
 
 
 @dataclass(frozen=True)

@@ -1,8 +1,6 @@
 import os
-import secrets
 import shutil
-import signal
-from contextlib import closing, suppress
+from contextlib import closing
 
 import pytest
 
@@ -10,7 +8,7 @@ from netemu import InputError
 from netemu.engines.docker.client import has_image, require_docker
 from netemu.engines.docker.image import node_image
 from netemu.engines.docker.project import Project
-from tests.deploy.tools import output
+from tests.deploy.namespaces import Namespaces
 from tests.deploy.trio import Trio
 from tests.shell import shell
 
@@ -55,30 +53,15 @@ def image(ready_image, monkeypatch):
 
 
 @pytest.fixture
-def machines():
+def namespaces():
+    if os.getuid() or not (shutil.which("ip") and shutil.which("iptables")):
+        pytest.skip("needs root, iproute2 and iptables, for network namespaces")
+    with closing(Namespaces()) as made:
+        yield made
+
+
+@pytest.fixture
+def machines(namespaces):
     """Three network namespaces on one bridge, with no route out: {address: command prefix}."""
-    if os.getuid() or not shutil.which("ip"):
-        pytest.skip("needs root and iproute2, for network namespaces")
-    hub = f"netemu-{secrets.token_hex(3)}"
-    spaces = {f"10.77.0.{k}": f"{hub}-{k}" for k in (1, 2, 3)}
-    made = []
-    try:
-        for space in (hub, *spaces.values()):
-            output("ip", "netns", "add", space)
-            made.append(space)
-        _ip(hub, "link add hub up type bridge")
-        for k, (address, space) in enumerate(spaces.items()):
-            _ip(hub, f"link add port{k} up master hub type veth peer name eth0 netns {space}")
-            _ip(space, f"address add {address}/24 dev eth0", "link set eth0 up", "link set lo up")
-        yield {address: ("ip", "netns", "exec", space) for address, space in spaces.items()}
-    finally:
-        for space in made:
-            for pid in output("ip", "netns", "pids", space).split():
-                with suppress(ProcessLookupError):
-                    os.kill(int(pid), signal.SIGKILL)
-            output("ip", "netns", "delete", space)
-
-
-def _ip(space, *commands):
-    for command in commands:
-        output("ip", "-n", space, *command.split())
+    namespaces.add(3)
+    return namespaces.hosts

@@ -113,7 +113,7 @@ def test_last_reports_that_are_lost_in_flight_are_sent_again(trio):
 @pytest.mark.slow
 def test_a_link_that_never_connects_is_named(trio):
     trio.hosts["agents"]["cy"]["bind"] = "127.0.0.2"
-    trio.bundle(**LOSSY)
+    trio.bundle(clock="virtual", **LOSSY)
     for name in NAMES:
         trio.node(name)
     for name in NAMES:

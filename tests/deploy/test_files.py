@@ -71,7 +71,7 @@ def test_the_image_gets_the_packages_that_own_code_imports():
 @pytest.mark.parametrize(
     ("text", "complaint"),
     [
-        ('[agents]\na = "h:1"', "observer: this is required, and missing"),
+        ('[agents]\na = "h:1"', "no address for b"),
         ('observer = "h"\n[agents]', "'h' is not a host and a port"),
         ('observer = "h:1"\n[agents]\na = "h:70000"', "agents.a.address: 'h:70000' is not"),
         ('observer = "h:1"\n[agents]\na = "h:1"', "the observer and a share h:1"),

@@ -50,7 +50,7 @@ def test_own_code_travels_in_the_bundles_and_gives_the_bits_of_sim(trio, shell):
 
 @pytest.mark.slow
 def test_a_peer_that_never_appears_is_named(trio, shell):
-    trio.bundle(**LOSSY)
+    trio.bundle(clock="virtual", **LOSSY)
     ada = trio.node("ada")
     trio.await_node("ada")
     for process in (trio.observer("--wait=4s"), ada):

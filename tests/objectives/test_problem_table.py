@@ -9,6 +9,7 @@ from scipy import sparse
 
 from netemu.errors import InputError
 from netemu.problems.build import build_objective
+from netemu.problems.rows import own_rows
 from netemu.problems.saving import saved
 from netemu.scenario.problem import ProblemTable
 
@@ -80,7 +81,7 @@ def test_an_agent_that_reads_its_own_file_has_the_same_f_i(build, tmp_path, kind
         np.savez(tmp_path / name, X=X[rows], y=Y[rows])
     table = ProblemTable(kind=kind, classes=[0, 1])
     planned = build(2, kind=kind, data=tmp_path).objectives[0]
-    own = build_objective(table, tmp_path / "0.npz", agents=2, rows=40, seed=0)
+    own = build_objective(table, own_rows(table, tmp_path / "0.npz"), agents=2, rows=40, seed=0)
     assert own.x0 == pytest.approx(planned.x0, abs=1e-15)
     x = planned.x0[None] + 0.1
     assert own.evaluate(x)[1] == pytest.approx(planned.evaluate(x)[1], rel=1e-4, abs=1e-12)
@@ -97,4 +98,5 @@ def test_an_agent_that_reads_its_own_file_has_the_same_f_i(build, tmp_path, kind
 def test_an_agent_does_not_guess_what_only_the_others_rows_show(tmp_path, keys, message):
     (tmp_path / "own").write_text("0 1:1\n1 2:1\n")
     with pytest.raises(InputError, match=message):
-        build_objective(ProblemTable(**keys), tmp_path / "own", agents=2, rows=4, seed=0)
+        table = ProblemTable(**keys)
+        build_objective(table, own_rows(table, tmp_path / "own"), agents=2, rows=4, seed=0)

@@ -9,12 +9,12 @@ has no deadline, since a gradient may take any time.
 """
 
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 
 from netemu.driver import Bundle, Clock, Report
 from netemu.driver.reports import Ended
 from netemu.engines.coordinator.crashes import CrashSchedule, down_for_good_at
-from netemu.engines.coordinator.membership import Membership
+from netemu.engines.coordinator.membership import CONTROL_BROKE, Membership
 from netemu.engines.coordinator.reports import ReportRelay
 from netemu.engines.interface import NodeExit, Supervisor, Watcher
 from netemu.transport.interface import Switchboard, silence_limit
@@ -24,9 +24,14 @@ from netemu.units import NEVER, SECOND
 _NAP = 0.02  # seconds; reports cost less in batches, and the cores are the agents'
 _LAST_WORDS = 2 * SECOND  # for the Ended of an agent that finished just before it went down
 
+Objection = Callable[[Ready], str | None]  # why a run must not go on, given what a node has said
+
 
 class Coordinator:
-    """One run of the nodes that call `server`, whose processes are the `supervisor`'s."""
+    """One run of the nodes that call `server`, whose processes are the `supervisor`'s.
+
+    `by_hand` says that somebody else starts the nodes, so that some may be late or never come.
+    """
 
     def __init__(
         self,
@@ -34,7 +39,12 @@ class Coordinator:
         bundles: Sequence[Bundle],
         supervisor: Supervisor,
         watcher: Watcher,
+        *,
+        by_hand: bool = False,
+        objection: Objection | None = None,
     ) -> None:
+        self._by_hand = by_hand
+        self._objection = objection
         self._server = server
         self._bundles = bundles
         self._supervisor = supervisor
@@ -48,6 +58,8 @@ class Coordinator:
         self._quit: set[int] = set()  # of those, the ones that a signal of their own has stopped
         self._ended: set[int] = set()
         self._killed: set[int] = set()  # by the schedule, and not yet restarted
+        self._unheard: set[int] = set()  # out of reach, and perhaps still at work
+        self._begun: set[int] = set()  # whose present process has been told to start
         self._started = False
         self._dismissing = False
         self._began_by_calendar = 0
@@ -56,14 +68,17 @@ class Coordinator:
         self._heard_at = 0  # the latest report
         self._patience = round(silence_limit(bundles[0]) * SECOND)
         self._stop = Stop()
+        self._startup_limit = 0.0
         self._announced_pids: dict[int, int] = {}
 
     def run(self, startup_limit: float) -> None:
         """Return when the run is over. The nodes have `startup_limit` seconds to appear."""
+        self._startup_limit = startup_limit
         try:
             self._gather(startup_limit)
             if not self._watcher.stopping:
-                self._start_all()
+                if not self._started:
+                    self._start_all()
                 self._follow()
         finally:
             self._dismiss()
@@ -72,18 +87,38 @@ class Coordinator:
 
     def _gather(self, limit: float) -> None:
         deadline = time.monotonic() + limit
-        while not self._members.complete and not self._watcher.stopping:
+        while not (self._members.complete or self._started or self._watcher.stopping):
             if time.monotonic() > deadline:
+                somebody_came = len(self._members.absent) < len(self._bundles)
+                if somebody_came and self._by_hand and self._timing.survives_crashes:
+                    return
                 self._lose(self._members.obstacle(limit))
             self._listen(given_up=())
 
     def _start_all(self) -> None:
         self._announce()
-        self._started = True
-        self._began_by_calendar = time.time_ns()
-        self._began_by_steady_clock = time.monotonic_ns()
-        for agent in range(len(self._bundles)):
+        self._open(time.time_ns(), elapsed=0)
+        for agent in self._members.absent:
+            self._running.discard(agent)
+            self._watcher.lost(agent, self._members.absence(self._startup_limit))
+        for agent in sorted(self._running):
             self._start(agent)
+
+    def _take_up(self, began: int, elapsed: int) -> None:
+        """Follow a run that an earlier observer started. Its other nodes will call in a moment."""
+        self._announce()
+        self._open(began, elapsed)
+        for agent in range(len(self._bundles)):
+            if agent in self._members.absent:
+                self._members.suspect(agent)
+            else:
+                self._start(agent)
+
+    def _open(self, began: int, elapsed: int) -> None:
+        self._started = True
+        self._began_by_calendar = began
+        self._began_by_steady_clock = time.monotonic_ns() - elapsed
+        self._heard_at = elapsed
 
     def _follow(self) -> None:
         while self._expects_reports() and not self._watcher.stopping:
@@ -118,7 +153,14 @@ class Coordinator:
         return self._now() > max(moment, self._heard_at) + self._patience
 
     def _expects_reports(self) -> bool:
-        return bool(self._running) or self._crashes.restarts_any(self._killed, by=self._over_at)
+        if self._running or self._crashes.restarts_any(self._killed, by=self._over_at):
+            return True
+        if not self._unheard or self._ended:
+            return False
+        # Nobody is in reach, which may be the observer's own fault.
+        if self._now() > min(self._heard_at + self._startup_limit * SECOND, self._over_at):
+            self._watcher.fail("the observer has lost every agent, and cannot tell if any lives")
+        return True
 
     def _announce(self) -> None:
         self._announced_pids = dict(self._supervisor.pids)
@@ -131,7 +173,9 @@ class Coordinator:
         exits = [gone for gone in self._supervisor.exits() if gone.agent not in self._quit]
         for gone in (*exits, *given_up):
             self._read()  # its last words may say more than its exit status
-            if gone.agent in self._running:
+            if gone.agent in self._running and gone.cause == CONTROL_BROKE:
+                self._lose_touch(gone)
+            elif gone.agent in self._running or gone.agent in self._unheard:
                 self._lose(gone)
             elif self._server.remote and not self._timing.survives_crashes:
                 # It had ended, but its last frames may have gone with it.
@@ -184,6 +228,14 @@ class Coordinator:
         if self._dismissing:
             self._members.send(agent, self._stop)
             return
+        objection = self._objection(ready) if self._objection else None
+        if objection:
+            self._stop = Stop(objection)
+            self._watcher.fail(objection)
+            return
+        if ready.began is not None and not self._started and self._timing.survives_crashes:
+            self._take_up(ready.began, ready.elapsed)
+            return
         if not self._started or agent in self._killed:  # a killed process's words may come late
             return
         if not self._timing.survives_crashes:
@@ -194,10 +246,14 @@ class Coordinator:
         elif is_new and agent not in self._ended:
             if agent not in self._running:
                 self._watcher.returned(agent)
+            elif agent in self._begun and ready.began is None:
+                self._watcher.restarted(agent)
             self._running.add(agent)
+            self._unheard.discard(agent)
             self._start(agent)
 
     def _start(self, agent: int) -> None:
+        self._begun.add(agent)
         self._members.clear(agent)
         self._quit.discard(agent)
         self._relay.discard(agent)
@@ -219,7 +275,9 @@ class Coordinator:
                 self._restart(change.agent)
         if self._timing.survives_crashes and self._silent_since(self._over_at):
             for agent in sorted(self._running):
-                self._lose(NodeExit(agent, "it had not reported long after the end of the run"))
+                self._lose_touch(
+                    NodeExit(agent, "it had not reported long after the end of the run")
+                )
         if self._is_stranded(now) and not self._watcher.stopping:
             self._watcher.fail(
                 "no agent is left to do the iterations: each has died, or is down for good"
@@ -229,13 +287,15 @@ class Coordinator:
         """Whether only a count of iterations can end the run, and nobody will ever do one."""
         if not self._timing.survives_crashes or self._over_at < NEVER:
             return False
-        if any(now - _LAST_WORDS < self._down_for_good_at[agent] for agent in self._running):
+        maybe_alive = self._running | self._unheard
+        if any(now - _LAST_WORDS < self._down_for_good_at[agent] for agent in maybe_alive):
             return False
         return not self._crashes.restarts_any(self._killed, by=NEVER)
 
     def _crash(self, agent: int) -> None:
         if agent in self._running and self._supervisor.kill(agent):
             self._killed.add(agent)
+            self._begun.discard(agent)
             self._running.discard(agent)
             self._watcher.lost(agent, "SIGKILL", scheduled=True)
 
@@ -246,7 +306,18 @@ class Coordinator:
             self._running.add(agent)
             self._supervisor.spawn(agent)
 
+    def _lose_touch(self, gone: NodeExit) -> None:
+        """Nothing says that the node has died. Over ipc, though, nothing else can be wrong."""
+        if not (self._timing.survives_crashes and self._server.remote):
+            self._lose(gone)
+            return
+        self._running.discard(gone.agent)
+        self._unheard.add(gone.agent)
+        self._relay.discard(gone.agent)
+        self._watcher.unheard(gone.agent, gone.cause)
+
     def _lose(self, gone: NodeExit) -> None:
+        self._unheard.discard(gone.agent)
         self._running.discard(gone.agent)
         self._watcher.lost(gone.agent, gone.cause)
         if not self._watcher.stopping:

@@ -14,7 +14,8 @@ from netemu.transport.messages import Order, Probe, Ready
 
 _PROBE_EVERY = 1.0  # seconds
 _GRACE = 2.5  # seconds; two looks at Docker's list of exited containers
-_CONTROL_BROKE = "its connection to the observer broke"
+CONTROL_BROKE = "its connection to the observer broke"
+_OTHER_KEYS = "; a node called whose keys differ, so its bundle may be stale"
 
 
 @dataclass
@@ -39,6 +40,18 @@ class Membership:
         """Whether every node is here, and every link stands."""
         return len(self._routes) == len(self._names) and not any(self._unreached.values())
 
+    @property
+    def absent(self) -> list[int]:
+        """The agents whose nodes are not connected."""
+        return [agent for agent in range(len(self._names)) if agent not in self._routes]
+
+    def absence(self, limit: float, others: Sequence[int] = ()) -> str:
+        """What to say of an agent that, like these `others`, has not come in `limit` seconds."""
+        cause = f"it did not appear within {limit:g} s"
+        if others:
+            cause += f", nor did {', '.join(self._names[agent] for agent in others)}"
+        return cause + _OTHER_KEYS if self._server.refused_keys else cause
+
     def admit(self, ready: Ready, route: bytes) -> bool:
         """Note what a node says of itself. Return whether its connection is a new one."""
         is_new = not self.knows(ready.agent, route)
@@ -56,13 +69,9 @@ class Membership:
 
     def obstacle(self, limit: float) -> NodeExit:
         """The agent that keeps the membership incomplete after `limit` seconds, and how."""
-        absent = [agent for agent in range(len(self._names)) if agent not in self._routes]
-        if absent:
-            first, *others = absent
-            cause = f"it did not appear within {limit:g} s"
-            if others:
-                cause += f", nor did {', '.join(self._names[agent] for agent in others)}"
-            return NodeExit(first, cause)
+        if self.absent:
+            first, *others = self.absent
+            return NodeExit(first, self.absence(limit, others))
         sender = min(agent for agent, listeners in self._unreached.items() if listeners)
         receiver = min(self._unreached[sender])
         return NodeExit(
@@ -81,10 +90,10 @@ class Membership:
                 del self._routes[agent]
                 self.suspect(agent)
 
-    def suspect(self, agent: int, cause: str = _CONTROL_BROKE) -> None:
+    def suspect(self, agent: int, cause: str = CONTROL_BROKE) -> None:
         """Start the agent's grace period. Any cause says more than a broken control connection."""
         suspicion = self._suspects.setdefault(agent, _Suspicion(time.monotonic() + _GRACE, cause))
-        if suspicion.cause == _CONTROL_BROKE:
+        if suspicion.cause == CONTROL_BROKE:
             suspicion.cause = cause
 
     def suspect_link(self, sender: int, receiver: int) -> None:

@@ -13,7 +13,7 @@ from netemu.engines.launchers import resources
 from netemu.engines.launchers.fork_client import ForkClient
 from netemu.engines.launchers.fork_messages import bundle_path
 from netemu.engines.pickling import CodePickler, has_own_code
-from netemu.transport.endpoints import STARTUP_LIMIT, ipc_endpoints
+from netemu.transport.endpoints import STARTUP_LIMIT, local_endpoints
 from netemu.transport.zeromq.control_server import ControlServer
 
 _BYTES_AN_AGENT = 12 * 2**20  # beside the pages that it shares with the fork server
@@ -41,10 +41,11 @@ class ProcessesEngine:
         forks.prepare(getattr(bundles[0].setup.objective, "modules", ()), len(bundles))
         dumps = CodePickler(bundles[0]).dumps if has_own_code(bundles[0]) else cloudpickle.dumps
         with closing(ControlServer(f"ipc://{forks.folder}/observer", bundles)) as server:
+            endpoints = local_endpoints(bundles, forks.folder, server.address)
             for agent, bundle in enumerate(bundles):
                 if watcher.stopping:
                     return
-                file = AgentFile(bundle, ipc_endpoints(bundle, forks.folder, server.address))
+                file = AgentFile(bundle, endpoints[agent])
                 write_bundle_file(pack("node", dumps(file)), bundle_path(forks.folder, agent))
                 forks.spawn(agent)
             Coordinator(server, bundles, forks, watcher).run(STARTUP_LIMIT)

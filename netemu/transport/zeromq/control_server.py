@@ -9,7 +9,7 @@ import zmq
 from pydantic import TypeAdapter
 
 from netemu.driver import Bundle
-from netemu.driver.reports import Sample, Trace, Traffic
+from netemu.driver.reports import EpochBegan, Sample, Trace, Traffic
 from netemu.driver.timing import LAST
 from netemu.errors import InputError
 from netemu.transport.interface import Received
@@ -34,6 +34,8 @@ class ControlServer:
     def __init__(self, address: str, bundles: Sequence[Bundle], keys: Keyring | None = None):
         self.remote = keys is not None
         self.drained = True
+        self.refused_keys = False
+        self._failed_handshakes: zmq.Socket[bytes] | None = None
         self._bundles = bundles
         self._validators: dict[type, TypeAdapter[NodeMessage]] = {}
         self._authenticator: ZapAuthenticator | None = None
@@ -58,6 +60,9 @@ class ControlServer:
         self._poller.poll(_POLL_MS)
         if self._authenticator:
             self._authenticator.answer()
+        while self._failed_handshakes and self._failed_handshakes.poll(0):
+            self._failed_handshakes.recv_multipart()
+            self.refused_keys = True
         self.drained = False
         for _ in range(_BATCH):
             try:
@@ -86,12 +91,17 @@ class ControlServer:
 
     def close(self) -> None:
         """Close the socket. Over TCP, unsent orders get a moment to leave."""
+        if self._failed_handshakes:
+            self._socket.disable_monitor()  # or an event with no reader would block ZeroMQ's thread
         self._context.destroy()
 
     def _secure(self, address: str, keys: Keyring) -> None:
         self._authenticator = ZapAuthenticator(self._context, keys)
         self._poller.register(self._authenticator.socket, zmq.POLLIN)
         keys.serve(self._socket)
+        self._failed_handshakes = self._socket.get_monitor_socket(
+            zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL | zmq.EVENT_HANDSHAKE_FAILED_AUTH
+        )
         tcp.tune(self._socket, address, self._bundles[0])
         self._socket.linger = _LINGER_MS
         self._socket.maxmsgsize = _LONGEST_MESSAGE
@@ -101,19 +111,24 @@ class ControlServer:
         if kind not in self._validators:
             self._validators[kind] = TypeAdapter(kind)
         checked = self._validators[kind].validate_python(message)
-        if checked.agent != agent or not _fits(message, self._bundles[agent]):
+        if checked.agent != agent or not _fits(message, self._bundles[agent], len(self._bundles)):
             raise ValueError("this agent cannot have said that")
 
 
-def _fits(message: NodeMessage, bundle: Bundle) -> bool:
+def _fits(message: NodeMessage, bundle: Bundle, agents: int) -> bool:
     """Whether it speaks only of this agent's own links, and of an x of the right length."""
     senders = {link.sender for link in bundle.links}
     match message:
         case Sample(mark=mark, x=x):
             whole = x is None or (type(x) is bytes and len(x) == 8 * len(bundle.setup.objective.x0))
             return whole and 0 <= mark <= LAST
-        case Traffic(links=links):
-            return all(link.sender in senders for link in links)
+        case Traffic(links=links, silent=silent):
+            reported = {link.sender for link in links}
+            return set(silent) <= reported <= senders
+        case EpochBegan(members=members, senders=heard):
+            return set(heard) <= {*senders, bundle.setup.id} and all(
+                0 <= member < agents for member in members
+            )
         case Trace(messages=messages):
             return all(
                 traced.sender in senders and len(traced.arrivals) <= _MOST_ARRIVALS

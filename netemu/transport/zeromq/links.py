@@ -12,6 +12,7 @@ import zmq.backend
 from netemu.driver import Bundle
 from netemu.network import Frame
 from netemu.network.frame import encode
+from netemu.transport.clock import RunClock
 from netemu.transport.endpoints import Endpoints
 from netemu.transport.interface import RECEIVE_WAIT_MS
 from netemu.transport.zeromq.sockets import EVENTS, NOBLOCK, POLLIN, NodeSockets
@@ -20,6 +21,9 @@ _BACKLOG = 16  # frames kept for a listener that is not reading, in a run that c
 # Past the inbox's limit ZeroMQ hangs up without a word. Well below it, the driver counts what it
 # drops, so the limit is this many times the driver's.
 _OVERSIZE = 8
+_CURVE_BYTES = 35  # round each part: ZeroMQ's header, and CURVE's command, nonce and tag
+_SEGMENT_BYTES = 1448  # that TCP puts in an Ethernet packet
+_SEGMENT_HEADERS = 52  # of IP and TCP, with timestamps
 _send = zmq.backend.Socket.send  # without the Python wrapper, whose options cost time
 _receive = zmq.backend.Socket.recv  # looking it up on a socket goes through pyzmq's __getattr__
 
@@ -34,7 +38,9 @@ class ZmqTransport:
         sockets: NodeSockets,
         on_change: Callable[[list[int]], None],
     ) -> None:
+        self.refused = 0  # ZeroMQ admits no stranger
         self._sockets = sockets
+        self._is_on_tcp = endpoints.keys is not None
         self._listeners = endpoints.listeners
         self._on_change = on_change
         self._may_drop = bundle.timing.survives_crashes
@@ -49,13 +55,22 @@ class ZmqTransport:
         if endpoints.keys:
             # Over TCP it connects now, so that the run starts only once every link stands.
             self._unreached.update(self._listeners)
-            self.start()
+            self._call_listeners()
         on_change(sorted(self._unreached))
 
-    def start(self) -> None:
-        """Connect to the listeners, unless that has been done."""
-        if self._outboxes:
-            return
+    @property
+    def refusal(self) -> str:
+        """Empty, unless a listener will not take this node's keys."""
+        if any(map(self._sockets.is_turned_away_by, self._listeners)):
+            return "a listener's keys differ, so a bundle may be stale"
+        return ""
+
+    def start(self, clock: RunClock) -> None:
+        """Over ipc it connects only now, when every inbox of the run is listening."""
+        if not self._is_on_tcp:
+            self._call_listeners()
+
+    def _call_listeners(self) -> None:
         for listener, address in self._listeners.items():
             outbox = self._sockets.open(zmq.PUSH)
             if self._may_drop:
@@ -97,6 +112,13 @@ class ZmqTransport:
         if not self._inbox.rcvmore:
             return None
         return self._inbox.recv(copy=False).buffer  # type: ignore[return-value]
+
+    def wire_bytes(self, frame: Frame) -> int:
+        """Over TCP, its packets without what the kernel sends again or sends back."""
+        if not self._is_on_tcp:
+            return frame.size
+        stream = frame.size + _CURVE_BYTES
+        return stream + -(-stream // _SEGMENT_BYTES) * _SEGMENT_HEADERS
 
     def _link_changed(self, listener: int, up: bool) -> None:
         if up:

@@ -28,6 +28,7 @@ class NodeSockets:
         self._keys = keys
         self._loop = asyncio.get_running_loop()
         self._cleanup = ExitStack()
+        self._dialers: dict[int, tcp.Dialer] = {}  # by peer
         self._context = zmq.Context()
         most = _SOCKETS_A_LISTENER * len(bundle.listeners) + _SPARE_SOCKETS
         self._context.set(zmq.MAX_SOCKETS, most)
@@ -59,7 +60,12 @@ class NodeSockets:
             return
         self._keys.call(socket, peer)
         tcp.tune(socket, address, self._bundle)
-        self._cleanup.callback(tcp.Dialer(socket, address, changed).close)
+        self._dialers[peer] = tcp.Dialer(socket, address, changed)
+        self._cleanup.callback(self._dialers[peer].close)
+
+    def is_turned_away_by(self, peer: int) -> bool:
+        """Whether the peer answers, but will not take this node's keys."""
+        return peer in self._dialers and self._dialers[peer].turned_away
 
     def watch(self, socket: zmq.Socket[bytes], read: Callable[[], None]) -> None:
         """Have the loop call `read`, which must empty the socket, whenever something comes."""

@@ -14,6 +14,12 @@ from netemu.transport.interface import silence_limit
 _HEARTBEAT_MS = 1000
 _CONNECT_MS = 2000  # the kernel's own retries soon grow minutes apart
 _LONGEST_RETRY_MS = 500  # so that a peer which is back is found within a few exchanges
+# A server hangs up on keys that it cannot use, and says "no" to those that it does not admit.
+_HANDSHAKE_FAILED = (
+    zmq.EVENT_HANDSHAKE_FAILED_NO_DETAIL
+    | zmq.EVENT_HANDSHAKE_FAILED_PROTOCOL
+    | zmq.EVENT_HANDSHAKE_FAILED_AUTH
+)
 
 
 def tune(socket: zmq.Socket[bytes], address: str, bundle: Bundle) -> None:
@@ -30,14 +36,17 @@ class Dialer:
 
     ZeroMQ looks names up in the thread that moves every frame, so one dead peer's name would stall
     all other links. It is given only numbers, looked up again while the peer is out of reach.
+
+    turned_away: somebody answered at the address, and the handshake failed.
     """
 
     def __init__(self, socket: zmq.Socket[bytes], address: str, changed: Callable[[bool], None]):
         self.up = False
+        self.turned_away = False
         self._changed = changed
         self._socket = socket
         self._events = socket.get_monitor_socket(
-            zmq.EVENT_HANDSHAKE_SUCCEEDED | zmq.EVENT_DISCONNECTED
+            zmq.EVENT_HANDSHAKE_SUCCEEDED | zmq.EVENT_DISCONNECTED | _HANDSHAKE_FAILED
         )
         self._loop = asyncio.get_running_loop()
         self._loop.add_reader(self._events.fileno(), self._read_events)
@@ -79,7 +88,10 @@ class Dialer:
 
     def _read_events(self) -> None:
         while self._events.poll(0):
-            up = recv_monitor_message(self._events)["event"] == zmq.EVENT_HANDSHAKE_SUCCEEDED
+            event = recv_monitor_message(self._events)["event"]
+            up = event == zmq.EVENT_HANDSHAKE_SUCCEEDED
+            if event != zmq.EVENT_DISCONNECTED:
+                self.turned_away = not up
             if up != self.up:
                 self.up = up
                 self._changed(up)

@@ -9,6 +9,7 @@ loses its frame, and the driver of a paused or crashed agent keeps promising.
 
 from collections.abc import Callable
 from heapq import heappop, heappush
+from itertools import count
 from typing import NamedTuple
 
 from netemu.agent import Agent, Epoch, Payload
@@ -24,7 +25,7 @@ from netemu.units import SECOND
 
 _FURTHEST_AHEAD = 10 * SECOND  # that another machine's clock can be
 
-# (arrival, sent, sender, serial, payload). A heap compares plain tuples fastest.
+# (arrival, sent, sender, a count that breaks ties, payload). A heap compares plain tuples fastest.
 _InFlight = tuple[int, int, int, int, Payload]
 
 
@@ -44,6 +45,7 @@ class AsyncDriver(Driver):
         self._window = timing.window
         self._period = timing.pace.period
         self._in_flight: list[_InFlight] = []
+        self._ties = count()
         self._up = True
         self._may_slice = bool(bundle.setup.slice_room)
         self._lag = 0  # behind the nominal schedule, from having been slow
@@ -114,7 +116,7 @@ class AsyncDriver(Driver):
             if arrival <= now:
                 self.agent.receive(link.sender, link.terms, sent, payload)
             else:
-                heappush(self._in_flight, (arrival, sent, link.sender, frame.serial, payload))
+                heappush(self._in_flight, (arrival, sent, link.sender, next(self._ties), payload))
 
     def _hear_silence(self, link: Link, sent: int) -> None:
         """A sender that chose to say nothing is alive. Only a cut hides that, and loss does not."""

@@ -24,8 +24,8 @@ def make_plan(scenario: Scenario, graph: Graph | None = None) -> Plan:
         require_support(draft, problem.dimension)
     check_target(draft.scenario, problem)
     sampling = plan_sampling(draft, problem)
-    steps = choose_steps(draft, problem)
     start = None
-    if scenario.start:
+    if scenario.start is not None:
         start = starting_rows(scenario.start, graph.names, draft.method.protocol, problem.dimension)
+    steps = choose_steps(draft, problem)
     return Plan(draft, graph, problem, steps, sampling, start)

@@ -39,7 +39,7 @@ _FLAGS = {
     "iterations": ("N", "[default: 2000]"),
     "duration": ("TIME", "Emulated time to run for, in place of iterations."),
     "target": ("GOAL", "Report the cost of an error such as 1e-3, or an accuracy such as 90%."),
-    "start": ("RUN", "Start from this run folder's final.npz."),
+    "start": ("RUN", "Start where this run folder ended, or from a .npy file."),
     "seed": ("N", "[default: 0]"),
     "engine": (
         "NAME",

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from netemu.objectives import Objective, Problem
+from netemu.objectives.objective import merit
 from netemu.vectors import Vector
 
 _FEWEST_ROWS = 200  # with fewer, an accuracy is uncertain by more than 3 points
@@ -50,6 +51,8 @@ class Estimate:
         values, gradients = subset.evaluate(xs)
         if correction is None:
             return values, gradients
+        if subset.operator:
+            return merit(gradients + correction.slope), gradients + correction.slope
         values += correction.offset + (xs - correction.optimum) @ correction.slope
         return values, gradients + correction.slope
 

@@ -34,6 +34,14 @@ def objective(part: PartState) -> float | None:
     return part.value
 
 
+def suboptimality(part: PartState) -> float | None:
+    """f(x̄) − f(x*). An operator has no f."""
+    least = part.problem.least_value(part.agents)
+    if least is None or part.value is None or part.problem.whole.operator:
+        return None
+    return part.value - least
+
+
 def grad_norm(part: PartState) -> float | None:
     """‖∇f(x̄)‖."""
     return None if part.gradient is None else _norm(part.gradient)
@@ -70,6 +78,7 @@ METRICS = {
         Metric("mean_distance", "the mean's distance to the optimum", mean_distance, is_error=True),
         Metric("consensus_error", "consensus error", consensus_error, is_error=True),
         Metric("test_accuracy", "test accuracy", accuracy),
+        Metric("suboptimality", "f − f*", suboptimality, is_error=True),
     )
 }
 # Runs are compared by the first of these that all of them have, under this heading.

@@ -15,10 +15,11 @@ class RowFunction(Loss):
     """`function(x, features, labels)` gives the mean loss of those rows and its gradient."""
 
     function: Callable[..., Any]
+    operator: bool = False  # then it may give the vector alone
 
     def over(self, x: Vector, features: Rows, labels: Labels) -> tuple[float, Vector]:
         returned = self.function(_read_only(x), _read_only(features), _read_only(labels))
-        value, gradient = _checked(returned, x)
+        value, gradient = _checked(returned, x, self.operator)
         return len(labels) * value, len(labels) * gradient
 
 
@@ -27,9 +28,11 @@ class AgentFunction(Loss):
     """`function(x, agent)` gives f_i and its gradient. The labels are the agents' positions."""
 
     function: Callable[..., Any]
+    operator: bool = False  # then it may give the vector alone
 
     def over(self, x: Vector, features: Rows, labels: Labels) -> tuple[float, Vector]:
-        pairs = [_checked(self.function(_read_only(x), agent), x) for agent in labels.tolist()]
+        returned = (self.function(_read_only(x), agent) for agent in labels.tolist())
+        pairs = [_checked(result, x, self.operator) for result in returned]
         values, gradients = zip(*pairs, strict=True)
         return sum(values), sum(gradients, np.zeros(len(x)))
 
@@ -42,10 +45,15 @@ def _read_only(array: Any) -> Any:
     return array
 
 
-def _checked(result: Any, x: Vector) -> tuple[float, Vector]:
+def _checked(result: Any, x: Vector, operator: bool) -> tuple[float, Vector]:
     """What a user's function returned, as a float and a float64 array of x's shape."""
+    if operator and (isinstance(result, np.ndarray) or all(map(np.isscalar, result))):
+        result = 0.0, result
     if not isinstance(result, tuple | list) or len(result) != 2:
-        raise TypeError("an objective must return the pair (value, gradient)")
+        raise TypeError(
+            "an objective must return the pair (value, gradient), "
+            "or a vector alone with problem.operator = true"
+        )
     value, gradient = result
     gradient = np.asarray(gradient, np.float64)
     if gradient.shape != x.shape:

@@ -28,6 +28,7 @@ class Objective:
     equally likely to be in it, so it is unbiased, and the rows were shuffled beforehand.
     `noise` is the standard deviation of what is added to each entry of a sampled gradient.
     The non-smooth term, l1 · ‖x‖₁, is in no value or gradient here. Agents meet it by its prox.
+    With `operator`, the "gradient" F is that of no function, so the value is ½‖F‖².
     """
 
     loss: Loss
@@ -38,6 +39,7 @@ class Objective:
     batch: int | None = None
     noise: float = 0.0
     l1: float = 0.0
+    operator: bool = False
 
     @property
     def modules(self) -> tuple[str, ...]:
@@ -99,6 +101,8 @@ class Objective:
         if self.nonconvex:
             values += self.nonconvex * (xs * xs / (1 + xs * xs)).sum(axis=1)
             gradients += self.nonconvex * _saturating_slope(xs)
+        if self.operator:
+            values = merit(gradients)
         return Evaluation(values, gradients)
 
     def hessian(self, x: Vector) -> Hessian:
@@ -116,6 +120,12 @@ class Objective:
             return self
         loss = self.loss.take(np.arange(rows) * count // rows)
         return replace(self, loss=loss, weight=self.weight * count / rows)
+
+
+def merit(vectors: Vector) -> Vector:
+    """½‖F‖² for each row F, which stands in for the value of an operator problem."""
+    halved: Vector = np.vecdot(vectors, vectors) / 2
+    return halved
 
 
 def _saturating_slope(x: Vector) -> Vector:

@@ -14,6 +14,7 @@ from netemu.objectives.mlp import Mlp
 from netemu.objectives.objective import Evaluation, Objective
 from netemu.objectives.solver import minimise
 from netemu.objectives.split import OnDemand, Split
+from netemu.objectives.zeros import find_zero
 from netemu.vectors import Vector
 
 _Group = tuple[int, ...] | None  # some agents, in order, or None for all of them
@@ -34,6 +35,8 @@ class Problem:
     description: str
     test: Loss | None = None
     known: bool = True  # False where `whole` is only a sample of rows that stay on their hosts
+    own_optimum: Vector | None = None  # the user's, of all the agents together
+    notes: list[str] = field(default_factory=list)
     _optima: dict[_Group, Vector | None] = field(default_factory=dict, init=False, repr=False)
     _least_values: dict[_Group, float] = field(default_factory=dict, init=False, repr=False)
     _means: dict[tuple[int, ...], Objective] = field(default_factory=dict, init=False, repr=False)
@@ -77,18 +80,22 @@ class Problem:
     def optimum(self, agents: Sequence[int] | None = None) -> Vector | None:
         """The minimiser of those agents' mean, or None if f is not convex or has no minimum."""
         group = self._group(agents)
+        if group is None and self.own_optimum is not None:
+            return self.own_optimum
         if self.convex and group not in self._optima:
             f = self.mean_of(agents)
             if isinstance(f.loss, Average):
                 self._optima[group] = f.loss.features.mean(axis=0)
             else:
                 with np.errstate(all="ignore"):
-                    self._optima[group] = minimise(f)
+                    self._optima[group] = find_zero(f) if f.operator else minimise(f)
         return self._optima.get(group)
 
     def least_value(self, agents: Sequence[int] | None = None) -> float | None:
         """Those agents' mean at its minimiser, if that is known."""
         group, optimum = self._group(agents), self.optimum(agents)
+        if optimum is not None and self.whole.operator:
+            return 0.0
         if optimum is not None and group not in self._least_values:
             self._least_values[group] = float(self.evaluate(optimum[None], agents).values[0])
         return self._least_values.get(group)
@@ -116,7 +123,8 @@ class Problem:
         if not found.start.any():
             return 0.0
         slope = np.mean([np.sum(f.evaluate(f.x0[None]).gradients ** 2) for f in self.objectives])
-        return float((slope + found.noise) / (2 * found.start.mean()))
+        curvature = 1.0 if self.whole.operator else found.start.mean()
+        return float((slope + found.noise) / (2 * curvature))
 
     def curvatures(self) -> Curvatures:
         """How sharply the f_i bend. They are measured on the first call."""
@@ -130,7 +138,7 @@ class Problem:
         loss = self.whole.loss.take(self.parts[agent])
         weight = len(self.parts) / len(self.whole.loss)
         x0 = loss.features[0] if isinstance(loss, Average) else self.whole.x0
-        return replace(self.whole, loss=loss, weight=weight, x0=x0)
+        return replace(self.whole, loss=loss, weight=weight, x0=x0, operator=False)
 
     def _group(self, agents: Sequence[int] | None) -> _Group:
         if agents is None or len(agents) == len(self.parts):

@@ -1,4 +1,4 @@
-"""Starting from where an earlier run ended."""
+"""Starting from given values of x, or from where an earlier run ended."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,11 +9,14 @@ import numpy as np
 
 from netemu.agent import Protocol
 from netemu.errors import InputError
+from netemu.scenario.points import ARRAY_SUFFIX, read_numbers
 from netemu.vectors import Vector
 
 
-def read_start(start: Any) -> tuple[Vector, list[str]]:
-    """The rows of x and their names, from a Result, a run folder or a final.npz."""
+def read_start(start: Any, agents: Sequence[str]) -> tuple[Vector, list[str]]:
+    """The rows of x and their names. An array's rows are those of the `agents`, in their order."""
+    if isinstance(start, np.ndarray) or (isinstance(start, Path) and start.suffix == ARRAY_SUFFIX):
+        return _one_row_each(read_numbers("start", start), len(agents)), list(agents)
     if not isinstance(start, Path):
         return start.x, start.nodes
     path = start
@@ -29,15 +32,24 @@ def read_start(start: Any) -> tuple[Vector, list[str]]:
         raise InputError(f"start: {path} is not a run's final.npz ({error})") from None
 
 
+def _one_row_each(x: Vector, agents: int) -> Vector:
+    if x.shape[:-1] not in ((), (agents,)):
+        raise InputError(
+            f"start has shape {x.shape}; give one vector, or a row for each of {agents:,} agents"
+        )
+    if not np.isfinite(x).all():
+        raise InputError("start holds NaN or infinity")
+    return np.broadcast_to(x, (agents, x.shape[-1]))
+
+
 def starting_rows(start: Any, agents: Sequence[str], protocol: Protocol, dimension: int) -> Vector:
     """Each agent takes the row with its name. One that has none, or had died, takes the mean."""
-    x, names = read_start(start)
+    x, names = read_start(start, agents)
     if protocol.averages:
         raise InputError(f"start: {protocol.name} always starts from the agents' own vectors")
     if x.shape[1:] != (dimension,):
         raise InputError(
-            f"start: that run has {x.shape[1]} parameters an agent, "
-            f"and this problem has {dimension}"
+            f"start: it has {x.shape[1]} parameters an agent, and this problem has {dimension}"
         )
     rows = {str(name): row for name, row in zip(names, x, strict=False) if np.isfinite(row).all()}
     if not rows:

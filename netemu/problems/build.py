@@ -5,6 +5,7 @@ f_i whatever the split, and both ways of building give an agent the same f_i.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -19,8 +20,10 @@ from netemu.objectives.split import Split
 from netemu.problems.checks import require_batches, require_memory, try_out
 from netemu.problems.defaults import with_defaults
 from netemu.problems.description import describe
-from netemu.problems.kinds import TORCH, Kind, find_kind
+from netemu.problems.kinds import AGENT_FUNCTION, ROW_FUNCTION, TORCH, Kind, find_kind
 from netemu.problems.losses import make_loss
+from netemu.problems.operators import is_operator
+from netemu.problems.optimum import doubts, read_optimum
 from netemu.problems.rows import all_rows, require_local_reading
 from netemu.problems.streams import Stream
 from netemu.scenario.problem import ProblemTable
@@ -28,14 +31,20 @@ from netemu.vectors import Vector
 
 __all__ = ["build_objective", "build_problem", "require_local_reading"]
 
+_FOUND_OPERATOR = (
+    "the objective's vector is not the gradient of its value, so it is judged as an operator F, "
+    "with ½‖F‖² as the objective; problem.operator settles that either way"
+)
+
 
 def build_problem(table: ProblemTable, names: Sequence[str], seed: int) -> Problem:
-    """The problem for the agents of these names, in this order."""
+    """The problem for the agents of these names, in this order, in the run with this seed."""
     agents = len(names)
     kind = find_kind(table.kind)
     table = with_defaults(table, kind)
-    data = all_rows(table, kind, names, seed)
-    parts = split(data, str(table.split), agents, Stream.SPLIT.rng(seed))
+    data_seed = table.seed_or(seed)
+    data = all_rows(table, kind, names, data_seed)
+    parts = split(data, str(table.split), agents, Stream.SPLIT.rng(data_seed))
     loss, x0 = make_loss(kind, table, data, Stream.START.rng(seed))
     require_memory(agents, len(x0))
     test = loss.held_out(data.training_rows) if data.held_out else None
@@ -48,14 +57,24 @@ def build_problem(table: ProblemTable, names: Sequence[str], seed: int) -> Probl
         sizes = {f"agent {name}": len(rows) for name, rows in zip(names, parts, strict=True)}
         require_batches(kind, whole, sizes)
         try_out(kind, whole, parts[0])
-    return Problem(
-        whole=whole,
+    may_be_operator = table.operator is None and kind.family in (AGENT_FUNCTION, ROW_FUNCTION)
+    found_operator = may_be_operator and is_operator(whole, parts[0])
+    problem = Problem(
+        whole=replace(whole, operator=bool(table.operator) or found_operator),
         parts=parts,
         kind=kind.family,
         convex=_is_convex(table, kind),
         description=describe(table, kind, data, len(x0)),
         test=test,
+        notes=[_FOUND_OPERATOR] if found_operator else [],
     )
+    if table.optimum is not None:
+        problem.own_optimum = read_optimum(table.optimum, len(x0))
+        try:
+            problem.notes += doubts(problem, problem.own_optimum)
+        except Exception as error:
+            raise kind.failed(error) from error
+    return problem
 
 
 def build_objective(
@@ -68,7 +87,7 @@ def build_objective(
     numbers_its_classes = loss.labels.dtype.kind == "i"
     if numbers_its_classes and table.classes is None and table.positive is None:
         raise InputError(f"{data.name} may not show every class; list them in problem.classes")
-    shuffled = Stream.SPLIT.rng(seed).permutation(data.training_rows)
+    shuffled = Stream.SPLIT.rng(table.seed_or(seed)).permutation(data.training_rows)
     if isinstance(loss, Average):
         loss = _one_vector_each(loss, Split(shuffled, np.array([len(shuffled)])), agents / rows)
         return _objective(table, kind, loss, 1.0, loss.features[0])

@@ -13,7 +13,7 @@ from netemu.problems.kinds import TORCH, Kind
 from netemu.vectors import Indices
 
 _BYTES_A_PARAMETER = 128  # of each agent: its iterates, messages and samples
-_TRIAL_ROWS = 64  # a mistake in the code shows on a few rows as well as on all
+_TRIAL_ROWS = 32  # a mistake in the code shows on a few rows as well as on all
 _ROUNDING = 1e-5  # of a gradient that was summed in float32, perhaps in another order
 
 

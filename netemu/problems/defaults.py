@@ -4,7 +4,7 @@ from typing import Any
 
 from netemu.data.load import comes_in_parts
 from netemu.errors import InputError
-from netemu.problems.kinds import AGENT_FUNCTION, Kind
+from netemu.problems.kinds import AGENT_FUNCTION, ROW_FUNCTION, Kind
 from netemu.scenario.problem import ProblemTable
 
 _PAPER_DATA = "paper-synthetic"  # it brings the settings of the row-only paper's experiments
@@ -72,5 +72,7 @@ def _refuse_mismatches(table: ProblemTable, kind: Kind) -> None:
         )
     if kind.family == AGENT_FUNCTION and table.parameters is None and table.dimension is None:
         raise InputError(f"{kind.name} takes (x, agent); set problem.parameters to the length of x")
+    if table.operator and kind.family not in (AGENT_FUNCTION, ROW_FUNCTION):
+        raise InputError(f"problem.operator is for a function of your own; {kind.name} is a loss")
     if table.rows is not None and not is_synthetic(table):
         raise InputError("problem.rows is the size of synthetic data; leave it out for other data")

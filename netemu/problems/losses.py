@@ -22,7 +22,8 @@ def make_loss(
     """The loss over all of the data's rows, test rows included, and x0."""
     if kind.family == AGENT_FUNCTION:
         agents = np.arange(data.training_rows)
-        return AgentFunction(data.features, agents, kind.code), _zeros(table.parameters or 0)
+        function = AgentFunction(data.features, agents, kind.code, bool(table.operator))
+        return function, _zeros(table.parameters or 0)
     dtype = np.float32 if kind.family in ("mlp", TORCH) else np.float64
     rows = features.prepared(data, dtype, standardize=table.standardize, intercept=table.intercept)
     columns = rows.shape[1]
@@ -41,7 +42,8 @@ def make_loss(
         return network, network.draw(rng)
     if kind.family == TORCH:
         return _torch_loss(kind, table, data, rows, rng)
-    return RowFunction(rows, _targets(table, data), kind.code), _zeros(table.parameters or columns)
+    loss = RowFunction(rows, _targets(table, data), kind.code, bool(table.operator))
+    return loss, _zeros(table.parameters or columns)
 
 
 def _targets(table: ProblemTable, data: Dataset) -> Vector:

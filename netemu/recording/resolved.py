@@ -26,7 +26,7 @@ from netemu.units import format_duration
 # The settings that may hold Python objects.
 _OBJECTS = {
     "topology": {"graph"},
-    "problem": {"kind", "data", "test"},
+    "problem": {"kind", "data", "test", "optimum"},
     "protocol": {"name", "schedule"},
 }
 
@@ -43,8 +43,8 @@ def _resolved_tables(plan: Plan, folder: Path) -> dict[str, Any]:
     tables = scenario.model_dump(exclude={"start", *_OBJECTS}, exclude_none=True)
     if not scenario.duration:
         tables["iterations"] = timing.iterations
-    if scenario.start:
-        x, names = read_start(scenario.start)
+    if scenario.start is not None:
+        x, names = read_start(scenario.start, plan.graph.names)
         tables["start"] = "start.npz"
         with _writing(folder / "start.npz"):
             np.savez(folder / "start.npz", x=x, nodes=np.array(names))
@@ -107,7 +107,12 @@ def _problem(plan: Plan, folder: Path) -> dict[str, Any]:
     with _writing(folder / "data.npz"):
         table = saved(plan.scenario.problem, folder)
     kind = _named(table.kind, folder / f"objective{STORED_SUFFIX}")
-    return {"kind": kind} | table.model_dump(exclude={"kind"}, exclude_none=True)
+    written = {"kind": kind} | table.model_dump(exclude={"kind", "optimum"}, exclude_none=True)
+    if plan.problem.own_optimum is not None:
+        written["optimum"] = "optimum.npy"
+        with _writing(folder / "optimum.npy"):
+            np.save(folder / "optimum.npy", plan.problem.own_optimum)
+    return written
 
 
 def _protocol(plan: Plan, folder: Path) -> dict[str, Any]:

@@ -30,7 +30,7 @@ class Settings(TypedDict, total=False):
     clock: Literal["virtual", "wall"]
     target: float | None
     stop_at_target: bool
-    start: Any  # a run folder, its final.npz, or a Result
+    start: Any  # a run folder, its final.npz, a Result, an array, or a .npy file
     trace: bool
     faults: Sequence[Keys]
 
@@ -56,6 +56,8 @@ class Settings(TypedDict, total=False):
     hidden: Sequence[int] | Whole | None
     parameters: Whole | None
     convex: bool | None
+    operator: bool | None
+    optimum: Any  # an array, or a .npy file
     data: str | PathLike[str] | Any  # or (X, y), a data frame, or a list of those, one an agent
     test: str | PathLike[str] | Any
     split: str | None

@@ -23,6 +23,7 @@ from netemu.scenario.code import anchor_code
 from netemu.scenario.faults import FaultTable
 from netemu.scenario.fields import Duration, Table, Whole
 from netemu.scenario.links import LinksTable
+from netemu.scenario.points import parse_numbers
 from netemu.scenario.problem import ProblemTable
 from netemu.scenario.topology import TopologyTable
 
@@ -104,7 +105,7 @@ class Scenario(Table):
     clock: ClockName = Clock.VIRTUAL
     target: Target | None = None
     stop_at_target: bool = False
-    start: Any = None  # a run folder, its final.npz, or a Result
+    start: Any = None  # a run folder, its final.npz, a Result, numbers, or a .npy file
     trace: bool = False
     topology: TopologyTable = Field(default_factory=lambda: TopologyTable.model_validate({}))
     problem: ProblemTable = Field(default_factory=lambda: ProblemTable.model_validate({}))
@@ -120,7 +121,9 @@ class Scenario(Table):
             return user_path(str(start))
         if start is None or (hasattr(start, "x") and hasattr(start, "nodes")):
             return start
-        raise ValueError(f"give a run folder, a final.npz or a Result, not {type(start).__name__}")
+        if isinstance(start, list | tuple) or hasattr(start, "__array__"):
+            return parse_numbers(start)
+        raise ValueError(f"give a run folder, a Result or an array, not {type(start).__name__}")
 
     @model_validator(mode="after")
     def _one_length(self) -> Self:

@@ -13,6 +13,7 @@ from netemu.errors import suggest
 from netemu.paths import user_path
 from netemu.scenario.code import anchor_code, is_code
 from netemu.scenario.fields import Table, Whole, parse_whole
+from netemu.scenario.points import parse_numbers
 
 _SPLITS = ("iid", "label", "dirichlet:ALPHA", "order")
 
@@ -42,11 +43,14 @@ class ProblemTable(Table):
     hidden: Annotated[list[Count], BeforeValidator(_listed)] | None = None
     parameters: Count | None = None
     convex: bool | None = None
+    operator: bool | None = None
+    optimum: Any = None  # numbers, or a .npy file
 
     # The rows, and who gets which.
     data: Any = "synthetic"
     test: Any = None
     split: str | None = None
+    seed: Whole | None = Field(None, ge=0, lt=2**63)
     dimension: Count | None = None
     rows: Count | None = None
     intercept: bool = False
@@ -81,6 +85,13 @@ class ProblemTable(Table):
             return f"./{path}"
         return path
 
+    @field_validator("optimum")
+    @classmethod
+    def _numbers_or_file(cls, optimum: Any) -> Any:
+        if isinstance(optimum, str | os.PathLike):
+            return os.fspath(optimum)
+        return None if optimum is None else parse_numbers(optimum)
+
     @field_validator("batch", mode="before")
     @classmethod
     def _rows_or_full(cls, batch: Any) -> Any:
@@ -105,6 +116,10 @@ class ProblemTable(Table):
                 return split
         raise ValueError(f'{split} needs a positive ALPHA, as in "dirichlet:0.5"')
 
+    def seed_or(self, run_seed: int) -> int:
+        """The seed of synthetic rows, and of the split. A model's first weights follow the run."""
+        return run_seed if self.seed is None else self.seed
+
     def relative_to(self, folder: Path) -> Self:
         """The same table with its paths made absolute against `folder`."""
         anchored = {
@@ -112,6 +127,8 @@ class ProblemTable(Table):
             for key, source in (("data", self.data), ("test", self.test))
             if isinstance(source, str) and source not in NAMED
         }
+        if isinstance(self.optimum, str):
+            anchored["optimum"] = str((folder / user_path(self.optimum)).absolute())
         if isinstance(self.kind, str) and is_code(self.kind):
             anchored["kind"] = anchor_code(self.kind, folder)
         return self.model_copy(update=anchored)

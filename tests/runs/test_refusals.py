@@ -65,7 +65,7 @@ def test_one_line_and_status_2(shell, arguments, message):
         ({"set": ["links.loss=0.1"]}, "set takes a dict"),
         ({"set": {"links.override.loss": 0.1}}, "give links.override as a whole"),
         ({"beta": 0.5}, "as in protocol.beta"),
-        ({"start": [0.0]}, "a final.npz or a Result, not list"),
+        ({"start": {"x": 1}}, "a Result or an array, not dict"),
         ({"scenario": 5}, "a scenario is a file or a dict"),
         ({"report": True}, "give out"),
         ({"topology": "ring:9000", "rows": 1, "problem": "mlp", "hidden": [6000] * 2}, "GiB"),

@@ -8,7 +8,7 @@ searches and its linear algebra use NumPy alone, though SciPy has some of them.
 """
 
 from collections.abc import Callable
-from functools import cached_property
+from functools import cached_property, partial
 from hashlib import blake2b
 from typing import Literal
 
@@ -46,7 +46,7 @@ class Map:
         self._starts = np.searchsorted(receivers, np.arange(self.size + 1))
         self.row_starts = self._starts[:-1]  # the first edge into each node
         self._loops: NDArray[np.bool_] = senders == receivers
-        self._column_blocks: dict[int, Vector] = {}
+        self._shared_blocks: dict[tuple[str, int], Vector] = {}
         self._gaps: dict[Matrix, float] = {}
 
     def row(self, node: int) -> slice:
@@ -198,15 +198,23 @@ class Map:
         """The row vector rowᵀA."""
         return self._column_sums(self.a * row[self.receivers])
 
+    def times_push(self, column: Vector) -> Vector:
+        """The column-stochastic matrix times this vector."""
+        return self._row_sums(self.push * column[self.senders])
+
+    def push_weights(self, node: int) -> "Powers":
+        """The node's entry of B^k 1, for the column-stochastic B and every k."""
+        return Powers(np.ones(self.size), node, partial(self._shared_block, self.times_push))
+
     def column_sums(self, node: int) -> "Powers":
         """The node's entry of C_k, for every k."""
-        return Powers(np.ones(self.size), node, self._column_block)
+        return Powers(np.ones(self.size), node, partial(self._shared_block, self.times_a))
 
     def diagonals(self, node: int) -> "Powers":
         """The node's entry of D_k, for every k."""
         start = np.zeros(self.size)
         start[node] = 1
-        return Powers(start, node, lambda _, row: self._block(row))
+        return Powers(start, node, lambda _, row: self._block(self.times_a, row))
 
     def _row_sums(self, values: Vector) -> Vector:
         return np.add.reduceat(values, self.row_starts)
@@ -214,19 +222,20 @@ class Map:
     def _column_sums(self, values: Vector) -> Vector:
         return np.bincount(self.senders, values, self.size).astype(np.float64, copy=False)
 
-    def _block(self, row: Vector) -> Vector:
-        """The row times A, A² and so on, for one block of powers."""
+    def _block(self, times: Callable[[Vector], Vector], row: Vector) -> Vector:
+        """The row multiplied once, twice and so on, for one block of powers."""
         block = np.empty((_BLOCK, self.size))
         for k in range(_BLOCK):
-            row = block[k] = self.times_a(row)
+            row = block[k] = times(row)
         return block
 
-    def _column_block(self, k: int, row: Vector) -> Vector:
-        # Every node needs the same column sums, so agents that share a process share the work.
-        if k not in self._column_blocks:
-            self._column_blocks[k] = self._block(row)
-            self._column_blocks.pop(k - _BLOCKS_KEPT * _BLOCK, None)
-        return self._column_blocks[k]
+    def _shared_block(self, times: Callable[[Vector], Vector], k: int, row: Vector) -> Vector:
+        # Every node starts from the same ones, so agents that share a process share the work.
+        name, blocks = times.__name__, self._shared_blocks
+        if (name, k) not in blocks:
+            blocks[name, k] = self._block(times, row)
+            blocks.pop((name, k - _BLOCKS_KEPT * _BLOCK), None)
+        return blocks[name, k]
 
     def balanced(self, sweeps: int) -> Vector:
         """A after at most so many sweeps of Sinkhorn's iteration."""

@@ -1,10 +1,10 @@
 """What a protocol sees of its agent, for one epoch."""
 
 from collections.abc import Awaitable, Callable, Generator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from types import coroutine
-from typing import Any, Self
+from typing import Any, Self, SupportsFloat
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -24,6 +24,7 @@ from netemu.weights import Map, Powers
 LONGEST_CYCLE = 1000  # iterations without an exchange, in which an agent hears nobody
 _LONGEST_ITERATION = 10_000  # exchanges; a protocol with more has forgotten to yield
 _MOST_CHANNELS = 10_000
+_MOST_LOGGED = 100  # names; a protocol with more has put a count into them
 _PRECISION_REVIEW = 64  # iterations, over which a mass's sum grows by far more than rounding
 _AT_REST = 2.0**-30  # of x: above the rounding of sums of up to ten million offers
 _SHARED_STREAM, _SAMPLING_STREAM, _OWN_STREAM = 1, 2, 3
@@ -52,10 +53,12 @@ class Work:
     iterations: int = 0
     exchanges: int = 0
     gradients: float = 0
+    took_prox: bool = False
     chose_rows: bool = False  # so its gradients may take longer than the other agents'
     # The counts that are reported leave out the iteration that is under way.
     exchanges_at_yield: int = 0
     gradients_at_yield: float = 0
+    logged: Mapping[str, float] = field(default_factory=dict)  # replaced, and never changed
 
     @classmethod
     def begin(cls, setup: Setup, born: int) -> Self:
@@ -90,6 +93,7 @@ class Node:
         self._schedule = None if setup.schedule == CONSTANT else setup.schedule
         self._earlier_iterations = work.iterations
         self._async = setup.pacing is Pacing.ASYNC
+        self._logging: dict[str, float] = {}  # in this iteration
         self._by_key: dict[object, Any] = {}
         self._position = 0  # of the next unnamed exchange in this iteration
         self._conserved = 0  # a bit for each position of this iteration that conserved
@@ -119,6 +123,7 @@ class Node:
 
     def prox(self, v: Vector, step: float) -> Vector:
         """The proximal point of `step` times the non-smooth term. With no such term it is v."""
+        self._work.took_prox = True
         return self._oracle.prox(v, step)
 
     @property
@@ -136,6 +141,17 @@ class Node:
     def iteration(self) -> int:
         """The iterations that this agent has done since it was born, over all epochs."""
         return self._work.iterations
+
+    def log(self, **values: SupportsFloat) -> None:
+        """Record numbers of your own, as in `log(drift=0.1)`.
+
+        Each name becomes a column of metrics.csv: the mean over the agents of the latest values.
+        """
+        for name, value in values.items():
+            try:
+                self._logging[name] = float(value)
+            except (TypeError, ValueError):
+                raise TypeError(f"log takes one number for each name, and {name} is not") from None
 
     def step(self, k: int) -> float:
         """The step for the protocol's iteration k, under `protocol.schedule`."""
@@ -224,16 +240,28 @@ class Node:
         """This agent's entry of D_k, the diagonal of A^k."""
         return self._diagonals.at(k)
 
+    def push_weight(self, k: int) -> float:
+        """This agent's entry of B^k 1: its push-sum weight after k exchanges that lose nothing."""
+        return self._push_weights.at(k)
+
     def end_iteration(self) -> None:
         """Not for protocols: the agent calls it at each yield."""
         work = self._work
         work.iterations += 1
+        if self._logging:
+            self._keep_logged()
         if self._async:
             self._check_iteration()
         work.exchanges_at_yield = work.exchanges
         work.gradients_at_yield = work.gradients
         self._most_exchanges = work.exchanges + _LONGEST_ITERATION
         self._position = self._conserved = 0
+
+    def _keep_logged(self) -> None:
+        work = self._work
+        work.logged, self._logging = {**work.logged, **self._logging}, {}
+        if len(work.logged) > _MOST_LOGGED:
+            raise ProtocolError(f"it logged more than {_MOST_LOGGED} names")
 
     def _check_iteration(self) -> None:
         """What running sums and timeouts need of a protocol."""
@@ -362,6 +390,10 @@ class Node:
     @cached_property
     def _column_sums(self) -> Powers:
         return self._map.column_sums(self._place)
+
+    @cached_property
+    def _push_weights(self) -> Powers:
+        return self._map.push_weights(self._place)
 
     @cached_property
     def _diagonals(self) -> Powers:

@@ -25,9 +25,9 @@ from netemu.vectors import Vector
 
 # Any other member of `Node`, present or future, is refused.
 _STACKED = {
-    *("x0", "id", "gradient", "value", "prox", "step", "iteration", "shared_rng"),
+    *("x0", "id", "gradient", "value", "prox", "step", "iteration", "log", "shared_rng"),
     *("average", "conserve", "exchange", "end_iteration"),
-    *("size", "spectral_gap", "column_sum", "diagonal"),
+    *("size", "spectral_gap", "column_sum", "diagonal", "push_weight"),
 }
 _HEADER_BYTES = charged_size(Payload(make_tag(NUMBERS, b"", None)))
 _NUMBER_BYTES = 8
@@ -85,9 +85,20 @@ class StackedNode(Node):
         """Every agent's proximal point."""
         return self._objective.prox(v, step)
 
+    def log(self, **values: Any) -> None:
+        """The mean of one number an agent. A lone number may be a sum over all of them."""
+        for name, value in values.items():
+            if np.size(value) != self._edges.size:
+                _refuse(f"log({name}=...) without a number for each agent")
+            super().log(**{name: np.mean(value)})
+
     def column_sum(self, k: int) -> Any:
         """C_k, as a column."""
         return self._stacked_column_sums.at(k)
+
+    def push_weight(self, k: int) -> Any:
+        """B^k 1, as a column."""
+        return self._stacked_push_weights.at(k)
 
     def diagonal(self, k: int) -> Any:
         """D_k, as a column."""
@@ -159,6 +170,10 @@ class StackedNode(Node):
     @cached_property
     def _stacked_column_sums(self) -> StackedPowers:
         return StackedPowers.column_sums(self._map)
+
+    @cached_property
+    def _stacked_push_weights(self) -> StackedPowers:
+        return StackedPowers(np.ones(self._map.size), self._map.times_push, lambda weights: weights)
 
     @cached_property
     def _stacked_diagonals(self) -> StackedPowers:

@@ -133,7 +133,10 @@ class Pace(ABC):
             raise ProtocolError(f"it yielded an x of shape {x.shape}, where x0 has {self._shape}")
         require_bounded(x)
         links = self._links
-        return NetworkSample(mark, time, x, self._counts(), *links.totals(), links.traffic())
+        logged = dict(self._work.logged)
+        return NetworkSample(
+            mark, time, x, self._counts(), *links.totals(), links.traffic(), logged
+        )
 
     def _counts(self) -> AgentCounts:
         work = self._work

@@ -201,7 +201,10 @@ class Driver(ABC):
             volume += counted.bytes
             flood_volume += counted.flood_bytes
         counts = self._counts()
-        return Sample(self.id, self._born, mark, time, *counts, messages, volume, x, flood_volume)
+        logged = self.agent.work.logged or None
+        return Sample(
+            self.id, self._born, mark, time, *counts, messages, volume, x, flood_volume, logged
+        )
 
     def _counts(self) -> Counts:
         earlier, work = self._earlier, self.agent.work

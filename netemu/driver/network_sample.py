@@ -37,6 +37,7 @@ class NetworkSample(NamedTuple):
     """All agents' `Sample`s of one mark. `x` has a row for each, and the volumes are totals.
 
     traffic: works out the links' counts at this mark, where no driver reports them.
+    logged: what the protocol has logged, as means over the agents.
     """
 
     mark: int
@@ -47,3 +48,4 @@ class NetworkSample(NamedTuple):
     volume: int
     flood_volume: int
     traffic: Callable[[], LinkColumns] | None = None
+    logged: dict[str, float] | None = None

@@ -5,7 +5,7 @@ Whenever it ends without a failure or a divergence, it sends those for the mark 
 """
 
 import traceback
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Literal, NamedTuple
 
 import msgpack
@@ -30,6 +30,7 @@ class Sample(NamedTuple):
     volume: int  # in bytes
     x: bytes | None
     flood_volume: int = 0  # of `volume`, the rows of the map
+    logged: Mapping[str, float] | None = None  # the latest value of each name
 
 
 class EpochBegan(NamedTuple):

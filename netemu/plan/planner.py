@@ -51,6 +51,11 @@ def make_draft(
     rehearsal = rehearse(
         lambda agent: replace(setup(agent, problem.objectives[agent]), slice_room=room), graph
     )
+    if problem.whole.l1 and rehearsal.smooth_only and not protocol.proximal:
+        raise InputError(
+            f"{protocol.name} has no proximal step, so it would ignore problem.l1; use nids, or in "
+            "your own protocol call node.prox (and declare proximal=True if it does so only later)"
+        )
     draft = Draft(scenario, network, method, rehearsal, pacing)
     if scenario.agents.churn:  # whose draws need the draft's pace
         faults = Schedule([*network.faults, *churn_faults(draft, graph)])

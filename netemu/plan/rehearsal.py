@@ -47,6 +47,7 @@ class Rehearsal:
 
     whole: the most bytes that must arrive together, which is less where messages are sliced.
     addresses: the protocol sends each neighbour a message of its own, or stays silent.
+    smooth_only: it was seen to do without `prox`.
     """
 
     first: YieldCounts
@@ -54,6 +55,7 @@ class Rehearsal:
     size: int
     whole: int
     addresses: bool = False
+    smooth_only: bool = False
 
     @property
     def exchanges(self) -> int:
@@ -108,7 +110,8 @@ def _rehearse(setups: Sequence[Setup], found: Map) -> Rehearsal:
                 length = charged_size(payload)
             size, whole = max(size, length), max(whole, slice_bytes(payload.tag) or length)
         if len(leader.yields) >= 2:
-            return Rehearsal(leader.yields[0], leader.yields[1], size, whole, addresses)
+            first, second, *_ = leader.yields
+            return Rehearsal(first, second, size, whole, addresses, leader.smooth_only)
         for agent, own in zip(agents, payloads, strict=True):
             for sender in agent.senders():
                 if sender < len(agents):
@@ -143,6 +146,10 @@ class _RehearsedAgent:
         self._node = Node(setup, self._work, epoch, self._weights)
         self._running: Coroutine[Payload, None, None] | None = None
         self._gradients_when_sent: float = 0
+
+    @property
+    def smooth_only(self) -> bool:
+        return not self._work.took_prox
 
     def senders(self) -> Sequence[int]:
         varying = self._setup.varying

@@ -5,8 +5,7 @@ import numpy as np
 from netemu.agent import Node, protocol
 from netemu.vectors import Vector
 
-_LEAST_SHARE = 0.01  # of an agent's usual weight, below which its senders must have fallen silent
-_MEMORY = 0.99  # so the usual weight fades far more slowly than an unheard agent's, which halves
+_LEAST_SHARE = 0.01  # of an agent's due weight, below which its senders must have fallen silent
 
 
 @protocol(tolerates_loss=True, matrix="push-pull", averages=True, stacks=True)
@@ -26,22 +25,26 @@ class Ratio:
 
     While an agent hears nobody, v drains away, and u/v would be a step of any length, and in the
     end rounding error. The agent then keeps its last estimate.
+
+    share: v over what it would be had nothing been lost.
     """
 
     def __init__(self, node: Node) -> None:
         self._node = node
         self._estimate = node.x0
-        self._v = self._usual = np.ones_like(node.x0[..., :1])
+        self._v = self.share = np.ones_like(node.x0[..., :1])
+        self._pushes = 0
 
     async def push(self, mass: Vector) -> Vector:
         """B times `mass`, and v ← B v."""
         pushed = await self._node.conserve(np.concatenate([mass, self._v], axis=-1))
         self._v = pushed[..., -1:]
-        self._usual = _MEMORY * self._usual + (1 - _MEMORY) * self._v
+        self._pushes += 1
+        self.share = self._v / self._node.push_weight(self._pushes)
         return pushed[..., :-1]
 
     def of(self, u: Vector) -> Vector:
         """u/v."""
-        heard = self._v > _LEAST_SHARE * self._usual
+        heard = self.share > _LEAST_SHARE
         self._estimate = np.divide(u, self._v, out=self._estimate.copy(), where=heard)
         return self._estimate

@@ -12,6 +12,7 @@ from netemu.driver.timing import LAST
 from netemu.metrics.measures import Measures, Snapshot, combine, measure, part_states
 from netemu.plan.plan import Plan
 from netemu.recording.budget import FEWEST_ROWS, curve_budget
+from netemu.recording.logged import logged_columns
 from netemu.recording.points import DiscoveryCost, Joiner, Point
 from netemu.recording.target_search import TargetSearch
 from netemu.runfolder.tables import TableRow
@@ -43,6 +44,7 @@ class Curve:
         self._on_row = on_row
         self._on_point = on_point
         self._budget, self._estimate = curve_budget(plan)
+        self._logged: list[str] = []  # the columns that the protocol has logged
         self._marks: list[int] = []  # of the rows
         self._latest: Point | None = None
         self._last_is_exact = False
@@ -146,10 +148,20 @@ class Curve:
             self.stopped_at = found
             self.complete = True
 
+    def _logged_at(self, point: Point) -> TableRow:
+        """Every row has every name, so one that is new is added to the earlier rows."""
+        logged = logged_columns(point.logged or {})
+        for name in logged:
+            if name not in self._logged:
+                self._logged.append(name)
+                for row in self.rows:
+                    row[name] = None
+        return {name: logged.get(name) for name in self._logged}
+
     def _add_row(self, point: Point, *, exact: bool) -> None:
         parts = point.parts if exact else part_states(point.problem, point.snapshot, self._estimate)
         measures = [measure(part) for part in parts]
         self.last_point, self.last_parts, self._last_is_exact = point, measures, exact
-        self.rows.append(point.counts | combine(parts, measures))
+        self.rows.append(point.counts | combine(parts, measures) | self._logged_at(point))
         self._marks.append(point.mark)
         self._on_row(self.rows[-1])

@@ -14,7 +14,7 @@ from netemu.recording.events import event
 from netemu.recording.points import Point
 from netemu.recording.traffic import trace_rows
 from netemu.runfolder.folder import RunFolder
-from netemu.runfolder.layout import SAMPLES, TRACE
+from netemu.runfolder.layout import TRACE
 from netemu.runfolder.tables import TableRow
 from netemu.units import SECOND
 
@@ -163,7 +163,7 @@ class Observer:
 
     def _write_row(self, row: TableRow) -> None:
         if self._folder:
-            self._folder.add(SAMPLES, [row])
+            self._folder.add_sample(self.curve.rows)
 
     def _after_point(self, point: Point) -> None:
         if self.curve.stopped_at:

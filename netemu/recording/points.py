@@ -5,7 +5,7 @@ same on every engine, in whatever order the samples come.
 """
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -21,6 +21,7 @@ from netemu.metrics.measures import Snapshot, part_states
 from netemu.metrics.part import PartState
 from netemu.objectives import Problem
 from netemu.plan.plan import Plan
+from netemu.recording.logged import mean_over_agents
 from netemu.recording.maps import parts_by_maps
 from netemu.runfolder.tables import TableRow
 from netemu.units import SECOND
@@ -42,6 +43,7 @@ class Point:
     progress: the share of the run's iterations, or of its duration, that is done.
     flood_bytes: of the bytes in `counts`, the rows of the map that frames have carried since T₀.
     traffic: works out the links' counts at this mark, where no driver reports them.
+    logged: what the protocol has logged, as means over the agents.
     """
 
     mark: int
@@ -52,6 +54,7 @@ class Point:
     problem: Problem
     flood_bytes: int = 0
     traffic: Callable[[], LinkColumns] | None = None
+    logged: dict[str, float] | None = None
 
     @cached_property
     def parts(self) -> list[PartState]:
@@ -77,6 +80,7 @@ class Joiner:
         self._joined: dict[tuple[int, int], Sample] = {}  # the latest, by agent and birth
         self._heard: dict[tuple[int, int], Sample] = {}  # the same, joined or not
         self._x = np.full((self._size, plan.problem.dimension), np.nan)
+        self._logs: dict[int, Mapping[str, float]] = {}  # of the living agents that have any
         self._time = 0
         self._first_flood = 0  # the bytes of rows that were sent before T₀
         self._last_of_all: NetworkSample | None = None
@@ -185,9 +189,14 @@ class Joiner:
         self._time = time
         for agent in self._absent:
             self._x[agent] = np.nan
+            self._logs.pop(agent, None)
         for agent, sample in samples.items():
             self._joined[agent, sample.born] = sample
             self._x[agent] = np.nan if sample.x is None else np.frombuffer(sample.x)
+            if sample.logged and sample.x is not None:
+                self._logs[agent] = sample.logged
+            else:
+                self._logs.pop(agent, None)
         joined = self._joined.values()
         self._make_point(
             NetworkSample(
@@ -198,6 +207,7 @@ class Joiner:
                 messages=sum(sample.messages for sample in joined),
                 volume=sum(sample.volume for sample in joined),
                 flood_volume=sum(sample.flood_volume for sample in joined),
+                logged=mean_over_agents(self._logs[agent] for agent in sorted(self._logs)),
             )
         )
 
@@ -226,7 +236,17 @@ class Joiner:
         flooded = sample.flood_volume - self._first_flood
         problem = self._plan.problem
         self._on_point(
-            Point(mark, counts, work, progress, snapshot, problem, flooded, sample.traffic)
+            Point(
+                mark,
+                counts,
+                work,
+                progress,
+                snapshot,
+                problem,
+                flooded,
+                sample.traffic,
+                sample.logged,
+            )
         )
 
     def _parts(self, elapsed: int, end: int) -> list[list[int]]:

@@ -12,7 +12,7 @@ from netemu.recording.events import idle_faults, unplayed_trace
 from netemu.recording.observer import Observer
 from netemu.recording.target import target_summary
 from netemu.runfolder.columns import TableRow, counts_in
-from netemu.runfolder.layout import FORMAT
+from netemu.runfolder.layout import FORMAT, logged_names
 from netemu.units import SECOND
 
 
@@ -39,6 +39,7 @@ def summarise(seen: Observer, links: Sequence[TableRow], *, over: bool) -> dict[
         **_setting(seen),
         "iterations": last.get("iteration", 0),
         **{name: last.get(name) for name in NAMES},
+        "logged": {name: last[name] for name in logged_names(seen.curve.rows)},
         **parts,
         "target": target,
         "messages_sent": int(counts_in(links, "sent").sum()),

@@ -8,11 +8,10 @@ import numpy as np
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
-from netemu.metrics.registry import METRICS
 from netemu.report.figures import render
 from netemu.report.plots import AXES, draw_curves
 from netemu.report.runs import Groups, common_error
-from netemu.report.series import column
+from netemu.report.series import column, measure_labels
 from netemu.runfolder.record import RunRecord
 from netemu.topology.graph import Graph, make_map
 from netemu.topology.picture import MOST_LINK_LABELS, draw
@@ -33,16 +32,16 @@ class EmbeddedImage(NamedTuple):
 def curves(groups: Groups) -> Iterator[EmbeddedImage]:
     """The error against iterations, time and bytes, and then the other measures."""
     runs = [run for group in groups.values() for run in group]
-    error = common_error(runs)
+    error, labels = common_error(runs), measure_labels(runs)
     panels = [(error, against) for against in ("iteration", "time", "bytes")]
-    panels += [(m, "iteration") for m in METRICS if m not in (error, _SHOWN_BY_DISTANCE)]
+    panels += [(m, "iteration") for m in labels if m not in (error, _SHOWN_BY_DISTANCE)]
     for measure, against in panels:
         if _varies(runs, measure) and _varies(runs, against):
             figure = Figure(figsize=(4.4, 3.2), layout="constrained")
             axes = figure.add_subplot()
             draw_curves(axes, groups, measure, against)
             axes.set_ylabel("")
-            title = METRICS[measure].label.capitalize()
+            title = labels[measure][:1].upper() + labels[measure][1:]
             yield EmbeddedImage(title, f"{title} against {AXES[against]}", _address(figure, "svg"))
 
 

@@ -21,7 +21,7 @@ from netemu.metrics.registry import METRICS
 from netemu.report.figures import Picture, one_line
 from netemu.report.look import Look
 from netemu.report.runs import Groups, common_error
-from netemu.report.series import fault_spans, spread
+from netemu.report.series import fault_spans, measure_labels, spread
 from netemu.vectors import Vector
 
 AXES = {
@@ -33,6 +33,7 @@ AXES = {
 }
 COLOURS = ("#2b6cb0", "#dd6b20", "#2f855a", "#c53030", "#6b46c1", "#0e9aa7", "#b7791f", "#d53f8c")
 _DASHES = ("solid", "dashed", "dotted", "dashdot")
+_DECADES = 1e3  # past this ratio a linear axis hides the smaller values
 _GREY, _FAULT = "#66717e", "#9b2c2c"
 _MOST_FAULTS = 200  # more would hide the curves
 _LABEL_WIDTH = 0.13  # of the axis: the room that a fault's name takes
@@ -71,15 +72,24 @@ def plot_curves(
 
 
 def draw_curves(
-    axes: Axes, groups: Groups, measure: str | None = None, against: str = "iteration"
+    axes: Axes,
+    groups: Groups,
+    measure: str | None = None,
+    against: str = "iteration",
+    logged: Sequence[str] = (),
 ) -> None:
-    """With no `measure`, draw the error that the runs are judged by."""
+    """With no `measure`, draw the error that the runs are judged by.
+
+    `logged` are further measures to accept, since the runs of another panel have them.
+    """
     runs = [run for group in groups.values() for run in group]
-    measure = _known(measure or common_error(runs), METRICS, "measure")
+    labels = measure_labels(runs) | {name: name for name in logged}
+    measure = _known(measure or common_error(runs), labels, "measure")
     against = _known({"iterations": "iteration"}.get(against, against), AXES, "axis")
     curves = [spread(group, measure, against) for group in groups.values()]
     sane = [band.ravel() for _, band in curves if not _blew_up(band)]
-    log = (METRICS[measure].is_error or not sane) and any((band > 0).any() for _, band in curves)
+    is_error = METRICS[measure].is_error if measure in METRICS else _spans_decades(sane)
+    log = (is_error or not sane) and any((band > 0).any() for _, band in curves)
     for place, (x, band) in enumerate(curves):
         low, middle, high = np.where(band > 0, band, np.nan) if log else band
         colour, dashes = line_style(place)
@@ -91,7 +101,7 @@ def draw_curves(
     if 0 < len(sane) < len(curves):
         _fit(axes, sane, log=log)
     _mark_faults(axes, groups, against)
-    _dress(axes, METRICS[measure].label, against)
+    _dress(axes, labels[measure], against)
 
 
 def add_legend(
@@ -115,6 +125,15 @@ def line_style(index: int) -> tuple[str, str]:
     """The colour and the dashes of the group at this place. Neighbours differ in grey print too."""
     turn, colour = divmod(index, len(COLOURS))
     return COLOURS[colour], _DASHES[(turn + colour) % len(_DASHES)]
+
+
+def _spans_decades(curves: Sequence[Vector]) -> bool:
+    """Whether a logged value is best seen on a logarithmic axis."""
+    values = np.concatenate([np.zeros(0), *curves])
+    positive = values[values > 0]
+    if not positive.size or (values < 0).any():
+        return False
+    return bool(positive.max() > _DECADES * positive.min())
 
 
 def _known(name: str, choices: Collection[str], noun: str) -> str:
@@ -177,7 +196,7 @@ def _mark_faults(axes: Axes, groups: Groups, against: str) -> None:
 
 def _dress(axes: Axes, measure: str, against: str) -> None:
     axes.set_xlabel(AXES[against])
-    axes.set_ylabel(measure)
+    axes.set_ylabel(measure, parse_math=False)
     axes.set_xlim(left=0)
     axes.xaxis.set_major_locator(
         MaxNLocator(5, steps=[1, 2, 2.5, 5, 10], integer=against != "time")

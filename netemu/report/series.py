@@ -7,6 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from netemu.faults import KINDS
+from netemu.metrics.registry import METRICS
+from netemu.runfolder.layout import logged_names
 from netemu.runfolder.record import RunRecord
 from netemu.runfolder.tables import TableRow
 from netemu.vectors import Vector
@@ -21,8 +23,14 @@ class _Curve(NamedTuple):
 
 def column(run: RunRecord, name: str) -> Vector:
     """A column of the run's metrics, with NaN where nothing was measured or could be drawn."""
-    values = np.array([row[name] for row in run.metric_rows], float)
+    values = np.array([row.get(name) for row in run.metric_rows], float)
     return np.where(np.abs(values) < _LARGEST, values, np.nan)
+
+
+def measure_labels(runs: Sequence[RunRecord]) -> dict[str, str]:
+    """What can be plotted of these runs, by name: the metrics, and then what any has logged."""
+    labels = {name: metric.label for name, metric in METRICS.items()}
+    return labels | {name: name for run in runs for name in logged_names(run.metric_rows)}
 
 
 def spread(runs: Sequence[RunRecord], measure: str, against: str) -> tuple[Vector, Vector]:

@@ -93,6 +93,15 @@ class RunFolder:
             self._growing[table].add(rows)
             self._rows[table.file] = self._rows.get(table.file, 0) + len(rows)
 
+    def add_sample(self, samples: Sequence[TableRow]) -> None:
+        """Add the last of these to metrics.csv. If it brings a new column, write them all again."""
+        table = layout.samples_table(samples)
+        if table in self._growing:
+            self.add(table, samples[-1:])
+        else:
+            self._rows[table.file] = 0
+            self.add(table, samples)
+
     def write_pids(self, pids: Mapping[str, int]) -> None:
         """The ids of the agents' processes, by name, for as long as the run lasts."""
         self._write_json(layout.PIDS, pids)

@@ -1,6 +1,7 @@
 """The files of a run folder, and the columns of its tables. docs/results.md explains each."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 
 from netemu.metrics.registry import METRICS
 from netemu.runfolder.tables import TableRow
@@ -74,3 +75,14 @@ TRACE = CsvTable(
     text=("sender", "receiver", "fate"),
     optional=("arrived",),
 )
+
+
+def logged_names(samples: Sequence[TableRow]) -> list[str]:
+    """The columns that a protocol has added to these rows of metrics.csv."""
+    return [name for row in samples[-1:] for name in row if name not in SAMPLES.columns]
+
+
+def samples_table(samples: Sequence[TableRow]) -> CsvTable:
+    """metrics.csv, with the logged columns that these rows have."""
+    logged = tuple(logged_names(samples))
+    return replace(SAMPLES, columns=SAMPLES.columns + logged, optional=SAMPLES.optional + logged)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from netemu.runfolder.layout import AGENTS, EVENTS, LINKS, SAMPLES, CsvTable
+from netemu.runfolder.layout import AGENTS, EVENTS, LINKS, CsvTable, samples_table
 from netemu.runfolder.tables import TableRow
 from netemu.vectors import Vector
 
@@ -33,7 +33,7 @@ class RunRecord:
     def tables(self) -> dict[CsvTable, Sequence[TableRow]]:
         """The rows of every table but the trace."""
         return {
-            SAMPLES: self.metric_rows,
+            samples_table(self.metric_rows): self.metric_rows,
             LINKS: self.link_rows,
             AGENTS: self.agent_rows,
             EVENTS: self.event_rows,

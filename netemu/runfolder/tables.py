@@ -55,14 +55,19 @@ def parse_table(text: str, text_columns: Sequence[str] = ()) -> list[TableRow]:
 
     def value(column: str, cell: str) -> str | float | None:
         if column in text_columns:
-            quoted = cell.startswith("'") and _FORMULA.match(cell[1:])
-            return cell[1:] if quoted else cell
+            return _unquoted(cell)
         if not cell:
             return None
         return int(cell) if cell.isdecimal() else float(cell)
 
     rows = csv.DictReader(io.StringIO(text, newline=""))
+    rows.fieldnames = list(map(_unquoted, rows.fieldnames or ()))
     return [{column: value(column, cell) for column, cell in row.items()} for row in rows]
+
+
+def _unquoted(cell: str) -> str:
+    quoted = cell.startswith("'") and _FORMULA.match(cell[1:])
+    return cell[1:] if quoted else cell
 
 
 def _encode(lines: Iterable[Iterable[Any]]) -> bytes:

@@ -1,7 +1,7 @@
 """From a design to its cells. Every scenario is checked here, before any of them runs."""
 
 import inspect
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from itertools import product
 from pathlib import Path
@@ -11,7 +11,9 @@ from netemu.agent import Protocol
 from netemu.arrays.support import may_serve
 from netemu.driver import Clock
 from netemu.errors import InputError, suggest
+from netemu.metrics.measures import NAMES
 from netemu.plan.protocol import find_protocol, options_for
+from netemu.protocols import PROTOCOLS
 from netemu.result import Result, load
 from netemu.scenario.load import load_scenario
 from netemu.scenario.model import ProtocolTable, Scenario
@@ -72,6 +74,16 @@ class PlannedCell(Cell):
     tries_arrays: bool = False
 
 
+def last_measures(summary: dict[str, Any]) -> dict[str, Any]:
+    """Where a run ended, by every metric and by what its protocol logged."""
+    return {name: summary.get(name) for name in NAMES} | dict(summary.get("logged", {}))
+
+
+def logged_in(cells: Iterable[Cell]) -> list[str]:
+    """The names that any of their protocols logged."""
+    return list(dict.fromkeys(name for cell in cells for name in cell.summary.get("logged", ())))
+
+
 def make_cells(design: Design) -> list[PlannedCell]:
     """The distinct cells of every grid, in order."""
     protocols = _Protocols()
@@ -92,6 +104,8 @@ def make_cells(design: Design) -> list[PlannedCell]:
         )
         cells.setdefault(frozenset(shown.items()), cell)
     protocols.refuse_unused()
+    if design.measure and design.measure not in NAMES and not protocols.may_log():
+        raise InputError(f"unknown measure {design.measure!r}; {suggest(design.measure, NAMES)}")
     if design.best_by and not any(cell.scenario.target for cell in cells.values()):
         raise InputError(
             f"best_by compares the {design.best_by.name} spent on reaching a target, "
@@ -135,6 +149,10 @@ class _Protocols:
         self._taken.update(options_for(protocol, fitted))
         self._dropped.update(dropped)
         return fitted, [f"protocol.{key}" for key in dropped]
+
+    def may_log(self) -> bool:
+        """Whether any is a user's own, since what that logs shows only when it runs."""
+        return any(found not in PROTOCOLS.values() for found in self._found.values())
 
     def refuse_unused(self) -> None:
         if unused := sorted(self._dropped - self._taken):

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from statistics import median
 from typing import NamedTuple, TypeVar
 
-from netemu.sweeps.cells import Cell, ShownSettings
+from netemu.sweeps.cells import Cell, ShownSettings, last_measures
 from netemu.sweeps.costs import COSTS, Cost
 from netemu.sweeps.design import SEEDS, Comparison
 
@@ -67,7 +67,7 @@ class Group:
 
     def last(self, measure: str) -> Spread | None:
         """The measure's value at the end of the runs that finished."""
-        return _spread(cell.summary.get(measure) for cell in self.finished)
+        return _spread(last_measures(cell.summary).get(measure) for cell in self.finished)
 
     def cost(self, cost: Cost) -> Spread | None:
         """What the target took after discovery, if every seed reached it."""

@@ -7,7 +7,6 @@ from typing import Any
 
 from netemu import limits
 from netemu.errors import InputError, suggest
-from netemu.metrics.measures import NAMES
 from netemu.scenario.files import Source, read_tables
 from netemu.scenario.settings import dotted_settings, full_key
 from netemu.sweeps.axes import Value, make_axis
@@ -77,7 +76,7 @@ def make_design(
         best_of=best,
         best_by=_best_by(options["best_by"]),
         panels=_varied("panels", apart, rest, fixed),
-        measure=_measure(options["measure"]),
+        measure=None if options["measure"] is None else str(options["measure"]),
     )
 
 
@@ -149,9 +148,3 @@ def _best_by(name: Any) -> Cost | None:
     if not isinstance(name, str) or name not in COSTS:
         raise InputError(f"best_by cannot be {name!r}; {suggest(str(name), COSTS)}")
     return COSTS[name]
-
-
-def _measure(measure: str | None) -> str | None:
-    if measure is not None and measure not in NAMES:
-        raise InputError(f"unknown measure {measure!r}; {suggest(str(measure), NAMES)}")
-    return measure

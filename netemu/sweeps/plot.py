@@ -11,6 +11,7 @@ from netemu.report.figures import Picture, one_line
 from netemu.report.look import Look
 from netemu.report.plots import add_legend, draw_curves
 from netemu.result import Result
+from netemu.sweeps.cells import logged_in
 from netemu.sweeps.compare import Group
 from netemu.sweeps.design import Comparison
 from netemu.sweeps.naming import Labels, Names
@@ -31,6 +32,7 @@ def draw(
 ) -> Figure:
     """`measure` against each column in `against`. A lone panel has room for time and bytes too."""
     shown = [sorted(p[:_MOST_CURVES], key=lambda g: g.place) for p in panels[:_MOST_PANELS]]
+    logged = logged_in(cell for panel in panels for group in panel for cell in group.cells)
     lone = len(shown) == 1
     columns = against or ("iteration", "exchanges", *(("time", "bytes") if lone else ()))
     inner = 2 if lone and len(columns) % 2 == 0 else 1
@@ -45,7 +47,7 @@ def draw(
     ylabel = names.text(measure.replace("_", " "), measure) if look.ylabel is None else look.ylabel
     places = figure.subfigures(down, across, squeeze=False).flat
     for place, panel in zip(places, shown, strict=False):
-        for axes in _draw_panel(place, panel, measure, columns, inner):
+        for axes in _draw_panel(place, panel, measure, columns, inner, logged):
             look.write(axes.yaxis.label, ylabel or "")
         add_legend(place, _labels(comparison, panel, names), inner, math=look.math)
         if comparison.panels:
@@ -58,13 +60,18 @@ def draw(
 
 
 def _draw_panel(
-    place: Any, panel: list[Group], measure: str, names: Sequence[str], across: int
+    place: Any,
+    panel: list[Group],
+    measure: str,
+    names: Sequence[str],
+    across: int,
+    logged: Sequence[str],
 ) -> list[Axes]:
     """Return the axes on the left, which are to name the measure."""
     runs = {str(group.place): _runs(group) for group in panel}
     grid = place.subplots(len(names) // across, across, sharey=True, squeeze=False)
     for axes, name in zip(grid.flat, names, strict=True):
-        draw_curves(axes, runs, measure, name)
+        draw_curves(axes, runs, measure, name, logged)
         axes.set_ylabel("")
     return list(grid[:, 0])
 

@@ -11,7 +11,7 @@ from netemu.errors import InputError
 from netemu.paths import user_path
 from netemu.report.look import Look, LookKeywords
 from netemu.runfolder.folder import cannot_write
-from netemu.sweeps.cells import Cell
+from netemu.sweeps.cells import Cell, logged_in
 from netemu.sweeps.compare import Group, choose_measure, compare, is_aimed
 from netemu.sweeps.design import Comparison
 from netemu.sweeps.latex import tabular
@@ -60,6 +60,7 @@ class Sweep:
         """The content of sweep.json."""
         keys, aimed = self.comparison.keys, is_aimed(self.cells)
         groups = [group for panel in self.panels for group in panel]
+        logged = logged_in(self.cells)
         return {
             "format": FORMAT,
             "status": self.status,
@@ -69,7 +70,7 @@ class Sweep:
             "panels": self.comparison.panels,
             "measure": self.measure,
             "table": [group_row(group, keys, self.measure, aimed=aimed) for group in groups],
-            "cells": [cell_row(cell, keys) for cell in self.cells],
+            "cells": [cell_row(cell, keys, logged) for cell in self.cells],
         }
 
     @cached_property

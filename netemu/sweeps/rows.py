@@ -4,16 +4,19 @@ from collections.abc import Sequence
 
 from netemu.metrics.measures import NAMES
 from netemu.runfolder.tables import TableRow
-from netemu.sweeps.cells import Cell
+from netemu.sweeps.cells import Cell, last_measures
 from netemu.sweeps.compare import Group, Spread
 from netemu.sweeps.costs import COSTS, DISCOVERY_COSTS
 from netemu.sweeps.design import SEEDS
 
 
-def cell_row(cell: Cell, keys: Sequence[str]) -> TableRow:
-    """A row of cells.csv, which begins with the cell's values of the varied `keys`."""
-    summary = cell.summary
-    return {
+def cell_row(cell: Cell, keys: Sequence[str], logged: Sequence[str] = ()) -> TableRow:
+    """A row of cells.csv, which begins with the cell's values of the varied `keys`.
+
+    It ends with the last values of the names `logged`, but for any that it has a column of.
+    """
+    summary, last = cell.summary, last_measures(cell.summary)
+    row = {
         **{key: cell.settings.get(key) for key in keys},
         "status": cell.status,
         "verdict": summary.get("verdict"),
@@ -26,6 +29,7 @@ def cell_row(cell: Cell, keys: Sequence[str]) -> TableRow:
         "folder": f"cells/{cell.folder.name}" if cell.folder and summary else None,
         "reason": cell.outcome.reason,
     }
+    return row | {name: last.get(name) for name in logged if name not in row}
 
 
 def group_row(group: Group, keys: Sequence[str], measure: str, *, aimed: bool) -> TableRow:

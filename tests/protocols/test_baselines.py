@@ -160,3 +160,11 @@ def test_one_that_declares_no_tolerance_is_indeed_biased_by_loss(name):
 def test_a_bad_key_is_refused(protocol, cause):
     with pytest.raises(netemu.InputError, match=cause):
         run(protocol=protocol, topology="cycle:4")
+
+
+def test_push_diging_keeps_its_step_while_a_crash_drains_the_weights():
+    crash = [{"kind": "crash", "nodes": [3], "at": "20ms"}]
+    usual = {"topology": "cycle:5", "problem": "least-squares", "timeout": "200ms", "step": 0.1}
+    result = run(protocol="push-diging", faults=crash, iterations=700, **usual)
+    assert result.metrics.distance.max() < 2 * result.metrics.distance[0]
+    assert result.summary["verdict"] == "converged"

@@ -149,4 +149,4 @@ def test_a_bad_grid_is_refused(vary, message):
 )
 def test_bad_options_are_refused(source, settings, options, message):
     with pytest.raises(InputError, match=message):
-        make_design(source, settings, {"loss": [0, 0.1], "seed": [0, 1]}, **options)
+        make_cells(make_design(source, settings, {"loss": [0, 0.1], "seed": [0, 1]}, **options))

@@ -59,8 +59,10 @@ def execute(
     ):
         graph = build_graph(scenario.topology, scenario.seed)
         link_ends = np.concatenate([graph.map.senders, graph.map.receivers])
-        engine.check(graph.map.size, int(np.bincount(link_ends).max()))
+        degree = int(np.bincount(link_ends).max())
+        engine.check(graph.map.size, degree)
         plan = make_plan(scenario, graph)
+        engine.check(graph.map.size, degree)  # again, now that the data has taken its memory
         folder = RunFolder(out, plan.method.protocol.name) if out or keep else None
         if folder:
             write_scenario(plan, folder.path / "scenario.toml")

@@ -10,6 +10,9 @@ import uvloop
 from netemu.deploy.model_file import ModelFile
 from netemu.engines.bundle_file import AgentFile, read_bundle_file
 from netemu.engines.node import NodeResult, serve
+from netemu.host.quotas import require_open_files
+
+_DESCRIPTORS_A_LISTENER = 4  # the connection, and the mailboxes of its socket and its monitor
 
 
 class AgentExit(NamedTuple):
@@ -25,6 +28,8 @@ def run_agent(path: Path, out: Path | None, wait: float | None) -> AgentExit:
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     file: AgentFile = read_bundle_file("node", path)
     bundle = file.bundle
+    descriptors = len(bundle.links) + _DESCRIPTORS_A_LISTENER * len(bundle.listeners)
+    require_open_files(descriptors, "give the agent fewer links")
     endpoints = replace(file.endpoints, wait=wait or file.endpoints.wait)
     if out is None and file.saves_x:
         out = Path(f"{path.stem}.npz")

@@ -10,6 +10,7 @@ from netemu.deploy.rows import RowCount
 from netemu.driver import Bundle
 from netemu.engines.coordinator import Coordinator
 from netemu.engines.interface import Supervisor, Watcher
+from netemu.host.quotas import require_open_files
 from netemu.plan.plan import Plan
 from netemu.recording.recorder import Progress, Recorder
 from netemu.result import Result
@@ -42,6 +43,7 @@ def observe(
 ) -> Result:
     """Wait for the nodes, start them, and record the run in `out`, or in a new folder in runs/."""
     plan = file.plan
+    require_open_files(len(plan.bundles), "use fewer agents")
     if out:
         require_free(out)
     with closing(ControlServer(file.address, plan.bundles, file.keys)) as server:

@@ -12,7 +12,7 @@ from netemu.driver.reports import failure
 from netemu.engines.interface import Watcher
 from netemu.host.memory import require_free_memory
 
-_BYTES_AN_AGENT = 10 * 2**10  # at the least; with its bundle and two links it takes 17 KiB
+_BYTES_AN_AGENT = 17 * 2**10  # its bundle, its driver and two links, as measured on a ring
 _COLLECT_EVERY = 100_000  # allocations, where Python's default is 700
 
 

@@ -137,6 +137,11 @@ def _copy(module: Module) -> Module:
 
 def _deep_copy(module: Module, shared: dict[int, Tensor]) -> Module:
     """TorchScript copies a parameter by `clone`, which loses whether it is to be trained."""
+    # `nn.utils.weight_norm` keeps its last weight, which deepcopy refuses as a node of a graph.
+    for layer in module.modules():
+        for value in vars(layer).values():
+            if isinstance(value, torch.Tensor) and not value.is_leaf:
+                shared[id(value)] = value.detach().clone()
     with torch.no_grad():
         copied = copy.deepcopy(module, memo=shared)
     for original, parameter in zip(module.parameters(), copied.parameters(), strict=True):

@@ -8,6 +8,7 @@ from netemu.agent import Discovery, Pacing, Protocol, Steps
 from netemu.driver import Clock
 from netemu.errors import InputError
 from netemu.faults import Schedule
+from netemu.host.system import require_posix
 from netemu.objectives import Problem
 from netemu.plan.churn import churn_faults
 from netemu.plan.draft import Draft, Method
@@ -78,6 +79,7 @@ def _with_problem_for(protocol: Protocol, scenario: Scenario) -> Scenario:
 
 def _check_clock(scenario: Scenario) -> None:
     if scenario.clock == Clock.WALL and scenario.engine == "sim":
+        require_posix("the wall clock", "use the virtual one, or run it in WSL")
         raise InputError("the sim engine has only the virtual clock; use --engine processes")
     if scenario.clock == Clock.VIRTUAL and not scenario.links.inject:
         raise InputError("links.inject=false leaves delays to a real network; use --clock wall")

@@ -12,7 +12,7 @@ from netemu.engines.docker.client import Answer, Call, DockerError, docker, last
 from netemu.engines.docker.image import Image
 from netemu.engines.docker.janitor import COMPOSE_FILE
 from netemu.engines.interface import NodeExit, Supervisor
-from netemu.engines.launchers.resources import private_folder
+from netemu.engines.launchers.folder import private_folder
 
 # All in seconds.
 _POLL_EVERY = 1.0

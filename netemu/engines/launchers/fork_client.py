@@ -5,8 +5,8 @@ from collections.abc import Iterable, Iterator
 
 from netemu.engines.child import Child, import_path
 from netemu.engines.interface import NodeExit, Supervisor
+from netemu.engines.launchers.folder import private_folder
 from netemu.engines.launchers.fork_messages import Exited, Kill, Prepare, Spawn, Spawned
-from netemu.engines.launchers.resources import private_folder
 
 _SERVER = "netemu.engines.launchers.fork_server:main"
 # Or glibc hands each long message's memory back, and the next one faults it in again.

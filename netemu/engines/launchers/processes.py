@@ -9,31 +9,33 @@ from netemu.driver import Bundle
 from netemu.engines.bundle_file import AgentFile, pack, write_bundle_file
 from netemu.engines.coordinator import Coordinator
 from netemu.engines.interface import Watcher
-from netemu.engines.launchers import resources
 from netemu.engines.launchers.fork_client import ForkClient
 from netemu.engines.launchers.fork_messages import bundle_path
 from netemu.engines.pickling import CodePickler, has_own_code
+from netemu.host import quotas
+from netemu.host.memory import require_free_memory
 from netemu.transport.endpoints import STARTUP_LIMIT, local_endpoints
 from netemu.transport.zeromq.control_server import ControlServer
 
 _BYTES_AN_AGENT = 12 * 2**20  # beside the pages that it shares with the fork server
 _THREADS_AN_AGENT = 3  # its own, and ZeroMQ's I/O thread and reaper
 _DESCRIPTORS_A_LINK = 2  # the connection, and its socket's mailbox
-_SPARE_DESCRIPTORS = 64
+_INSTEAD = "use --engine sim"
 
 
 class ProcessesEngine:
     """An `Engine`. Its fork server starts at once, and does its imports while the plan is made."""
 
     def __init__(self) -> None:
-        resources.allow_most_open_files()
+        quotas.allow_most_open_files()
         self._forks = ForkClient()
 
     def check(self, agents: int, degree: int) -> None:
         """The launcher has a connection for each agent, and an agent has those of its links."""
-        resources.require_memory(agents, _BYTES_AN_AGENT, "processes")
-        resources.require_threads(agents * _THREADS_AN_AGENT)
-        resources.require_open_files(max(agents, _DESCRIPTORS_A_LINK * degree) + _SPARE_DESCRIPTORS)
+        memory = agents * _BYTES_AN_AGENT
+        require_free_memory(memory, f"{agents:,} processes", f"{_INSTEAD}, or fewer agents")
+        quotas.require_threads(agents, _THREADS_AN_AGENT, _INSTEAD)
+        quotas.require_open_files(max(agents, _DESCRIPTORS_A_LINK * degree), _INSTEAD)
 
     def run(self, bundles: Sequence[Bundle], watcher: Watcher) -> None:
         """Each agent is forked as soon as its bundle file is written."""

@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     from netemu.result import Result
     from netemu.sweeps.api import sweep
     from netemu.sweeps.result import Sweep
-    from netemu.trained import trained_module
     from netemu.vectors import Vector
 
 __all__ = [
@@ -32,7 +31,6 @@ __all__ = [
     "protocol",
     "run",
     "sweep",
-    "trained_module",
 ]
 
 # Imported on first use, so that neither an agent's process nor `netemu --help` pays for the rest.
@@ -47,7 +45,6 @@ _HOMES = {
     "protocol": "agent",
     "run": "api",
     "sweep": "sweeps.api",
-    "trained_module": "trained",
 }
 _SUBMODULES = ("testing", "theory")
 

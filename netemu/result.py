@@ -16,11 +16,14 @@ from netemu.runfolder.layout import AGENTS, EVENTS, LINKS, SAMPLES, TRACE, CsvTa
 from netemu.runfolder.reading import read_rows, read_run
 from netemu.runfolder.record import RunRecord
 from netemu.runfolder.tables import TableRow
+from netemu.vectors import Vector
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+    from netemu.problems.form import Form
     from netemu.report.look import LookKeywords
+    from netemu.trained import Trained
 
 
 class Result(RunRecord):
@@ -29,6 +32,8 @@ class Result(RunRecord):
     `x` has one row for each of `nodes`, and NaN for a dead agent. `scenario` is the run's settings
     as TOML, and `folder` is None unless the run was written to one.
     """
+
+    _form: "Form | None" = None
 
     @cached_property
     def metrics(self) -> Any:
@@ -56,6 +61,53 @@ class Result(RunRecord):
         """Every message, if the scenario set `trace`."""
         rows = read_rows(self.folder, TRACE, self.summary) if self.folder else self.trace_rows
         return _frame(rows, TRACE)
+
+    def predict(self, rows: Any, x: Vector | None = None) -> Any:
+        """For each row, the trained model's label, or the number that it predicts.
+
+        Args:
+            rows: A data frame, an array, dicts, or a file. A table's columns are found by their
+                names, and are encoded, filled in and scaled as the training rows were.
+            x: The parameters, such as one agent's row of `x`. By default, the agents' mean.
+        """
+        return self._trained(x).predict(rows)
+
+    def predict_proba(self, rows: Any, x: Vector | None = None) -> Vector:
+        """As `predict`, but for each row the probability of each of `classes`."""
+        return self._trained(x).probabilities(rows)
+
+    @property
+    def classes(self) -> list[Any] | None:
+        """The labels that the model tells apart, or None if it does not classify."""
+        return self._model_form().classes
+
+    def transform(self, rows: Any) -> Any:
+        """The rows as the model takes them: encoded, scaled, and with any intercept."""
+        from netemu.trained import features
+
+        return features(self._model_form(), rows)
+
+    def module(self, x: Vector | None = None) -> Any:
+        """The trained PyTorch module, as it was measured. It takes the rows of `transform`.
+
+        It is a new one, in evaluation mode, whose batch norms have statistics that fit `x`.
+        """
+        return self._trained(x).module()
+
+    def keep_form(self, form: "Form | None") -> None:
+        """Not for users: the recorder gives a result what it needs to predict without a folder."""
+        self._form = form
+
+    def _model_form(self) -> "Form":
+        from netemu.trained import stored_form
+
+        self._form = self._form or stored_form(self)
+        return self._form
+
+    def _trained(self, x: Vector | None) -> "Trained":
+        from netemu.trained import Trained
+
+        return Trained.of(self, self._model_form(), x)
 
     def plot(
         self,

@@ -3,7 +3,7 @@
     netemu run --problem nodes/torch_objective.py:network --data digits --batch 32
 
 netemu calls `network` once, under the run's seed, and trains the module with cross-entropy.
-`netemu.trained_module(netemu.load(RUN_DIR))` gives the trained module back.
+`netemu.load(RUN_DIR).module()` gives the trained module back.
 """
 
 from torch import nn

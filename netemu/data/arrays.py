@@ -12,12 +12,13 @@ from netemu.vectors import Rows
 
 def from_arrays(name: str, x: Any, y: Any, reading: Reading) -> Dataset:
     """Check features and labels, and treat their missing values as `reading` says."""
-    features = _matrix(name, x)
+    features = feature_matrix(name, x)
     labels = None if y is None else label_array(name, y, features.shape[0])
     return complete(Dataset(name, features, labels, lambda row: f"{name}, row {row}"), reading, str)
 
 
-def _matrix(name: str, x: Any) -> Rows:
+def feature_matrix(name: str, x: Any) -> Rows:
+    """A dense or a sparse matrix in float64, which may have missing values."""
     if hasattr(x, "tocsr"):
         from scipy import sparse
 

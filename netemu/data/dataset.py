@@ -30,6 +30,25 @@ class Reading:
     columns: tuple[str, ...] = ()  # the names that a table must have, in the order to read them
 
 
+@dataclass(frozen=True)
+class Column:
+    """A table's column of features. One with `categories` became a feature for each of them."""
+
+    title: str
+    position: int
+    categories: list[str] | None = None
+
+
+@dataclass(frozen=True)
+class Encoding:
+    """How a table of `count` columns, `headed` or not, became features."""
+
+    features: list[Column]
+    count: int
+    headed: bool
+    decimal: str | None = None  # the mark, if the user stated it
+
+
 @dataclass(frozen=True, eq=False)
 class Dataset:
     """Rows with finite features. The last `held_out` of them are test rows."""
@@ -42,6 +61,7 @@ class Dataset:
     held_out: int = 0
     dropped: int = 0
     label_title: str = ""  # the name of a table's label column, if it has one
+    encoding: Encoding | None = None  # of a table
     columns: tuple[str, ...] = ()  # the names of all a table's columns, if it has a header
 
     @property
@@ -93,6 +113,7 @@ def joined(name: str, blocks: Sequence[Dataset]) -> Dataset:
         sizes,
         dropped=sum(block.dropped for block in blocks),
         label_title=first.label_title,
+        encoding=first.encoding,
         columns=first.columns,
     )
 

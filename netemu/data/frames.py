@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from netemu.data.dataset import Dataset, Labels, Reading, check_size
+from netemu.data.dataset import Column, Dataset, Encoding, Labels, Reading, check_size
 from netemu.data.missing import complete
 from netemu.errors import InputError, suggest
 from netemu.tables.table import MISSING, Table, text_columns
@@ -58,7 +58,9 @@ def from_frames(tables: Sequence[Table], reading: Reading) -> list[Dataset]:
         label = kept.pop()
     if not kept:
         raise InputError(f"{name} has no column of features; give each row a label and features")
-    features, titles = _features(frame, kept, reading)
+    features, described = _features(frame, kept, reading)
+    titles = [column.title for column in described for _ in column.categories or [""]]
+    encoding = Encoding(described, frame.shape[1], any(tables[0].header), reading.decimal)
     labels = None if label is None else _labels(frame.iloc[:, label])
     heading = "" if label is None else frame.columns[label]
     columns = tuple(frame.columns) if any(tables[0].header) else ()
@@ -70,7 +72,7 @@ def from_frames(tables: Sequence[Table], reading: Reading) -> list[Dataset]:
         block = Dataset(table.name, features[rows], own, _places(table))
         block = complete(block, reading, titles.__getitem__)
         title = "" if heading.isdecimal() else heading
-        blocks.append(replace(block, label_title=title, columns=columns))
+        blocks.append(replace(block, encoding=encoding, label_title=title, columns=columns))
     return blocks
 
 
@@ -123,28 +125,29 @@ def _position(name: str, frame: Any, column: int | str) -> int:
     return number - 1 if number > 0 else number + len(titles)
 
 
-def _features(frame: Any, kept: list[int], reading: Reading) -> tuple[Vector, list[str]]:
-    """The matrix, with NaN for what is missing, and the title of each of its columns."""
-    columns, titles = [], []
+def _features(frame: Any, kept: list[int], reading: Reading) -> tuple[Vector, list[Column]]:
+    """The matrix, with NaN for what is missing, and the columns that it was made of."""
+    blocks, columns = [], []
     for k in kept:
         cells = frame.iloc[:, k]
-        numbers, text = _numbers(cells)
+        numbers, text = cell_numbers(cells)
         if text is None:
-            columns.append(numbers[:, None])
+            blocks.append(numbers[:, None])
+            columns.append(Column(cells.name, k))
         elif reading.one_hot and not _mostly(numbers, text):
-            columns.append(_one_hot(text))
+            block, categories = _one_hot(text)
+            blocks.append(block)
+            columns.append(Column(cells.name, k, categories))
         else:
             raise _not_a_number(frame, kept, k, reading)
-        titles += [cells.name] * columns[-1].shape[1]
-    return np.hstack(columns), titles
+    return np.hstack(blocks), columns
 
 
-def _numbers(cells: Any) -> tuple[Vector, Any]:
+def cell_numbers(cells: Any) -> tuple[Vector, Any]:
     """The cells that are numbers and, if there are others, all of them as text."""
     if cells.dtype.kind in "biuf":
         return cells.to_numpy(np.float64, na_value=np.nan), None
-    text = cells.astype("string[python]").str.strip()
-    text = text.mask(text.isin(MISSING))
+    text = cell_text(cells)
     digits = text.str.lower().replace({"true": "1", "false": "0"})
     valid = pd.to_numeric(digits, errors="coerce").notna().to_numpy()
     numbers = np.full(len(cells), np.nan)
@@ -153,27 +156,33 @@ def _numbers(cells: Any) -> tuple[Vector, Any]:
     return numbers, text if valid.sum() < text.count() else None
 
 
+def cell_text(cells: Any) -> Any:
+    """The cells as text, with NA for those that are missing."""
+    text = cells.astype("string[python]").str.strip()
+    return text.mask(text.isin(MISSING))
+
+
 def _mostly(numbers: Vector, text: Any) -> bool:
     """Whether a column is one of numbers with a few slips, rather than one of categories."""
     return bool(2 * np.isfinite(numbers).sum() > text.count())
 
 
-def _one_hot(text: Any) -> Vector:
+def _one_hot(text: Any) -> tuple[Vector, list[str]]:
     codes, values = pd.factorize(text, sort=True)
     check_size(f"the column {text.name}, one-hot encoded,", len(codes), len(values))
     encoded: Vector = (codes[:, None] == np.arange(len(values))).astype(np.float64)
     encoded[codes < 0] = np.nan
-    return encoded
+    return encoded, list(values)
 
 
 def _not_a_number(frame: Any, kept: list[int], k: int, reading: Reading) -> InputError:
-    numbers, text = _numbers(frame.iloc[:, k])
+    numbers, text = cell_numbers(frame.iloc[:, k])
     row = int(np.argmax(np.isnan(numbers) & text.notna().to_numpy()))
     source, line = frame.index[row]
     fact = f"{source} {line}, column {text.name}: {text.iloc[row][:40]!r} is not a number"
     if _mostly(numbers, text):
         return InputError(f"{fact}; correct it, or remove that row")
-    wordy = [frame.columns[j] for j in kept if _numbers(frame.iloc[:, j])[1] is not None]
+    wordy = [frame.columns[j] for j in kept if cell_numbers(frame.iloc[:, j])[1] is not None]
     advice = (
         f"set problem.one_hot=true to encode text, problem.ignore={','.join(wordy[:10])} to "
         "leave it out, or problem.label if this column is the label"
@@ -184,7 +193,7 @@ def _not_a_number(frame: Any, kept: list[int], k: int, reading: Reading) -> Inpu
 
 
 def _labels(cells: Any) -> Labels:
-    numbers, text = _numbers(cells)
+    numbers, text = cell_numbers(cells)
     if text is None:
         return numbers
     return np.array(text.fillna("").tolist(), str)

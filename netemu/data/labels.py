@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from typing import Any
 
 import numpy as np
 
@@ -59,6 +60,20 @@ def class_indices(data: Dataset, classes: Sequence[object] | None) -> tuple[Indi
                 f"{data.place(row)}: the label {_shown(label)} is not in problem.classes; add it"
             )
     return np.array([known.index(label) for label in found])[indices], len(known)
+
+
+def class_names(data: Dataset, classes: Sequence[object] | None, positive: object) -> list[Any]:
+    """The label of each class, in their order. For one against several, False and True."""
+    labels = _labels(data)
+    names: list[Any] = _given(labels, classes) or np.unique(labels).tolist()
+    if positive is not None:
+        chosen = _like(labels, positive)
+        rest = list({*names, *np.unique(labels).tolist()} - {chosen})
+        if len(rest) != 1:
+            return [False, True]
+        names = [*rest, chosen]
+    whole = all(isinstance(name, float) and name.is_integer() for name in names)
+    return list(map(int, names)) if whole else names
 
 
 def _refuse_unseen(data: Dataset, labels: Labels, classes: Sequence[object] | None) -> None:

@@ -160,6 +160,11 @@ def _blocks(parts: list[Part], reading: Reading) -> list[Dataset]:
     return [blocks[k] for k in range(len(parts))]
 
 
+def read_cells(path: Path, reading: Reading) -> Table:
+    """The table in one file, with its cells as they are."""
+    return _table(path.name, _existing(path), None, reading)
+
+
 def _table(name: str, path: Path, text: str | None, reading: Reading) -> Table:
     """The table of a file, whose `text` has been read if it has one."""
     from netemu.data.frames import checked

@@ -52,9 +52,12 @@ class Mlp(Loss):
                 delta *= inputs[k] > 0
         return value, gradient.astype(np.float64)
 
+    def logits(self, x: Vector) -> Single:
+        """For each row, the score of each class."""
+        return _forward(self._layers(x.astype(np.float32)), self.features)[-1]
+
     def accuracy(self, x: Vector) -> float:
-        logits = _forward(self._layers(x.astype(np.float32)), self.features)[-1]
-        return float((logits.argmax(axis=1) == self.labels).mean())
+        return float((self.logits(x).argmax(axis=1) == self.labels).mean())
 
     def _layers(self, flat: Single) -> list[_Layer]:
         """Each layer's weights and biases, as views of `flat`."""

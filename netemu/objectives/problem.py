@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -16,6 +17,9 @@ from netemu.objectives.solver import minimise
 from netemu.objectives.split import OnDemand, Split
 from netemu.objectives.zeros import find_zero
 from netemu.vectors import Vector
+
+if TYPE_CHECKING:
+    from netemu.problems.form import Form
 
 _Group = tuple[int, ...] | None  # some agents, in order, or None for all of them
 
@@ -37,6 +41,7 @@ class Problem:
     known: bool = True  # False where `whole` is only a sample of rows that stay on their hosts
     own_optimum: Vector | None = None  # the user's, of all the agents together
     notes: list[str] = field(default_factory=list)
+    form: "Form | None" = None  # of the model, for predictions
     _optima: dict[_Group, Vector | None] = field(default_factory=dict, init=False, repr=False)
     _least_values: dict[_Group, float] = field(default_factory=dict, init=False, repr=False)
     _means: dict[tuple[int, ...], Objective] = field(default_factory=dict, init=False, repr=False)

@@ -88,11 +88,11 @@ class TorchLoss(_ModuleLoss):
     def accuracy(self, x: Vector) -> float | None:
         if self.labels.dtype.kind == "f":
             return None
-        module, hits = self.module_at(x), 0
-        with isolated(0), torch.no_grad():
-            for features, labels in self.blocks(BLOCK_ROWS):
-                hits += (_outputs(module, features).argmax(1).numpy() == labels).sum()
-        return float(hits / len(self))
+        return float((outputs_of(self.module_at(x), self.features).argmax(1) == self.labels).mean())
+
+    def network(self) -> dict[str, Any]:
+        """What `module_of` needs. It names no class of netemu's, so its pickle outlives them."""
+        return {"model": vars(self.model), "calibration_rows": self._calibration().copy()}
 
     def _calibration(self) -> Rows:
         if self.calibration_rows is not None:
@@ -142,6 +142,19 @@ class TorchObjective(Objective):
         training = _TrainingLoss(loss.features, loss.labels, loss.model.for_training(), seeds)
         fields: dict[str, Any] = vars(self) | {"loss": training}
         return Objective(**fields)
+
+
+def module_of(network: dict[str, Any], x: Vector) -> Module:
+    """The module that measures x, from what `TorchLoss.network` gave."""
+    return Model(**network["model"]).for_measuring(x, network["calibration_rows"])
+
+
+def outputs_of(module: Module, rows: Rows) -> Vector:
+    """A row of outputs for each of `rows`, which pass through the module a block at a time."""
+    blocks = (rows[start : start + BLOCK_ROWS] for start in range(0, rows.shape[0], BLOCK_ROWS))
+    with isolated(0), torch.no_grad():
+        outputs = [_outputs(module, block).reshape(block.shape[0], -1) for block in blocks]
+    return np.array(torch.cat(outputs).numpy(), np.float64)
 
 
 def _value_and_gradient(

@@ -20,6 +20,7 @@ from netemu.objectives.split import Split
 from netemu.problems.checks import require_batches, require_memory, try_out
 from netemu.problems.defaults import with_defaults
 from netemu.problems.description import describe
+from netemu.problems.form import make_form
 from netemu.problems.kinds import AGENT_FUNCTION, ROW_FUNCTION, TORCH, Kind, find_kind
 from netemu.problems.losses import make_loss
 from netemu.problems.operators import is_operator
@@ -45,7 +46,7 @@ def build_problem(table: ProblemTable, names: Sequence[str], seed: int) -> Probl
     data_seed = table.seed_or(seed)
     data = all_rows(table, kind, names, data_seed)
     parts = split(data, str(table.split), agents, Stream.SPLIT.rng(data_seed))
-    loss, x0 = make_loss(kind, table, data, Stream.START.rng(seed))
+    loss, x0, scaling = make_loss(kind, table, data, Stream.START.rng(seed))
     require_memory(agents, len(x0))
     test = loss.held_out(data.training_rows) if data.held_out else None
     loss = loss.take(slice(data.training_rows))
@@ -66,6 +67,7 @@ def build_problem(table: ProblemTable, names: Sequence[str], seed: int) -> Probl
         convex=_is_convex(table, kind),
         description=describe(table, kind, data, len(x0)),
         test=test,
+        form=make_form(table, kind, data, scaling, loss),
         notes=[_FOUND_OPERATOR] if found_operator else [],
     )
     if table.optimum is not None:
@@ -83,7 +85,7 @@ def build_objective(
     """One agent's f_i from its `own_rows`, given the numbers of agents and rows in all."""
     kind = find_kind(table.kind)
     table = with_defaults(table.model_copy(update={"data": Path(data.name)}), kind)
-    loss, x0 = make_loss(kind, table, data, Stream.START.rng(seed))
+    loss, x0, _ = make_loss(kind, table, data, Stream.START.rng(seed))
     numbers_its_classes = loss.labels.dtype.kind == "i"
     if numbers_its_classes and table.classes is None and table.positive is None:
         raise InputError(f"{data.name} may not show every class; list them in problem.classes")

@@ -18,14 +18,22 @@ from netemu.vectors import Rows, Vector
 
 def make_loss(
     kind: Kind, table: ProblemTable, data: Dataset, rng: np.random.Generator
-) -> tuple[Loss, Vector]:
-    """The loss over all of the data's rows, test rows included, and x0."""
+) -> tuple[Loss, Vector, features.Scaling]:
+    """The loss over all the rows, test rows included; x0; and how the rows were scaled."""
     if kind.family == AGENT_FUNCTION:
         agents = np.arange(data.training_rows)
         function = AgentFunction(data.features, agents, kind.code, bool(table.operator))
-        return function, _zeros(table.parameters or 0)
+        return function, _zeros(table.parameters or 0), features.Scaling()
     dtype = np.float32 if kind.family in ("mlp", TORCH) else np.float64
-    rows = features.prepared(data, dtype, standardize=table.standardize, intercept=table.intercept)
+    rows, scaling = features.prepared(
+        data, dtype, standardize=table.standardize, intercept=table.intercept
+    )
+    return *_loss_of_rows(kind, table, data, rows, rng), scaling
+
+
+def _loss_of_rows(
+    kind: Kind, table: ProblemTable, data: Dataset, rows: Rows, rng: np.random.Generator
+) -> tuple[Loss, Vector]:
     columns = rows.shape[1]
     if kind.family == "average":
         rows = features.dense(data.name, rows)

@@ -86,7 +86,7 @@ class Recorder:
             *epoch_events(plan, seen.epochs),
         ]
         shape = plan.size, plan.problem.dimension
-        return Result(
+        result = Result(
             summary=summary,
             x=curve.last.x if curve.last else np.full(shape, np.nan),
             nodes=list(plan.graph.names),
@@ -98,3 +98,5 @@ class Recorder:
             agent_rows=agent_rows(plan, curve.last_point),
             scenario=self._scenario,
         )
+        result.keep_form(plan.problem.form)
+        return result

@@ -14,6 +14,7 @@ from netemu.agent import Pacing
 from netemu.errors import InputError
 from netemu.plan.plan import Plan
 from netemu.plan.start import read_start
+from netemu.problems.form import FORM, write_form
 from netemu.problems.saving import saved
 from netemu.runfolder.folder import cannot_write
 from netemu.scenario import stored
@@ -36,6 +37,9 @@ def write_scenario(plan: Plan, path: Path) -> None:
     tables = _plain(_resolved_tables(plan, path.parent))
     with _writing(path):
         path.write_text(tomli_w.dumps(tables), encoding="utf-8")
+    if plan.problem.form:
+        with _writing(path.parent / FORM):
+            write_form(plan.problem.form, path.parent)
 
 
 def _resolved_tables(plan: Plan, folder: Path) -> dict[str, Any]:

@@ -141,14 +141,15 @@ def test_mnist_has_its_test_rows(shared):
 def test_standardising_learns_from_the_training_rows_alone():
     data = load((X, Y), Reading(), test=(10 * X, Y))
     expected = np.c_[StandardScaler().fit(X).transform(np.r_[X, 10 * X]), np.ones(6)]
-    assert prepared(data, float, standardize=True, intercept=True) == pytest.approx(expected)
+    rows, _ = prepared(data, float, standardize=True, intercept=True)
+    assert rows == pytest.approx(expected)
 
 
 def test_wide_data_stays_sparse_and_small_data_does_not():
     wide = sparse.random_array((50, 5000), density=0.01, format="csr", random_state=0)
-    rows = prepared(load(wide, Reading()), float, standardize=True, intercept=True)
+    rows, _ = prepared(load(wide, Reading()), float, standardize=True, intercept=True)
     expected = StandardScaler(with_mean=False).fit_transform(wide).toarray()
     assert rows.nnz == wide.nnz + 50
     assert np.allclose(rows.toarray(), np.c_[expected, np.ones(50)])
-    small = prepared(load(wide[:, :100], Reading()), float, standardize=False, intercept=False)
+    small, _ = prepared(load(wide[:, :100], Reading()), float, standardize=False, intercept=False)
     assert np.array_equal(small, wide[:, :100].toarray())

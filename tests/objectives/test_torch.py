@@ -205,7 +205,9 @@ def test_a_run_is_as_accurate_as_plain_pytorch_and_gives_its_module_back(tmp_pat
     settings |= {"protocol": "dsgt", "topology": "cycle:3", "engine": "sim", "iterations": 200}
     result = netemu.run(**settings, out=tmp_path / "run")
     accuracy = result.summary["test_accuracy"]
-    assert torchs_accuracy(netemu.trained_module(netemu.load(result.folder)), *TEST) == accuracy
+    for name in ("data.npz", "test.npz", "objective.pickle"):
+        (result.folder / name).unlink()
+    assert torchs_accuracy(netemu.load(result.folder).module(), *TEST) == accuracy
 
     optimiser = torch.optim.SGD(module.parameters(), 0.1)
     images, digits = torch.tensor(TRAIN[0]).float(), torch.tensor(TRAIN[1])
@@ -216,17 +218,16 @@ def test_a_run_is_as_accurate_as_plain_pytorch_and_gives_its_module_back(tmp_pat
     assert accuracy == pytest.approx(torchs_accuracy(module.eval(), *TEST), abs=0.02)
 
 
-def test_without_a_folder_the_module_needs_what_came_from_python():
-    given = {"problem": regularised, "data": TRAIN}
-    result = netemu.run(**given, test=TEST, seed=4, engine="sim", step=0.01, iterations=3)
-    module = netemu.trained_module(result, **given)
-    assert torchs_accuracy(module, *TEST) == result.summary["test_accuracy"]
-    with pytest.raises(InputError, match="give it again as data="):
-        netemu.trained_module(result, problem=regularised)
+def test_without_a_folder_a_result_gives_its_module_and_predicts():
+    settings = {"data": TRAIN, "seed": 4, "engine": "sim", "step": 0.01, "iterations": 3}
+    result = netemu.run(problem=regularised, test=TEST, **settings)
+    accuracy = result.summary["test_accuracy"]
+    assert torchs_accuracy(result.module(), *TEST) == accuracy
+    assert (pickle.loads(pickle.dumps(result)).predict(TEST[0]) == TEST[1]).mean() == accuracy
     with pytest.raises(InputError, match=r"x has shape \(3,\)"):
-        netemu.trained_module(result, np.zeros(3), **given)
+        result.module(np.zeros(3))
     with pytest.raises(InputError, match="trained no PyTorch module"):
-        netemu.trained_module(result, problem="mlp", data=TRAIN)
+        netemu.run(problem="mlp", **settings).module()
 
 
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
@@ -251,7 +252,7 @@ def test_a_module_with_nothing_to_train_is_refused(build):
 def test_a_run_of_the_release_repeats_and_gives_its_module(run):
     before = netemu.load(Path(__file__).parents[1] / "released" / "folders" / run)
     assert netemu.run(before.folder / "scenario.toml").x == pytest.approx(before.x, abs=1e-6)
-    x = nn.utils.parameters_to_vector(netemu.trained_module(before).parameters())
+    x = nn.utils.parameters_to_vector(before.module().parameters())
     assert x.detach().numpy() == pytest.approx(before.x.mean(axis=0), abs=1e-6)
 
 

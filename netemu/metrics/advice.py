@@ -16,7 +16,13 @@ from netemu.units import NEVER
 # Columns so far apart in size give a condition number of a million, which no step overcomes.
 _BADLY_SCALED = 1e3
 _UNEVENLY_SCALED = 30  # a condition number of a thousand, which explains a run that is slow
-_EXACT_IN_PLACE_OF = {"dgd": "pull-sum-gt", "gossip": "pull-sum"}  # the biased built-ins
+# The biased built-ins.
+_EXACT_IN_PLACE_OF = {
+    "dgd": "pull-sum-gt",
+    "gossip": "pull-sum",
+    "sgp": "push-diging",
+    "choco-sgd": "nids",
+}
 
 
 def advise(plan: Plan, run: Evidence, judgement: Judgement) -> str | None:

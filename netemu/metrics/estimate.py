@@ -9,7 +9,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from netemu.objectives import Objective, Problem
-from netemu.objectives.objective import merit
+from netemu.objectives.objective import Evaluation, merit
 from netemu.vectors import Vector
 
 _FEWEST_ROWS = 200  # with fewer, an accuracy is uncertain by more than 3 points
@@ -40,7 +40,7 @@ class Estimate:
             self._test = problem.test.take(spaced)
         self._by_part: dict[tuple[int, ...], tuple[Objective, _Correction | None]] = {}
 
-    def evaluate(self, xs: Vector, agents: Sequence[int]) -> tuple[Vector, Vector]:
+    def evaluate(self, xs: Vector, agents: Sequence[int]) -> Evaluation:
         """The mean of those agents' f_i, and its gradient, at each row of `xs`."""
         part = tuple(agents)
         if part not in self._by_part:
@@ -50,11 +50,11 @@ class Estimate:
         subset, correction = self._by_part[part]
         values, gradients = subset.evaluate(xs)
         if correction is None:
-            return values, gradients
+            return Evaluation(values, gradients)
         if subset.operator:
-            return merit(gradients + correction.slope), gradients + correction.slope
+            return Evaluation(merit(gradients + correction.slope), gradients + correction.slope)
         values += correction.offset + (xs - correction.optimum) @ correction.slope
-        return values, gradients + correction.slope
+        return Evaluation(values, gradients + correction.slope)
 
     def accuracy(self, x: Vector) -> float | None:
         """The share of the subset's test rows that x gets right, if there are any."""
@@ -65,6 +65,10 @@ class Estimate:
         if optimum is None or least is None:
             return None
         values, gradients = subset.evaluate(optimum[None])
+        if subset.l1:  # the smooth part is then not level at x*
+            exact = self._problem.evaluate(optimum[None], part)
+            slope = exact.gradients[0] - gradients[0]
+            return _Correction(optimum, exact.values[0] - values[0], slope)
         return _Correction(optimum, least - values[0], -gradients[0])
 
 

@@ -67,7 +67,7 @@ def _agrees_on_stationary_point(run: Evidence, part: Sequence[int], x: Vector) -
     pulls = np.vstack([own_gradients(problem, part, cold), own_gradients(problem, part, mean)])
     scales = np.sqrt(np.mean(pulls**2, axis=0))
     scales[scales == 0] = scales.max() or 1.0
-    gradient = problem.evaluate(mean[None], part).gradients[0]
+    gradient = problem.with_l1(mean[None], problem.evaluate(mean[None], part)).gradients[0]
     if not np.sqrt(np.mean((gradient / scales) ** 2)) <= TOLERANCE:
         return False
     if _longest((x - mean) * scales) <= TOLERANCE * _longest(np.array([mean, cold]) * scales):

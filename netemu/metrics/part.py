@@ -52,7 +52,7 @@ class PartState:
 
     @property
     def gradient(self) -> Vector | None:
-        """∇f(x̄), unless the rows stay on the agents' hosts."""
+        """∇f(x̄), or with l1 its mapping, unless the rows stay on the agents' hosts."""
         return self._evaluation.gradient
 
     @cached_property
@@ -64,5 +64,6 @@ class PartState:
     def _evaluation(self) -> _Evaluation:
         if not self.problem.known:
             return _Evaluation()
-        values, gradients = self._data.evaluate(self.mean[None], self.agents)
+        at = self.mean[None]
+        values, gradients = self.problem.with_l1(at, self._data.evaluate(at, self.agents))
         return _Evaluation(float(values[0]), gradients[0])

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from netemu.objectives.average import Average
-from netemu.objectives.curvature import Curvatures, measure
+from netemu.objectives.curvature import Curvatures, largest_curvature, measure
+from netemu.objectives.l1 import gradient_mapping, minimise_with_l1
 from netemu.objectives.linear import Linear
 from netemu.objectives.loss import Loss
 from netemu.objectives.mlp import Mlp
@@ -73,9 +74,17 @@ class Problem:
         return not isinstance(self.whole.loss, Linear | Mlp | Average)
 
     def evaluate(self, xs: Vector, agents: Sequence[int] | None = None) -> Evaluation:
-        """The mean of those agents' f_i, and its gradient, at each row of `xs`."""
+        """The mean of those agents' f_i, and its gradient, at each row of `xs`. It is smooth."""
         with np.errstate(all="ignore"):  # a diverging run is reported by its values
             return self.mean_of(agents).evaluate(np.asarray(xs, np.float64))
+
+    def with_l1(self, xs: Vector, smooth: Evaluation) -> Evaluation:
+        """What `evaluate` gave at `xs`, with any l1 term. The gradient becomes its mapping."""
+        l1 = self.whole.l1
+        if not l1:
+            return smooth
+        values = smooth.values + l1 * np.abs(xs).sum(axis=1)
+        return Evaluation(values, gradient_mapping(xs, smooth.gradients, l1, self._smoothness))
 
     def accuracy(self, x: Vector) -> float | None:
         """The share of the test rows that x gets right, if there are any."""
@@ -93,7 +102,7 @@ class Problem:
                 self._optima[group] = f.loss.features.mean(axis=0)
             else:
                 with np.errstate(all="ignore"):
-                    self._optima[group] = find_zero(f) if f.operator else minimise(f)
+                    self._optima[group] = _solve(f)
         return self._optima.get(group)
 
     def least_value(self, agents: Sequence[int] | None = None) -> float | None:
@@ -102,7 +111,8 @@ class Problem:
         if optimum is not None and self.whole.operator:
             return 0.0
         if optimum is not None and group not in self._least_values:
-            self._least_values[group] = float(self.evaluate(optimum[None], agents).values[0])
+            least = self.with_l1(optimum[None], self.evaluate(optimum[None], agents))
+            self._least_values[group] = float(least.values[0])
         return self._least_values.get(group)
 
     def mean_of(self, agents: Sequence[int] | None) -> Objective:
@@ -139,6 +149,10 @@ class Problem:
     def _curvatures(self) -> Curvatures:
         return measure(self.whole, self.objectives, self.optimum())
 
+    @cached_property
+    def _smoothness(self) -> float:
+        return largest_curvature(self.whole, self.whole.x0) or 1.0
+
     def _own(self, agent: int) -> Objective:
         loss = self.whole.loss.take(self.parts[agent])
         weight = len(self.parts) / len(self.whole.loss)
@@ -149,3 +163,9 @@ class Problem:
         if agents is None or len(agents) == len(self.parts):
             return None
         return tuple(sorted(agents))
+
+
+def _solve(f: Objective) -> Vector | None:
+    if f.operator:
+        return find_zero(f)
+    return minimise_with_l1(f) if f.l1 else minimise(f)

@@ -9,7 +9,7 @@ from netemu.plan.planner import make_draft
 from netemu.plan.sampling import plan_sampling
 from netemu.plan.start import starting_rows
 from netemu.plan.target import check_target
-from netemu.plan.topology import build_graph
+from netemu.plan.topology import graph_of
 from netemu.problems.build import build_problem
 from netemu.scenario.model import Scenario
 from netemu.topology import Graph
@@ -17,7 +17,7 @@ from netemu.topology import Graph
 
 def make_plan(scenario: Scenario, graph: Graph | None = None) -> Plan:
     """Raise InputError for whatever cannot run."""
-    graph = graph or build_graph(scenario.topology, scenario.seed)
+    graph = graph or graph_of(scenario)
     build = partial(build_problem, names=graph.names, seed=scenario.seed)
     draft, problem = make_draft(scenario, graph, build)
     if scenario.engine == "arrays":

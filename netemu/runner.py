@@ -14,7 +14,7 @@ from netemu.engines.hooks import unhooked_generators
 from netemu.engines.interface import Engine, Watcher
 from netemu.engines.registry import make_engine
 from netemu.engines.signals import interrupt, stop_on_signals
-from netemu.plan.topology import build_graph
+from netemu.plan.topology import graph_of
 from netemu.prepare import make_plan
 from netemu.recording.recorder import Progress, Recorder
 from netemu.recording.resolved import write_scenario
@@ -57,7 +57,7 @@ def execute(
         threadpool_limits(1),
         unhooked_generators(),
     ):
-        graph = build_graph(scenario.topology, scenario.seed)
+        graph = graph_of(scenario)
         link_ends = np.concatenate([graph.map.senders, graph.map.receivers])
         degree = int(np.bincount(link_ends).max())
         engine.check(graph.map.size, degree)

@@ -17,6 +17,7 @@ from netemu.agent.raw_channel import RawChannel
 from netemu.agent.schedule import CONSTANT
 from netemu.agent.setup import Pacing, Setup
 from netemu.agent.sliced_channel import SlicedChannel, numbers_in_a_slice
+from netemu.agent.varying_channel import VaryingChannel
 from netemu.errors import ProtocolError
 from netemu.vectors import Indices, Vector
 from netemu.weights import Map, Powers
@@ -216,9 +217,8 @@ class Node:
         varying, work = self._setup.varying, self._work
         if varying is None:
             return self._fixed_row
-        partner = varying.partner(max(work.exchanges - 1, work.exchanges_at_yield))
-        senders = sorted({self.id, partner})
-        return dict.fromkeys(senders, 1 / len(senders))
+        row = varying.at(max(work.exchanges - 1, work.exchanges_at_yield))
+        return dict(zip(row.senders, row.average.tolist(), strict=True))
 
     @property
     def size(self) -> int:
@@ -325,6 +325,13 @@ class Node:
 
     def _open_numbers(self, key: tuple[Any, ...]) -> Any:
         shapes, epoch = Shapes(*key[1:]), self._epoch.name
+        varying, work = self._setup.varying, self._work
+        if varying:
+            tag = make_tag(NUMBERS, epoch, key)
+            channel = VaryingChannel(
+                tag, self.id, self._weights, shapes, lambda: varying.at(work.exchanges - 1)
+            )
+            return self._register(key, tag, channel)
         numbers = numbers_in_a_slice(shapes, self._setup)
         kind = SlicedChannel if numbers else Channel
         tag = make_sliced_tag(epoch, key, numbers) if numbers else make_tag(NUMBERS, epoch, key)

@@ -25,7 +25,7 @@ class Protocol:
     averages: bool = False
     local: bool = False
     separable: bool = False
-    varying: bool = False
+    varying: bool = True
     proximal: bool = False
     stacks: bool = False
 
@@ -81,7 +81,7 @@ def protocol(
         local: It reads nothing from the map, so a run without faults can skip the flood.
         separable: It treats each coordinate alone, so long messages can travel in slices, and
             many steps can be tried in one run.
-        varying: It allows `topology.varying`, a new W for each exchange.
+        varying: It stays right under `topology.varying`, where its matrix keeps changing.
         proximal: It calls `prox`, so it can take a problem with a non-smooth term.
         stacks: It is also right on arrays with a row for each agent, so the `arrays` engine can
             run it. That is checked before the run.

@@ -4,7 +4,7 @@ On a fixed graph none of it names another agent, or depends on the agent's place
 is the same for all, and reveals the graph's diameter.
 """
 
-from collections.abc import AsyncIterator, Callable, Mapping
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
 from enum import Enum, StrEnum, auto
@@ -13,7 +13,7 @@ from typing import Protocol as Interface
 
 import numpy as np
 
-from netemu.agent.epoch import Epoch
+from netemu.agent.epoch import Epoch, Weights
 from netemu.agent.protocol import Protocol
 from netemu.agent.schedule import CONSTANT, Schedule
 from netemu.agent.steps import Steps
@@ -67,17 +67,25 @@ class Discovery:
 
 @dataclass(frozen=True)
 class VaryingRow:
-    """The agent's own row of a W that changes: it averages, half and half, with one partner.
+    """The agent's own row of a matrix that changes.
 
-    partners: the partner in each exchange of a cycle, or the agent itself where it has none.
+    rows, order: its distinct rows, and which of them each turn of a cycle has.
     spectral_gap: θ of the whole cycle, which no map shows.
+    exchanges: that one turn lasts.
     """
 
-    partners: tuple[int, ...]
+    rows: Sequence[Weights]
+    order: Sequence[int]
     spectral_gap: float
+    exchanges: int = 1
 
-    def partner(self, exchange: int) -> int:
-        return self.partners[exchange % len(self.partners)]
+    def turn(self, exchange: int) -> int:
+        """The place of this exchange in the cycle."""
+        return exchange // self.exchanges % len(self.order)
+
+    def at(self, exchange: int) -> Weights:
+        """The row of this exchange."""
+        return self.rows[self.order[self.turn(exchange)]]
 
 
 @dataclass(frozen=True)

@@ -24,13 +24,13 @@ def graph(
     ] = None,
 ) -> None:
     """Measure a graph: its size, its skewness and how fast it mixes."""
-    from netemu.plan.topology import build_graph
+    from netemu.plan.topology import graph_of
     from netemu.scenario.load import load_scenario
     from netemu.scenario.settings import parse_settings
 
     given = {"seed": seed} | parse_settings(settings or []) | {"topology.graph": topology}
     scenario = load_scenario(None, given)
-    built = build_graph(scenario.topology, scenario.seed)
+    built = graph_of(scenario)
 
     from netemu.topology.summary import as_text, summarise
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from netemu.deploy.deployment import Deployment
 from netemu.engines.bundle_file import write_bundle_file
 from netemu.engines.docker import compose_file
-from netemu.plan.topology import build_graph
+from netemu.plan.topology import graph_of
 from netemu.scenario.load import load_scenario
 from netemu.transport.endpoints import STARTUP_LIMIT
 
@@ -36,7 +36,7 @@ _PLAN_SERVICE = {
 def clone_compose_text(clone: Path) -> str:
     """What docker-compose.yml should hold, in the clone at this path."""
     scenario = load_scenario(clone / _SCENARIO, {})
-    names = build_graph(scenario.topology, scenario.seed).names
+    names = graph_of(scenario).names
     observer = compose_file.recorder(".", "/project")
     image = "${NETEMU_IMAGE:-netemu:clone}"
     return _HEADER + compose_file.compose_text(names, image, observer, _PLAN_SERVICE)

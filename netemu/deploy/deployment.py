@@ -17,7 +17,7 @@ from netemu.engines.docker import compose_file
 from netemu.engines.pickling import CodePickler
 from netemu.errors import InputError
 from netemu.plan.plan import Plan
-from netemu.plan.topology import build_graph
+from netemu.plan.topology import graph_of
 from netemu.prepare import make_plan
 from netemu.recording.resolved import write_scenario
 from netemu.scenario.model import Scenario
@@ -39,7 +39,7 @@ class Deployment:
     """
 
     def __init__(self, scenario: Scenario, hosts: Hosts | None, wait: float) -> None:
-        graph = build_graph(scenario.topology, scenario.seed)
+        graph = graph_of(scenario)
         self._observer: Address | None = None
         if hosts:
             settings = {"engine": "processes"}  # it is planned as they are

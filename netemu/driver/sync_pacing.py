@@ -54,9 +54,12 @@ class SyncDriver(Driver):
             return None
         if self._shares_downlink:
             self._order_links(NEVER)
-        partner = None
+        heard = None
         if self._varying and number > self._first_round:
-            partner = self._varying.partner(number - self._first_round - 1)
+            exchange = number - self._first_round - 1
+            heard = self._varying.at(exchange).senders
+            if self._meets_uplinks:
+                self._load_uplinks(self._varying.turn(exchange))
         for link in self._links:
             frame = link.frames.popleft()
             if not link.frames:
@@ -72,7 +75,7 @@ class SyncDriver(Driver):
                 model = link.timeline.at(frame.sent)
                 time = max(time, frame.sent + (model.latency if model else 0))
                 receive(link.sender, link.terms, number, HELLO)
-            elif partner is None or partner == link.sender:
+            elif heard is None or link.sender in heard:
                 arrivals = link.carry(frame)
                 if arrivals[0] > time:
                     time = arrivals[0]
@@ -81,6 +84,15 @@ class SyncDriver(Driver):
                 receive(link.sender, link.terms, number, frame.payload)
         self.time = time
         return None
+
+    def _load_uplinks(self, turn: int) -> None:
+        """Under a varying graph, a sender makes copies only for the listeners of this turn."""
+        for spec in self.bundle.links:
+            if spec.uplink and spec.uplink.turns:
+                link = self.links[spec.sender]
+                frame = link.frames[0]
+                if frame.payload is not None and frame.payload.tag != ADDRESSED:
+                    link.load_uplink(frame, frame.size * spec.uplink.turns[turn])
 
     def _act(self) -> Frame:
         """Let the agent mix and compute, up to its next message."""

@@ -8,6 +8,7 @@ downlink. It flows through all three at once, and has left when the slowest is d
 """
 
 from collections import deque
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -36,6 +37,7 @@ class Uplink(NamedTuple):
 
     rate: float
     copies: int
+    turns: Sequence[int] = ()  # the copies in each turn of a varying graph
 
 
 class Downlink(NamedTuple):

@@ -12,6 +12,7 @@ from typing import Annotated, Any, Literal
 
 import numpy as np
 
+from netemu.network.capacity import sending_time
 from netemu.network.settings import (
     BitsASecond,
     Count,
@@ -21,7 +22,7 @@ from netemu.network.settings import (
     Rule,
     Setting,
 )
-from netemu.units import MILLISECOND, SECOND
+from netemu.units import MILLISECOND
 from netemu.vectors import Vector
 
 Distribution = Literal["uniform", "normal", "exponential", "pareto"]
@@ -85,9 +86,7 @@ class LinkModel:
 
     def transmission(self, size: int) -> int:
         """How long a message occupies the link."""
-        if not self.bandwidth:
-            return 0
-        return math.ceil(8 * size * SECOND / self.bandwidth)
+        return sending_time(size, self.bandwidth)
 
     def loss_of(self, size: int) -> float:
         """The share of messages lost. A message is lost with any of its packets."""

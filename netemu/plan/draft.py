@@ -9,14 +9,16 @@ import numpy as np
 
 from netemu.agent import Discovery, LinkTerms, Pacing, Protocol, Setup, Steps
 from netemu.agent.schedule import CONSTANT, Schedule
-from netemu.agent.setup import Depth, LocalObjective, Sums, VaryingRow
+from netemu.agent.setup import Depth, LocalObjective, Sums
 from netemu.driver import Bundle, Clock, Sampling, Timing
 from netemu.network import InLink, LinkModel
+from netemu.network.link import Uplink
 from netemu.plan.discovery import AsyncListening
 from netemu.plan.network import InForce, Network
 from netemu.plan.packets import datagram_bytes, slice_room
 from netemu.plan.rehearsal import Rehearsal
 from netemu.plan.timing import plan_timing
+from netemu.plan.varying import Cycle, partnered_row
 from netemu.scenario.model import Scenario
 from netemu.topology.varying import Partners
 from netemu.units import NEVER
@@ -27,13 +29,22 @@ _UNTOUCHED = LinkModel()
 
 @dataclass(frozen=True)
 class Method:
-    """A protocol as this run uses it. `partners` and their `spectral_gap` are a varying W's."""
+    """A protocol as this run uses it.
+
+    A varying matrix has a `spectral_gap`, and either `partners` or a `cycle`.
+    """
 
     protocol: Protocol
     options: Mapping[str, Any]
     partners: Partners | None = None
     spectral_gap: float = 0.0
     schedule: Schedule = CONSTANT
+    cycle: Cycle | None = None
+
+    @property
+    def varies(self) -> bool:
+        """Whether its matrix changes."""
+        return self.partners is not None or self.cycle is not None
 
     def setup(
         self,
@@ -46,7 +57,9 @@ class Method:
     ) -> Setup:
         varying = None
         if self.partners is not None:
-            varying = VaryingRow(tuple(self.partners[:, me].tolist()), self.spectral_gap)
+            varying = partnered_row(self.partners, me, self.spectral_gap)
+        elif self.cycle:
+            varying = self.cycle.row_of(me, self.spectral_gap)
         return Setup(
             me,
             scenario.seed,
@@ -141,15 +154,24 @@ class Draft:
     def _links(self, weights: Sequence[float]) -> Iterator[InLink]:
         """In the order of the network's models."""
         network, terms = self.network, cache(self._terms)
+        uplink_of = cache(self._uplink)
         plain = not (network.faults or network.hardware.has_rates)
         for (edge, model), weight in zip(network.models.items(), weights, strict=True):
             sender, _ = edge
             in_force = [InForce(model, NEVER)] if plain else network.models_of(edge)
             changes = network.link_changes(edge) if network.faults else ()
             injected = model if self.scenario.links.inject else _UNTOUCHED
-            uplink = network.uplink_of(sender) if network.inject else None
+            uplink = uplink_of(sender)
             trace = network.traces.get(edge)
             yield InLink(sender, terms(weight, *in_force), injected, changes, trace, uplink)
+
+    def _uplink(self, sender: int) -> Uplink | None:
+        uplink = self.network.uplink_of(sender) if self.network.inject else None
+        if uplink is None or self.network.hardware.radio or not self.method.varies:
+            return uplink
+        if self.method.cycle:
+            return uplink._replace(turns=self.method.cycle.listeners_of(sender))
+        return uplink._replace(copies=1)  # for its one partner
 
     def _terms(self, weight: float, *in_force: InForce) -> LinkTerms:
         asked, timing = self.scenario.agents.timeout, self.timing
@@ -168,7 +190,7 @@ class Draft:
     def _depth(self) -> Depth:
         """Only a network that cannot change lets agents do without the map."""
         protocol, found = self.method.protocol, self.network.map
-        if self.method.partners is not None:
+        if self.method.varies:
             return "row"
         may_time_out = self.pacing is Pacing.ASYNC and isinstance(self.scenario.agents.timeout, int)
         may_change = self.network.may_change or self.scenario.clock == Clock.WALL or may_time_out

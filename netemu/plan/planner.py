@@ -19,6 +19,7 @@ from netemu.plan.precision import refuse_extreme_skew
 from netemu.plan.protocol import find_protocol, options_for, with_chosen_matrix
 from netemu.plan.rehearsal import rehearse
 from netemu.plan.schedule import make_schedule
+from netemu.plan.varying import cycle_of
 from netemu.protocols import PROTOCOLS
 from netemu.scenario.model import DEFAULT_ITERATIONS, Scenario
 from netemu.scenario.problem import ProblemTable
@@ -38,7 +39,7 @@ def make_draft(
     _check_clock(scenario)
     network = build_network(scenario, graph)
     method = _method(scenario, protocol, graph)
-    if method.partners is None and method.protocol.matrix != "psd-W" and graph.map.periodic:
+    if not method.varies and method.protocol.matrix != "psd-W" and graph.map.periodic:
         raise InputError(
             f"on {graph.name} no agent gives itself any weight, and values would go round for "
             "ever without mixing; give a self-loop a mix above 0"
@@ -57,6 +58,8 @@ def make_draft(
             f"{protocol.name} has no proximal step, so it would ignore problem.l1; use nids, or in "
             "your own protocol call node.prox (and declare proximal=True if it does so only later)"
         )
+    if method.cycle:  # each graph holds for all the exchanges of one iteration
+        method = replace(method, cycle=replace(method.cycle, exchanges=rehearsal.exchanges))
     draft = Draft(scenario, network, method, rehearsal, pacing)
     if scenario.agents.churn:  # whose draws need the draft's pace
         faults = Schedule([*network.faults, *churn_faults(draft, graph)])
@@ -93,8 +96,13 @@ def _method(scenario: Scenario, protocol: Protocol, graph: Graph) -> Method:
     if not kind:
         return method
     if not protocol.varying:
-        able = " or ".join(name for name, other in PROTOCOLS.items() if other.varying)
+        able = ", ".join(name for name, other in PROTOCOLS.items() if other.varying)
         raise InputError(f"{protocol.name} needs fixed weights; topology.varying works with {able}")
+    if graph.traces:
+        raise InputError(f"{graph.name} changes by itself; leave out topology.varying")
+    if graph.rounds:
+        cycle = cycle_of(graph, method.protocol.matrix, protocol.name)
+        return replace(method, cycle=cycle, spectral_gap=cycle.gap())
     seed = scenario.topology.seed_or(scenario.seed)
     rounds = partners(graph, kind, scenario.iterations or DEFAULT_ITERATIONS, seed)
     return replace(method, partners=rounds, spectral_gap=varying_gap(rounds))

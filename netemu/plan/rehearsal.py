@@ -153,7 +153,7 @@ class _RehearsedAgent:
 
     def senders(self) -> Sequence[int]:
         varying = self._setup.varying
-        return [varying.partner(self._work.exchanges)] if varying else self._weights.senders
+        return (varying.at(self._work.exchanges) if varying else self._weights).senders
 
     def step(self) -> Payload:
         self._running = self._running or self._run()

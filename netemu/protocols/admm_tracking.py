@@ -8,7 +8,7 @@ from netemu.errors import ProtocolError
 from netemu.vectors import Vector
 
 
-@protocol(tolerates_loss=True, matrix="two-way", local=True, separable=True)
+@protocol(tolerates_loss=True, matrix="two-way", local=True, separable=True, varying=False)
 async def admm_tracking(
     node: Node, penalty: float = 1.0, relaxation: float = 0.5, consensus_step: float = 0.3
 ) -> AsyncIterator[Vector]:

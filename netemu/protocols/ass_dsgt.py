@@ -6,7 +6,7 @@ from netemu.agent import Node, protocol
 from netemu.vectors import Vector
 
 
-@protocol(tolerates_loss=True, matrix="psd-W", separable=True, stacks=True)
+@protocol(tolerates_loss=True, matrix="psd-W", separable=True, stacks=True, varying=False)
 async def ass_dsgt(node: Node) -> AsyncIterator[Vector]:
     """SS-DSGT with accelerated gossip, for a symmetric W (Di et al.).
 

@@ -9,7 +9,7 @@ from netemu.vectors import Vector
 _USUAL_CONSENSUS_STEP = 0.4
 
 
-@protocol(matrix="symmetric-W", local=True)
+@protocol(matrix="symmetric-W", local=True, varying=False)
 async def choco_sgd(
     node: Node,
     compressor: str = "top-k",

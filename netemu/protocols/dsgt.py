@@ -5,7 +5,7 @@ from netemu.agent import Node, protocol
 from netemu.vectors import Vector
 
 
-@protocol(tolerates_loss=True, matrix="W", local=True, separable=True, varying=True, stacks=True)
+@protocol(tolerates_loss=True, matrix="W", local=True, separable=True, stacks=True)
 async def dsgt(node: Node) -> AsyncIterator[Vector]:
     """Stochastic gradient tracking with a doubly stochastic W.
 

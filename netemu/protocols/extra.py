@@ -5,7 +5,7 @@ from netemu.agent import Node, protocol
 from netemu.vectors import Vector
 
 
-@protocol(matrix="symmetric-W", local=True, separable=True, stacks=True)
+@protocol(matrix="symmetric-W", local=True, separable=True, stacks=True, varying=False)
 async def extra(node: Node) -> AsyncIterator[Vector]:
     """Exact descent with one vector a message (Shi, Ling, Wu and Yin).
 

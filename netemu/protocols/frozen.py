@@ -5,7 +5,7 @@ from netemu.agent import Node, protocol
 from netemu.vectors import Vector
 
 
-@protocol(tolerates_loss=True, separable=True, stacks=True)
+@protocol(tolerates_loss=True, separable=True, stacks=True, varying=False)
 async def frozen(node: Node, momentum: float = 0.2) -> AsyncIterator[Vector]:
     """Pull-Diag-GT with Nesterov's momentum (Xin, Jakovetić and Khan).
 

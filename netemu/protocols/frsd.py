@@ -8,7 +8,7 @@ _SHARE_OF_GAP = 0.75  # a margin below the limit of stability on a one-way ring
 _MOST_FEEDBACK = 0.25  # for well-connected graphs, whose gap is no limit
 
 
-@protocol(separable=True, stacks=True)
+@protocol(separable=True, stacks=True, varying=False)
 async def frsd(node: Node, feedback: float | None = None) -> AsyncIterator[Vector]:
     """Implicit tracking with one vector a message (Ghaderyan, Aybat, Aguiar and Pereira).
 

@@ -7,7 +7,7 @@ from netemu.protocols.mg_pull_sum_gt import mean_gradient
 from netemu.vectors import Vector
 
 
-@protocol(tolerates_loss=True, separable=True, stacks=True)
+@protocol(tolerates_loss=True, separable=True, stacks=True, varying=False)
 async def mg_pull_diag_gt(node: Node, gossips: int = 3) -> AsyncIterator[Vector]:
     """Pull-Diag-GT with R gossip rounds for each product, and the mean of R gradients.
 

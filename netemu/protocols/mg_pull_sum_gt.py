@@ -6,7 +6,7 @@ from netemu.errors import ProtocolError
 from netemu.vectors import Vector
 
 
-@protocol(tolerates_loss=True, separable=True, stacks=True)
+@protocol(tolerates_loss=True, separable=True, stacks=True, varying=False)
 async def mg_pull_sum_gt(node: Node, gossips: int = 3, warmup: int = 0) -> AsyncIterator[Vector]:
     """Pull-Sum-GT with M gossip rounds for each product, and the mean of M gradients.
 

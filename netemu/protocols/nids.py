@@ -5,7 +5,9 @@ from netemu.agent import Node, protocol
 from netemu.vectors import Vector
 
 
-@protocol(matrix="symmetric-W", local=True, separable=True, proximal=True, stacks=True)
+@protocol(
+    matrix="symmetric-W", local=True, separable=True, proximal=True, stacks=True, varying=False
+)
 async def nids(node: Node) -> AsyncIterator[Vector]:
     """Exact proximal descent, whose step does not depend on the graph (Li, Shi and Yan).
 

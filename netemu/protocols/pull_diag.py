@@ -5,7 +5,7 @@ from netemu.protocols.pull_sum import corrected_mean
 from netemu.vectors import Vector
 
 
-@protocol(tolerates_loss=True, averages=True, stacks=True)
+@protocol(tolerates_loss=True, averages=True, stacks=True, varying=False)
 async def pull_diag(node: Node) -> AsyncIterator[Vector]:
     """The mean of the agents' vectors, corrected by the diagonal of A^k.
 

@@ -5,7 +5,7 @@ from netemu.agent import Node, protocol
 from netemu.vectors import Vector
 
 
-@protocol(tolerates_loss=True, separable=True, stacks=True)
+@protocol(tolerates_loss=True, separable=True, stacks=True, varying=False)
 async def pull_diag_gt(node: Node) -> AsyncIterator[Vector]:
     """Gradient tracking over one-way links, corrected by the diagonal of A^k (FROST).
 

@@ -10,7 +10,7 @@ from netemu.vectors import Vector
 _LEAST_WEIGHT = 1e-3
 
 
-@protocol(tolerates_loss=True, averages=True, stacks=True)
+@protocol(tolerates_loss=True, averages=True, stacks=True, varying=False)
 async def pull_sum(node: Node) -> AsyncIterator[Vector]:
     """The mean of the agents' vectors, corrected by the column sums of A^k.
 

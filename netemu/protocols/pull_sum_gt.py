@@ -6,7 +6,7 @@ from netemu.errors import ProtocolError
 from netemu.vectors import Vector
 
 
-@protocol(tolerates_loss=True, separable=True, stacks=True)
+@protocol(tolerates_loss=True, separable=True, stacks=True, varying=False)
 async def pull_sum_gt(node: Node, warmup: int = 0) -> AsyncIterator[Vector]:
     """Gradient tracking over one-way links, corrected by the column sums of A^k.
 

@@ -6,7 +6,7 @@ from netemu.errors import ProtocolError
 from netemu.vectors import Vector
 
 
-@protocol(tolerates_loss=True, matrix="W", separable=True, varying=True, stacks=True)
+@protocol(tolerates_loss=True, matrix="W", separable=True, stacks=True)
 async def ss_dsgt(node: Node, probability: float | None = None) -> AsyncIterator[Vector]:
     """DSGT that tracks a snapshot h of the gradient, renewed by a shared coin (Di et al.).
 

@@ -26,10 +26,11 @@ from netemu.units import format_duration
 
 # The settings that may hold Python objects.
 _OBJECTS = {
-    "topology": {"graph"},
+    "topology": {"graph", "varying"},
     "problem": {"kind", "data", "test", "optimum"},
     "protocol": {"name", "schedule"},
 }
+_PATHS = (("topology", "graph"), ("topology", "varying"), ("problem", "data"), ("problem", "test"))
 
 
 def write_scenario(plan: Plan, path: Path) -> None:
@@ -60,7 +61,7 @@ def _resolved_tables(plan: Plan, folder: Path) -> dict[str, Any]:
     tables["topology"] = graph.model_dump(exclude_none=True)
     tables["problem"] = _problem(plan, folder)
     tables["protocol"] = _protocol(plan, folder)
-    for table, key in (("topology", "graph"), ("problem", "data"), ("problem", "test")):
+    for table, key in _PATHS:
         if key in tables[table]:  # so that the folder can be moved
             tables[table][key] = tables[table][key].removeprefix(f"{folder}/")
     return tables
@@ -93,6 +94,12 @@ def _mention(value: object) -> str | None:
 
 def saved_topology(table: TopologyTable, graph: Graph, folder: Path) -> TopologyTable:
     """A table that TOML can hold. A graph given in memory is written to `folder` for it."""
+    if graph.rounds:
+        from netemu.topology.rounds import rounds_text
+
+        path = folder.absolute() / "varying.json"
+        path.write_text(rounds_text(graph), encoding="utf-8")
+        return TopologyTable(varying=str(path), seed=table.seed)
     if isinstance(table.graph, str):
         return table.relative_to(Path.cwd())
     from netemu.topology.files.documents import node_link_text

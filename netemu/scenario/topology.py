@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Self, get_args
 
 from pydantic import Field, field_validator
 
@@ -11,6 +11,9 @@ from netemu.scenario.fields import Duration, Share, Table, Whole
 from netemu.topology.columns import check_roles
 from netemu.topology.families import is_family
 from netemu.topology.listing import EdgeValue
+from netemu.topology.varying import Varying
+
+KINDS = get_args(Varying)
 
 
 class TopologyTable(Table):
@@ -26,7 +29,7 @@ class TopologyTable(Table):
     range: Annotated[float, Field(gt=0)] | None = None
     sample_every: Annotated[Duration, Field(gt=0)] | None = None
     loop_after: Annotated[Duration, Field(gt=0)] | None = None
-    varying: Literal["matching", "one-peer"] | None = None
+    varying: Any = None  # a kind's name, a list of graphs, a function, or a run folder's file
     seed: Whole | None = Field(None, ge=0, lt=2**63)
 
     @field_validator("graph")
@@ -38,6 +41,24 @@ class TopologyTable(Table):
         if empty or isinstance(graph, int | float):
             raise ValueError(f"{graph!r} is not a graph; give a name such as cycle:20, or a file")
         return graph
+
+    @field_validator("varying")
+    @classmethod
+    def _kind_or_graphs(cls, varying: Any) -> Any:
+        if varying is None or callable(varying):
+            return varying
+        if isinstance(varying, str) and (varying in KINDS or varying.endswith(".json")):
+            return varying
+        if isinstance(varying, list | tuple) and varying:
+            return [os.fspath(one) if isinstance(one, os.PathLike) else one for one in varying]
+        raise ValueError(
+            f"give 'matching', 'one-peer', a list of graphs or a function, not {varying!r:.60}"
+        )
+
+    @property
+    def lists_graphs(self) -> bool:
+        """Whether `varying` gives the graphs itself, so that `graph` has no part."""
+        return self.varying is not None and self.varying not in KINDS
 
     def seed_or(self, run_seed: int) -> int:
         """The seed of a random graph, and of its matchings."""
@@ -61,7 +82,12 @@ class TopologyTable(Table):
 
     def relative_to(self, folder: Path) -> Self:
         """The table with a file's path made absolute against `folder`."""
-        if not isinstance(self.graph, str) or is_family(self.graph):
-            return self
-        path = (folder / user_path(self.graph)).absolute()
-        return self.model_copy(update={"graph": str(path)})
+
+        def anchored(source: Any) -> Any:
+            if not isinstance(source, str) or is_family(source) or source in KINDS:
+                return source
+            return str((folder / user_path(source)).absolute())
+
+        varying = self.varying
+        varying = list(map(anchored, varying)) if isinstance(varying, list) else anchored(varying)
+        return self.model_copy(update={"graph": anchored(self.graph), "varying": varying})

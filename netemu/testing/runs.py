@@ -40,7 +40,7 @@ def small_scenario(source: Source, settings: Mapping[str, Any]) -> Scenario:
     defaults: dict[str, Any] = {}
     if "engine" not in given.model_fields_set and given.clock == Clock.VIRTUAL:
         defaults["engine"] = "sim"
-    if "graph" not in given.topology.model_fields_set:
+    if "graph" not in given.topology.model_fields_set and not given.topology.lists_graphs:
         defaults["topology"] = _GRAPH
     if not given.problem.model_fields_set and not find_protocol(given.protocol.name).averages:
         defaults |= _QUADRATICS

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,13 +16,21 @@ from netemu.weights import Map
 T = TypeVar("T")
 
 
+class Rounds(NamedTuple):
+    """Graphs that take turns: the distinct `maps`, connected or not, and their `order`."""
+
+    maps: Sequence[Map]
+    order: Sequence[int]
+
+
 @dataclass(frozen=True, eq=False)
 class Graph:
     """Agent i is `names[i]`, and an edge is (sender, receiver).
 
     `links` holds only what the graph's source gave: "latency" and "jitter" in nanoseconds, "loss"
     as a share below 1, and "bandwidth" in bit/s. `notes` say what was left out on the way in.
-    Where links change over time, each has one of `traces`, and the map is their union.
+    Where links change over time, each has one of `traces`, or there are `rounds`, and the map is
+    their union.
     `uplinks` and `downlinks` are the rates that the source gave to agents.
     """
 
@@ -35,6 +43,7 @@ class Graph:
     traces: Mapping[tuple[int, int], LinkTrace] = field(default_factory=dict, repr=False)
     uplinks: Mapping[int, float] = field(default_factory=dict, repr=False)
     downlinks: Mapping[int, float] = field(default_factory=dict, repr=False)
+    rounds: Rounds | None = field(default=None, repr=False)
 
     @property
     def edges(self) -> list[tuple[int, int]]:

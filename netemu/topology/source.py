@@ -57,7 +57,7 @@ def load_graph(source: object, **keywords: Any) -> Graph:
         graph = _both_ways(graph) if options.two_way else graph
     if isinstance(source, str) and is_family(source) and not is_drawn(graph.name):
         return graph
-    return connected(graph, options.largest_part, advice)
+    return _connected(graph, options.largest_part, advice)
 
 
 def load_snapshot(source: object, options: Options) -> Graph:
@@ -90,7 +90,13 @@ def _read(source: object, options: Options) -> _Read:
     if listing.timed:
         from netemu.topology.moving.tables import Reading, history_of_table
 
-        reading = Reading(options.columns, options.edge_value, options.min_delivery, options.range)
+        reading = Reading(
+            options.columns,
+            options.edge_value,
+            options.min_delivery,
+            options.range,
+            options.time_scale or 1,
+        )
         if options.range is not None:
             advice = ", or raise topology.range"
         return _Read(history_of_table(listing.timed, reading), advice)
@@ -197,7 +203,7 @@ def _both_ways(graph: Graph) -> Graph:
     return replace(graph, map=new, links={**graph.links, **added}, traces=traces)
 
 
-def connected(graph: Graph, largest_part: bool, advice: str) -> Graph:
+def _connected(graph: Graph, largest_part: bool, advice: str) -> Graph:
     """The graph, or its largest part if that is allowed. Otherwise the error ends in `advice`."""
     edges = graph.map
     largest, *rest = strong_parts(edges.size, edges.senders, edges.receivers)

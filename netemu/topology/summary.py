@@ -34,7 +34,7 @@ _NEARLY_ONE = 1e-4  # nearer than this, the distance from 1 is what matters
 def summarise(graph: Graph, varying: Varying | None = None, seed: int = 0) -> dict[str, Any]:
     """Plain values for JSON. A metric with no finite value is None, and `left_out` says why."""
     metrics = Metrics(graph.map)
-    if varying:
+    if varying and not graph.rounds:
         metrics.spectral_gap = varying_gap(partners(graph, varying, sys.maxsize, seed))
     summary: dict[str, Any] = {"graph": graph.name}
     for key in ("nodes", "edges", "two_way_pairs", "in_degree", "out_degree"):

@@ -1,6 +1,6 @@
 """A new W each iteration: every agent averages, half and half, with the one sender it hears."""
 
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -45,10 +45,17 @@ def varying_gap(partners: Partners) -> float:
         return max(spectral_gap((2 * np.eye(n) + mean + mean.T) / 4), 0.0)
     from scipy import sparse
 
+    mean = sparse.csr_array((counts / rounds, (rows, columns)), shape=(n, n))
+    return gap_of_gram((2 * sparse.eye_array(n) + mean + mean.T) / 4)
+
+
+def gap_of_gram(gram: Any) -> float:
+    """θ = 1 − √λ₂ of a sparse E[WᵀW]."""
     from netemu.topology.spectrum import TooCostly, second_singular_value
 
-    mean = sparse.csr_array((counts / rounds, (rows, columns)), shape=(n, n))
-    gram = (2 * sparse.eye_array(n) + mean + mean.T) / 4
+    n = gram.shape[0]
+    if n <= _DENSE:
+        return max(spectral_gap(gram.toarray()), 0.0)
     try:
         return max(1 - second_singular_value(gram.tocsr(), np.full(n, n**-0.5)) ** 0.5, 0.0)
     except TooCostly as error:

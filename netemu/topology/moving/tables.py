@@ -21,8 +21,11 @@ from netemu.topology.moving.headings import role_of, time_unit
 from netemu.topology.moving.history import Cells, History
 from netemu.topology.moving.radios import Track, check_radios, history_of_tracks
 from netemu.topology.quantities import QUANTITIES, Heading, is_quantity, quantity_of, unit_in
-from netemu.units import SECOND, format_duration
+from netemu.units import MILLISECOND, SECOND, format_duration
 from netemu.vectors import Indices, Vector
+
+# In emulated time: three iterations at the default pace, so that no compression loses a contact.
+_BRIEFEST_CONTACT = 3 * MILLISECOND
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,7 @@ class Reading:
     edge_value: EdgeValue | None = None
     min_delivery: float | None = None
     range: float | None = None
+    time_scale: float = 1.0
 
 
 class TimedTable:
@@ -141,7 +145,7 @@ def _of_links(timed: TimedTable, reading: Reading) -> History:
             f"{timed.name}: the numbers in {some(list(timed.bare))} could mean several things; "
             "head them up, latency, loss or the like, or set topology.edge_value=ignore"
         )
-    return _as_contacts(history)
+    return _as_contacts(history, reading.time_scale)
 
 
 def _with_values(history: History, timed: TimedTable, min_delivery: float) -> History:
@@ -175,19 +179,29 @@ def _as_cells(values: Vector, kind: type) -> Cells:
     return cells
 
 
-def _as_contacts(history: History) -> History:
+def _as_contacts(history: History, time_scale: float) -> History:
     """Each row joins its two agents both ways for one slot: the least gap between two times."""
     slot = int(_gaps(history.times).min())
-    rows = len(history.times)
-    # The ends come first, so that a contact in the next slot overrules one.
+    length = max(slot, round(_BRIEFEST_CONTACT * time_scale))
+    senders = np.append(history.senders, history.receivers)
+    receivers = np.append(history.receivers, history.senders)
+    starts = np.tile(history.times, 2)
+    order = np.lexsort((starts, senders, receivers))
+    senders, receivers, starts = senders[order], receivers[order], starts[order]
+    # A contact that begins before the last of its link has ended only prolongs that one.
+    prolongs = (np.diff(senders) == 0) & (np.diff(receivers) == 0) & (np.diff(starts) <= length)
+    firsts, lasts = (
+        np.flatnonzero(np.append(True, ~prolongs)),
+        np.flatnonzero(np.append(~prolongs, True)),
+    )
     return replace(
         history,
-        period=int(history.times.max()) + slot,
-        times=np.repeat([history.times + slot, history.times], 2, axis=0).ravel(),
-        senders=np.tile(np.append(history.senders, history.receivers), 2),
-        receivers=np.tile(np.append(history.receivers, history.senders), 2),
-        up=np.repeat([False, True], 2 * rows),
-        notes=(f"took each row for a two-way contact that lasts {format_duration(slot)}",),
+        period=int(starts.max()) + length,
+        times=np.append(starts[firsts], starts[lasts] + length),
+        senders=np.tile(senders[firsts], 2),
+        receivers=np.tile(receivers[firsts], 2),
+        up=np.repeat([True, False], len(firsts)),
+        notes=(f"took each row for a two-way contact that lasts {format_duration(length)}",),
     )
 
 

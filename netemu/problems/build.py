@@ -25,12 +25,12 @@ from netemu.problems.kinds import AGENT_FUNCTION, ROW_FUNCTION, TORCH, Kind, fin
 from netemu.problems.losses import make_loss
 from netemu.problems.operators import is_operator
 from netemu.problems.optimum import doubts, read_optimum
-from netemu.problems.rows import all_rows, require_local_reading
+from netemu.problems.rows import all_rows
 from netemu.problems.streams import Stream
 from netemu.scenario.problem import ProblemTable
 from netemu.vectors import Vector
 
-__all__ = ["build_objective", "build_problem", "require_local_reading"]
+__all__ = ["build_objective", "build_problem"]
 
 _FOUND_OPERATOR = (
     "the objective's vector is not the gradient of its value, so it is judged as an operator F, "

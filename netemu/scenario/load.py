@@ -11,7 +11,7 @@ from netemu.scenario.fields import with_files_in
 from netemu.scenario.files import Source, folder_of, read_tables
 from netemu.scenario.formats import refuse_later_format, upgraded
 from netemu.scenario.model import Scenario
-from netemu.scenario.settings import MAIN_KEYS, TABLES, dotted_settings, table_of_each_key
+from netemu.scenario.settings import COLUMNS, MAIN_KEYS, TABLES, dotted_settings, table_of_each_key
 
 __all__ = ["explain", "load_scenario"]
 
@@ -79,13 +79,26 @@ def _overlaid(tables: Mapping[str, Any], dotted: Mapping[str, Any]) -> dict[str,
     """The tables with the settings in them. A length replaces the file's, of either kind."""
     replaced = _LENGTHS if _LENGTHS & dotted.keys() else ()
     merged = {key: value for key, value in tables.items() if key not in replaced}
+    roles = {}
     for key, value in dotted.items():
         table, _, name = key.rpartition(".")
-        if table:
+        if key.startswith(f"{COLUMNS}."):
+            roles[key.removeprefix(f"{COLUMNS}.").strip('"')] = value
+        elif table:
             merged[table] = {**merged.get(table, {}), name: value}
         else:
             merged[name] = value
+    if roles:
+        merged["topology"] = _with_roles(merged.get("topology", {}), roles)
     return merged
+
+
+def _with_roles(topology: Mapping[str, Any], roles: dict[str, Any]) -> dict[str, Any]:
+    """The table, with these columns' roles beside those that it gives."""
+    given = topology.get("columns") or {}
+    if not isinstance(given, Mapping):
+        raise InputError(f"{COLUMNS} is a list already; give all the columns' roles in one way")
+    return {**topology, "columns": {**given, **roles}}
 
 
 def _with_absolute_paths(scenario: Scenario, folder: Path, given: Collection[str]) -> Scenario:

@@ -30,6 +30,7 @@ TABLES: dict[str, type[Table]] = {
 }
 # A table's name alone stands for its main key, as the flags --topology and --protocol do.
 MAIN_KEYS = {"topology": "graph", "problem": "kind", "protocol": "name"}
+COLUMNS = "topology.columns"  # the one key with keys of its own: a file's headings
 
 
 def parse_settings(texts: Iterable[str]) -> dict[str, Any]:
@@ -76,6 +77,8 @@ def full_key(key: str) -> str:
     """The dotted name of a key, which may go without its table: "loss" is "links.loss"."""
     if key in MAIN_KEYS:
         return f"{key}.{MAIN_KEYS[key]}"
+    if key.startswith((f"{COLUMNS}.", "columns.")):
+        return f"topology.{key.removeprefix('topology.')}"
     if "." in key:
         table, name, *deeper = key.split(".")
         if deeper:

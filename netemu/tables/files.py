@@ -60,7 +60,8 @@ def read_text(path: Path, limit: int) -> str:
     if match is None or "\0" in str(match):
         raise InputError(
             f"{path.name} is not text in UTF-8, UTF-16 or Windows-1252, and its name ends in no "
-            "other format that netemu reads; save it as CSV UTF-8"
+            "other format that netemu reads; save it as CSV UTF-8, or convert it from its own "
+            "encoding, as in: iconv -f SHIFT_JIS -t UTF-8 old.csv > new.csv"
         )
     text = str(match).removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
     return unicodedata.normalize("NFC", text)

@@ -1,6 +1,7 @@
 """From a file to a `Table`."""
 
 import io
+import re
 from pathlib import Path
 from typing import Any
 
@@ -13,7 +14,8 @@ from netemu.tables.numbers import decimal_mark, has_decimal_comma, respelled
 from netemu.tables.sheet import Sheet
 from netemu.tables.table import Table, from_frame, text_columns
 
-_INDEX_HEADINGS = ("", "Unnamed: 0")  # above the rows' names, as pandas and R write them
+# Above the rows' names, as pandas and R write them. Each round trip through a file adds one.
+_INDEX_HEADING = re.compile(r"|Unnamed: 0(?:\.\d+)*|\.\.\.1")
 
 
 def read_table(path: Path, limit: int, **options: Any) -> Table:
@@ -60,8 +62,11 @@ def sheet_table(
         headings = ["", *headings]  # R writes nothing above the rows' names
     headings = headings + [""] * (len(filled) - len(headings))
     kept = [k for k, heading in enumerate(headings) if heading or filled[k]]
-    if found.cells and headings[0] in _INDEX_HEADINGS and filled[0] and _is_index(cells[0]):
-        kept.remove(0)
+    for k, heading in enumerate(headings if found.cells else ()):
+        is_unnamed = _INDEX_HEADING.fullmatch(heading) and (heading or k == 0)
+        if not (is_unnamed and filled[k] and _is_index(cells[k])):
+            break
+        kept.remove(k)
     cells = cells[kept].set_axis(range(len(kept)), axis=1)
     return Table(sheet.name, cells, [headings[k] for k in kept], unsure=found.unsure)
 

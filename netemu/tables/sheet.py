@@ -19,6 +19,9 @@ from netemu.tables.table import MISSING, text_columns
 # #N/A and #DIV/0! are a spreadsheet's cells.
 _COMMENT = re.compile(r'^[ \t]*(?:"?(?:#(?!N/A|[A-Z/0]+[!?])|%|//)|sep=).*', re.MULTILINE)
 _TRAILING_COMMENT = re.compile(r' #(?: (?:[^"\n\t;|,]|, )*)?$|\t# [^\t\n]*$', re.MULTILINE)
+_HASHTAG = re.compile(r'#[^\W_][^\s,;|"]*')
+_LATER_HASHTAG = re.compile(r'#(?:(?<=[\t,;| ]#)|(?<=[\t,;| ]"#))[^\W_][^\s,;|"]*')
+_PROSE = re.compile(r"(?:#\s|%\s|//).*")
 _SAMPLE_ROWS, _SAMPLE_CHARACTERS = 200, 2**17  # enough to get past any title
 _SAMPLE_COLUMNS = 100  # enough to tell a separator
 _EVEN_SHARE = 0.8  # of the rows that have one width, where a separator is the right one
@@ -43,7 +46,7 @@ class Sheet:
         # Where every row starts with #, that is part of a cell, such as a colour.
         marked = any(mark in text for mark in "#%/") or text.startswith("sep=")
         if marked and not text.count("\n#") - text.count("\n# ") >= text.rstrip().count("\n") > 1:
-            self.text = _TRAILING_COMMENT.sub("", _COMMENT.sub("", text))
+            self.text = _without_comments(text)
         self.separator = separator or _separator(self.text)
         self.top = _sample(self.text, self.separator)
         self.width = max((len(row.cells) for row in self.top), default=1)
@@ -94,6 +97,17 @@ class Sheet:
             if wider and not decimal:
                 return self._parsed(body, int(wider[1]), decimal, missing)
             raise InputError(f"{self.name}: {reason}; give every row the same cells") from None
+
+
+def _without_comments(text: str) -> str:
+    """A line that starts with a name such as #news is a row, if a later column has that name."""
+    names = set(_LATER_HASHTAG.findall(_PROSE.sub("", text))) if _LATER_HASHTAG.search(text) else ()
+
+    def kept(comment: re.Match[str]) -> str:
+        start = _HASHTAG.match(comment[0].removeprefix('"'))
+        return comment[0] if start and start[0] in names else ""
+
+    return _TRAILING_COMMENT.sub("", _COMMENT.sub(kept, text))
 
 
 def _sample(text: str, separator: str) -> list[Row]:

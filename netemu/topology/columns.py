@@ -28,6 +28,13 @@ def names_values(columns: Columns | None) -> bool:
     return any(map(quantity_of, _roles(columns or ())))
 
 
+def names_percent(columns: Columns | None) -> bool:
+    """Whether some column is given a role in per cent, such as loss_pct."""
+    return any(
+        meaning.unit == "%" for meaning in map(quantity_of, _roles(columns or ())) if meaning
+    )
+
+
 def _roles(columns: Columns) -> list[str]:
     return list(columns.values() if isinstance(columns, Mapping) else columns)
 

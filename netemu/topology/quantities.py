@@ -68,7 +68,19 @@ def _weight(number: float, unit: str) -> float:
 _TIME_UNITS = "|".join(unit for unit in TIME_UNITS if unit not in ("min", "m", "h"))
 _OTHER_UNITS = (
     "km|kilomet(?:er|re)s?|met(?:er|re)s?|miles?|hops|slots|ticks|cycles|days?|ps|picoseconds?"
-    "|dbm?|ppm|permille|‰|[kmg]i?b|bytes|pps"
+    "|dbm?|ppm|permille|‰|[kmg]i?b|bytes|pps|[kmg]?hz|cs|centiseconds?|jiffies|tenths|hundredths"
+    "|(?:m|milli|mikro)?sek(?:unden)?|(?:milli|micro|mili)?(?:secondes|segundos)"
+)
+_BRACKETS = re.compile(r"[(\[]([^()\[\]]+)[)\]]")
+_FACTOR = re.compile(r"(?i)(?<![\w.-])[x×]?\d+(?!\d|th|st|nd|rd|\s*(?:-|–|\.\.|to)\s*1)")
+# What brackets may hold that is no unit: which statistic it is, or that a share is from 0 to 1.
+_REMARK = re.compile(
+    r"(?i)(?:avg|average|mean|median|max|minimum|maximum|p\d+|rtt|one.way|round.trip|measured|raw"
+    r"|estimated|up|down|from|to|fraction|share|ratio|probability|normali[sz]ed"
+    r"|0\s*(?:-|–|\.\.|to|,)\s*1|[\s,./\\])+"
+)
+_PER_SECOND = re.compile(
+    r"(?i)(?:[ _.]per[ _.]|(?<=bit|.ib|.[kmg]b)[_.])s(?:ec(?:ond)?)?(?![^\W_])"
 )
 _SHARE_UNITS = "%|pct|percent"
 _OF_A_SHARE = "(?:_?(?:rate|ratio|probability|prob))?"
@@ -80,6 +92,14 @@ QUANTITIES = {
     "delivery": Quantity(f"(?:packet_?)?delivery{_OF_A_SHARE}|pdr|prr", _SHARE_UNITS, _share),
     "bandwidth": Quantity("bandwidth|bw", RATE_UNITS, _rate),
     "mix": Quantity("mix", "", _weight),
+}
+
+_ROLES_WITH_UNITS = {
+    "latency": "latency_us",
+    "jitter": "jitter_us",
+    "loss": "loss_pct",
+    "delivery": "delivery_pct",
+    "bandwidth": "bandwidth_kbps",
 }
 
 _BLANKS = {"", "-", "–", "—", "na", "n/a", "#n/a", "nan", "none", "null", "<na>", "nat", "?"}
@@ -94,7 +114,9 @@ _THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")  # or a decimal comma: there is n
 @lru_cache(maxsize=1024)
 def quantity_of(column: str) -> Heading | None:
     """What a name such as "Latency (ms)" says that its column holds, if anything."""
-    words = re.sub(r"[\s_()\[\]-]+", "_", column).strip("_")
+    if column.endswith(".."):
+        return None  # R has put dots in place of a unit such as (%)
+    words = re.sub(r"[\s_.()\[\]-]+", "_", _PER_SECOND.sub("/s", column)).strip("_")
     for key, quantity in QUANTITIES.items():
         pattern = rf"(?:{quantity.names})_?(?:in_)?(?P<unit>{quantity.units})?"
         match = re.fullmatch(pattern, words, re.IGNORECASE)
@@ -107,9 +129,21 @@ def quantity_of(column: str) -> Heading | None:
 
 
 def unit_in(heading: str) -> str:
-    """The unit anywhere in a heading such as "avg_rtt_us", or "". Several are joined by "or"."""
-    spaced = re.sub(r"(?<=[a-z]{3})(?=[A-Z])|(?=[%‰])", " ", heading)
-    spaced = re.sub(r"(?i)[ _]per[ _]s(?:ec(?:ond)?)?\b", "/s", spaced)
+    """The unit anywhere in a heading such as "avg_rtt_us", or "". Several are joined by "or".
+
+    What only may be a unit, such as "(10 us)" or an unknown word in brackets, is given as it
+    stands, so that `check_unit` refuses it.
+    """
+    bracketed = [text for text in _BRACKETS.findall(heading) if not _REMARK.fullmatch(text)]
+    for text in bracketed:
+        if _FACTOR.search(text):
+            return f"({text})"
+    unknown = [f"({text})" for text in bracketed] + re.findall(r"\.{2,}$", heading)
+    return _known_units(heading) or next(iter(unknown), "")
+
+
+def _known_units(heading: str) -> str:
+    spaced = re.sub(r"(?<=[a-z]{3})(?=[A-Z])|(?=[%‰])", " ", _PER_SECOND.sub("/s", heading))
     words = re.findall(r"[^\W_]+(?:['’]s|/s(?:ec)?\b)?|[%‰]", spaced)
     known = f"{_TIME_UNITS}|{_SHARE_UNITS}|{RATE_UNITS}|{_OTHER_UNITS}"
     units = [word for word in words if re.fullmatch(known, word, re.IGNORECASE)]
@@ -134,9 +168,11 @@ def check_unit(place: str, quantity: str, unit: str) -> None:
     try:
         QUANTITIES[quantity].read(1.0, unit)
     except ValueError:
+        role = _ROLES_WITH_UNITS.get(quantity)
+        other_way = f", or state their true unit in topology.columns, with a role such as {role}"
         raise InputError(
-            f"{place} has the unit {unit}, which is not one of {quantity}; convert the numbers, "
-            "or state their unit in topology.columns, with a role such as latency_ms"
+            f"{place} has the unit {unit}, which is not one of {quantity}; convert the numbers "
+            f"and correct the heading{other_way if role else ''}"
         ) from None
 
 

@@ -44,12 +44,13 @@ def read_listing(path: Path, zeros: bool, columns: Columns | None = None) -> Lis
     # Only tables need pandas, which loads slowly.
     from netemu.tables.read import read_frame, read_sheet
     from netemu.tables.sheet import Sheet
-    from netemu.topology.files.tables import frame_listing, sheet_listing
+    from netemu.topology.files.tables import frame_listing, sheet_listing, workbook_listing
 
     if suffix in STORED_TABLES:
         return frame_listing(name, read_frame(path, limit), zeros, columns)
-    sheet = read_sheet(path, limit) if suffix in SPREADSHEETS else Sheet(name, _spaced(text))
-    return sheet_listing(sheet, zeros, columns)
+    if suffix in SPREADSHEETS:
+        return workbook_listing(read_sheet(path, limit), zeros, columns)
+    return sheet_listing(Sheet(name, _spaced(text)), zeros, columns)
 
 
 def _spaced(text: str) -> str:

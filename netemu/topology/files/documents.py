@@ -15,6 +15,7 @@ from netemu.topology.objects import from_networkx
 from netemu.units import format_duration
 
 _SAVED_NAME = "netemu_name"
+_NO_SIGN = r"(?!)"  # matches nothing
 _HEAD_CHARACTERS = 10_000  # in which a format shows itself, below any comments
 
 
@@ -29,11 +30,12 @@ class _Format(NamedTuple):
 
 _FORMATS = (
     _Format("GraphML or GEXF", formats.xml, r"\A<"),
-    _Format("node-link JSON", formats.json_graph, r"\A[{\[]"),
+    _Format("node-link JSON", formats.json_graph, r"\A[{\[]", (".json",)),
     _Format("DOT", formats.dot, r"^(?:strict +)?(?:di)?graph\b[^\n\[]*\s*\{", (".dot", ".gv")),
     _Format("GML", formats.gml, formats.GML_START.pattern),
     _Format("Pajek", formats.pajek, r"^\*(?i:vertices)\s"),
     _Format("graph6", formats.graph6, r"\A>>(?:graph|sparse)6<<", (".g6", ".s6")),
+    _Format("LGL", formats.lgl, _NO_SIGN, (".lgl",)),
     _Format("DIMACS", formats.dimacs, r"^p [a-z]+ +\d+ +\d+\s*$(?s:.*)^[ae]\s"),
     _Format(
         "an adjacency list",

@@ -17,6 +17,7 @@ from netemu.topology.files.ends import (
     Ends,
     could_be_adjacency,
     find_ends,
+    has_row_names,
     headed_ends,
     word,
 )
@@ -31,6 +32,16 @@ _COUNT = re.compile(r"[0-9]{1,18}")
 
 def edge_table(sheet: Sheet) -> Table:
     """The sheet's table, as text. What the nodes are called helps to tell its header."""
+    table = _headed_table(sheet)
+    if table.cells.empty or not has_row_names(table):
+        return table
+    cells = table.cells.iloc[:, 1:]
+    return replace(
+        table, cells=cells.set_axis(range(cells.shape[1]), axis=1), header=table.header[:-1]
+    )
+
+
+def _headed_table(sheet: Sheet) -> Table:
     table = sheet_table(sheet, as_text=True, knows=_is_header)
     cells, header = table.cells, table.header
     if len(cells) < 2 or len(header) < 2 or _is_header(header):
@@ -39,12 +50,28 @@ def edge_table(sheet: Sheet) -> Table:
         nodes = {*cells[0].unique(), *cells[1].unique()}
         is_edge = set(header[:2]) <= nodes and not any(map(quantity_of, header))
         return sheet_table(sheet, as_text=True, header=False) if is_edge else table
+    if _starts_with_numbering(cells):
+        table = sheet_table(sheet, as_text=True, header=True)
+        return replace(table, header=[""] * len(table.header))
     # Words that never recur would be an edge apart from all the others.
     first = cells.iloc[0].dropna().tolist()
     wordy = len(first) > 1 and not any(map(is_quantity, first))
     if wordy and len(cells) > 2 and not cells.iloc[1:].isin(first).any(axis=None):
         return sheet_table(sheet, as_text=True, header=True)
     return table
+
+
+def _is_numbering(cells: list[str]) -> bool:
+    """Whether these are the headings that pandas gives to columns with no names."""
+    return len(cells) > 1 and cells == [str(k) for k in range(len(cells))]
+
+
+def _starts_with_numbering(cells: Any) -> bool:
+    """0, 1, 2 is no edge if it follows an index's empty heading, or neither end occurs again."""
+    first = cells.iloc[0].fillna("").tolist()
+    if not first[0]:
+        return _is_numbering(first[1:])
+    return _is_numbering(first) and not cells.iloc[1:, :2].isin(first[:2]).any(axis=None)
 
 
 def _is_header(cells: list[str]) -> bool:
@@ -78,6 +105,11 @@ def read_edges(table: Table, columns: Columns | None) -> Listing:
         listing.assumed = ends.assumed + ADJACENCY_ADVICE * listing.maybe_adjacency
     values = _value_columns(table, ends, roles, listing)
     listing.entries = _entries(table, ends, values)
+    first = table.cells.iloc[0].tolist()
+    if listing.entries[0].line == 1 and len(first) > 2 and _is_numbering(first):
+        listing.notes.append(
+            f"took line 1 ({', '.join(first)}) for an edge; remove it if it numbers the columns"
+        )
     if count is not None:
         nodes = {node for entry in listing.entries for node in (entry.sender, entry.receiver)}
         if count != len(nodes):

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from netemu.errors import InputError
 from netemu.tables.table import Table
 from netemu.topology.columns import IGNORE, SOURCE, TARGET, TIME
-from netemu.topology.quantities import quantity_of
+from netemu.topology.quantities import is_quantity, quantity_of
 
 _SUFFIX = "(?:node|host|agent)?(?:id|name)?"
 _SENDER = re.compile(f"(?:source|src|sender|from|origin|tail|tx|transmitter){_SUFFIX}|node[1a]")
@@ -62,13 +62,40 @@ def find_ends(table: Table, roles: dict[int, str]) -> Ends:
     return Ends(sender, receiver, f"{assumed}, which topology.columns can change")
 
 
+def has_row_names(table: Table) -> bool:
+    """Whether the header is one short since R wrote nothing above the first column.
+
+    It could as well lack the last column's heading, so the ends that fit better decide.
+    """
+    *headings, last = table.header
+    cells = table.cells
+    if last or len(headings) < 2 or not all(headings):
+        return False
+    if not cells[0].is_unique or cells[len(headings)].isna().all():
+        return False
+    sender, receiver, _ = headed_ends(headings) or Ends(0, 1)
+    as_headed, shifted = _shared(cells, sender, receiver), _shared(cells, sender + 1, receiver + 1)
+    if shifted == as_headed > 0:
+        raise InputError(
+            f"{table.name} has {len(headings)} headings for {len(table.header)} columns; head each "
+            "column, and one of row names with id"
+        )
+    return shifted > as_headed
+
+
 def could_be_adjacency(table: Table) -> bool:
     """Whether each row starts with another node, and all further cells are nodes too."""
     cells = table.cells
-    if any(table.header) or not cells[0].is_unique:
+    if any(table.header) or not cells[0].is_unique or _is_keyword(cells, 1):
         return False
     nodes = {str(node).removesuffix(":") for k in (0, 1) for node in cells[k].unique()}
     return all(set(cells[k].dropna().unique()) <= nodes for k in cells.columns[2:])
+
+
+def _is_keyword(cells: Any, place: int) -> bool:
+    """Whether a column repeats one word that starts no row, as in "a pp b"."""
+    first = cells[place].iloc[0]
+    return not is_quantity(first) and cells[place].eq(first).all() and not cells[0].eq(first).any()
 
 
 def _headed(header: list[str], pattern: re.Pattern[str]) -> int | None:
@@ -82,7 +109,9 @@ def _named(table: Table, *places: int) -> str:
 
 def _refuse_better_ends(table: Table, places: list[int]) -> None:
     """Times, indexes and keywords share few names with the next column, and ends share most."""
-    fits = {pair: _shared(table.cells, *pair) for pair in pairwise(places)}
+    named = [k for k in places if not _is_keyword(table.cells, k)]
+    pairs = (*pairwise(places), *pairwise(named))
+    fits = {pair: _shared(table.cells, *pair) for pair in dict.fromkeys(pairs)}
     first = next(iter(fits))
     best = max(fits, key=fits.__getitem__)
     if best != first and fits[best] >= _SHARED_NAMES:

@@ -40,7 +40,7 @@ def xml(networkx: Any, text: str) -> Any:
 
 
 def json_graph(networkx: Any, text: str) -> Any:
-    """Node-link JSON, or NetworkX's adjacency, Cytoscape and tree forms."""
+    """Node-link JSON, or NetworkX's adjacency, Cytoscape, tree and dict forms."""
     data = json.loads(text)
     keys = set(data) if isinstance(data, dict) else set()
     if "adjacency" in keys:
@@ -51,6 +51,8 @@ def json_graph(networkx: Any, text: str) -> Any:
         return _cytoscape(networkx, data)
     if "children" in keys:
         return networkx.tree_graph(data)
+    if keys and not {"nodes", "edges", "links"} & keys:
+        return _from_dicts(networkx, data)
     if not {"edges", "links"} & keys:
         raise ValueError('it needs an object with "nodes" and "edges" (or "links")')
     key = "edges" if "edges" in data else "links"
@@ -61,6 +63,25 @@ def json_graph(networkx: Any, text: str) -> Any:
         stray = list(graph)[len(data["nodes"])]
         raise ValueError(f'an edge ends at {stray!r}, which is the id of none of its "nodes"')
     graph.graph = graph.graph if isinstance(graph.graph, dict) else {}
+    return graph
+
+
+def _from_dicts(networkx: Any, data: dict[str, Any]) -> Any:
+    """Each node's receivers, as a list or with their attributes. JSON has made the keys text."""
+    graph = networkx.MultiDiGraph()
+    graph.add_nodes_from(data)
+    for sender, receivers in data.items():
+        if not isinstance(receivers, list | dict) or not all(str(r) in data for r in receivers):
+            raise ValueError(
+                'it needs an object with "nodes" and "edges" (or "links"), or one that has every '
+                "node for a key, with its receivers"
+            )
+        for receiver in receivers:
+            values = receivers[receiver] if isinstance(receivers, dict) else {}
+            values = values if isinstance(values, dict) else {"weight": values}
+            if any(isinstance(value, dict) for value in values.values()):
+                raise ValueError("it has parallel edges; save it with networkx.node_link_data")
+            graph.add_edges_from([(sender, str(receiver), None, values)])
     return graph
 
 
@@ -139,6 +160,17 @@ def dot(networkx: Any, text: str) -> Any:
     for _, _, data in graph.edges(data=True):
         for key, value in (graph.graph.get("edge", {}) | data).items():
             data[key] = str(value).strip('"')
+    return graph
+
+
+def lgl(networkx: Any, text: str) -> Any:
+    """LGL, as igraph writes it: "# node", and then a line for each receiver and any weight."""
+    blocks = [block.splitlines() for block in re.split(r"(?m)^#", text)[1:]]
+    edges = [f"{sender} {line}" for sender, *lines in blocks for line in lines]
+    graph = networkx.parse_edgelist(
+        edges, create_using=networkx.MultiDiGraph, data=[("weight", float)]
+    )
+    graph.add_nodes_from(sender.strip() for sender, *_ in blocks)
     return graph
 
 

@@ -93,7 +93,11 @@ def _labelled(name: str, header: TextRow, below: list[TextRow]) -> _Grid | None:
     body = [row for row in below if len(row.cells) + row.blanks > 1]
     header, *body = _without_remarks(header, body)
     names = [row.cells[0] for row in body]
-    spelt = {node.casefold(): node for node in names} | {node: node for node in names}
+    spelt = (
+        _names_from_r(header, body)
+        | {node.casefold(): node for node in names}
+        | {node: node for node in names}
+    )
     top = [spelt.get(cell) or spelt.get(cell.casefold(), cell) for cell in header.cells]
     if len(top) > 2 and not is_number(top[0]):
         odd = sorted(set(names).symmetric_difference(top[1:]))
@@ -102,12 +106,24 @@ def _labelled(name: str, header: TextRow, below: list[TextRow]) -> _Grid | None:
         if odd and 2 * len(odd) < len(top) and set(names) != set(top) and _are_values(body, 1):
             raise InputError(
                 f"{name}: the matrix has a row or a column, but not both, for {some(odd)}; "
-                "give its rows and columns the same names"
+                "give its rows and columns the same names, or if it is a list of edges, say what "
+                "its columns are with topology.columns"
             )
     if len(top) > 1 and sorted(names) == sorted(top) and _are_values(body, 1):
         longer = all(len(row.cells) + row.blanks > len(top) for row in body)
         return _Grid(names, top, [row.after(1) for row in body]) if longer else None
     return None
+
+
+def _names_from_r(header: TextRow, body: list[TextRow]) -> dict[str, str]:
+    """R heads the column of row 1 with V1 or X1, in a matrix and in a list of edges alike."""
+    names = [row.cells[0] for row in body]
+    top = [cell for cell in header.cells if cell]
+    if top not in ([letter + node for node in names] for letter in "VX"):
+        return {}
+    diagonal = [cell for k, row in enumerate(body, 1) for cell in row.cells[k : k + 1]]
+    is_matrix = len(body) > _SMALL or all(equals(cell, 0) or is_blank(cell) for cell in diagonal)
+    return dict(zip(top, names, strict=True)) if is_matrix else {}
 
 
 def _without_remarks(header: TextRow, body: list[TextRow]) -> list[TextRow]:

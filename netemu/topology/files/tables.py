@@ -6,34 +6,69 @@ from typing import Any
 
 import pandas as pd
 
+from netemu.errors import InputError
 from netemu.tables.header import PREAMBLE
 from netemu.tables.numbers import decimal_mark, respelled
 from netemu.tables.sheet import Row, Sheet
 from netemu.tables.table import Table, from_frame
-from netemu.topology.columns import Columns
+from netemu.topology.columns import Columns, names_percent
 from netemu.topology.files.edge_table import edge_table, read_edges
 from netemu.topology.files.matrix import read_matrix
 from netemu.topology.listing import Listing
-from netemu.topology.quantities import time_unit_in
+from netemu.topology.quantities import is_number, time_unit_in, unit_in
 
 _ARROW = re.compile(r"[ \t]*(?:->|→)[ \t]*")
+_TWO_WAY_ARROW = re.compile(r"[ \t]+(?:--|<->|↔)[ \t]+")
+_UNDIRECTED = re.compile(r"^(?:% *sym\b|# *Undirected graph\b)", re.MULTILINE)  # KONECT and SNAP
 _MARKED_NUMBER = re.compile(r"[, \xa0\u202f'’]\d")
 
 
 def sheet_listing(sheet: Sheet, zeros: bool, columns: Columns | None) -> Listing:
     """With `zeros`, a matrix's 0 is a link too. With `columns`, the sheet is no matrix."""
+    two_way = bool(_UNDIRECTED.search(sheet.preamble))
+    if sheet.separator == " " and _has_two_way_arrows(sheet):
+        sheet, two_way = Sheet(sheet.name, _TWO_WAY_ARROW.sub(" ", sheet.text)), True
     if sheet.separator == " " and ("->" in sheet.text or "→" in sheet.text):
         sheet = Sheet(sheet.name, _ARROW.sub(" ", sheet.text))
     matrix = None
     if columns is None and len(sheet.top) <= sheet.width + PREAMBLE:
         matrix = read_matrix(sheet.name, _plain_rows(sheet), zeros)
     listing = matrix or read_edges(edge_table(sheet), columns)
+    listing.two_way |= two_way
     first = listing.entries[0].line if listing.entries else None
     titles = [row.cells for row in sheet.top if first and row.line < first]
     if titles and len(titles[-1]) >= sheet.width and all(titles[-1][1:]):
         titles.pop()  # the header, whose units belong to single columns
     listing.time_unit = time_unit_in("\n".join(map(" ".join, (*sheet.comments, *titles))))
     return listing
+
+
+def workbook_listing(sheet: Sheet, zeros: bool, columns: Columns | None) -> Listing:
+    """As `sheet_listing`. A cell shown as 5% holds 0.05, and its format is not read."""
+    listing = sheet_listing(sheet, zeros, columns)
+    if names_percent(columns):
+        return listing
+    for column in (*listing.named, *listing.bare):
+        if listing.units.get(column, unit_in(column)) != "%":
+            continue
+        cells = [entry.values[column] for entry in listing.entries if column in entry.values]
+        if all(map(is_number, cells)) and 0 < max(pd.to_numeric(cells, "coerce"), default=0) <= 1:
+            raise InputError(
+                f"{sheet.name}: {column} is in %, but has no number above 1, as if its cells were "
+                "formatted as percentages; save the sheet as CSV, which holds what they show"
+            )
+    return listing
+
+
+def _has_two_way_arrows(sheet: Sheet) -> bool:
+    """Whether the lines are like "a -- b". One-way arrows among them are refused."""
+    joints = [row.cells[1] for row in sheet.top if len(row.cells) > 2]
+    two_way = [joint for joint in joints if _TWO_WAY_ARROW.fullmatch(f" {joint} ")]
+    if two_way and _ARROW.search(_TWO_WAY_ARROW.sub(" ", sheet.text)):
+        raise InputError(
+            f"{sheet.name} has both one-way and two-way edges; list each direction with ->"
+        )
+    return 0 < len(two_way) == len(joints)
 
 
 def _plain_rows(sheet: Sheet) -> list[Row]:

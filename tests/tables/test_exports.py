@@ -1,6 +1,8 @@
 """Files as R, pandas, igraph, spreadsheets and public collections write them."""
 
 import json
+import tomllib
+from pathlib import Path
 
 import networkx as nx
 import numpy as np
@@ -168,6 +170,13 @@ def test_another_encoding_is_refused_with_the_way_out(file):
     path = file("表、,b,y\n1,2,陽性\n3,4,陰性\n".encode("shift_jis"))
     with pytest.raises(InputError, match="iconv -f SHIFT_JIS -t UTF-8"):
         load(path, Reading())
+
+
+def test_the_tests_have_the_library_of_every_reader():
+    project = tomllib.loads((Path(__file__).parents[2] / "pyproject.toml").read_text())
+    extras = project["project"]["optional-dependencies"]
+    needed = {line.partition(">")[0] for key in ("dot", "excel", "parquet") for line in extras[key]}
+    assert needed <= set(extras["dev"])
 
 
 def test_a_column_s_role_is_a_setting_of_its_own(file):

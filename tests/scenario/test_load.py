@@ -71,7 +71,7 @@ def test_set_takes_toml_values_and_bare_text():
         ("[link]\nloss = 0.1", "did you mean links?"),
         ("[links]\nlatency = 50ms", "line 2"),
         ("[[faults]]\nkind = 'crash'\nnodes = [1]\nat = '2s'\nuntil = '1s'", "faults[1]: until"),
-        ("engine = 'docker'", "'processes', 'sim', 'compose' or 'ray', not 'docker'"),
+        ("engine = 'docker'", "'processes', 'sim', 'arrays', 'compose' or 'ray', not 'docker'"),
         ("[faults]\nkind = 'crash'", "begin each with [[faults]]"),
         ("[[faults]]\nkind = 'crash'\nnodes = 7", "in brackets, as in [7]"),
         ("[[faults]]\nnodes = [7]", "faults[1].kind: this is required"),

@@ -1,6 +1,6 @@
 """What went wrong in a case, if anything, judged from the oracle's curves alone."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -17,6 +17,7 @@ FREE_SECONDS = 2  # for choosing a step, however short the run
 _GOAL = 1e-6  # of the first distance
 _ROUNDING = 1e-12  # of the first gap
 _HOPELESS = 0.9  # of the first gap
+_STILL_FALLING = "it is still falling"
 _BIASED = ("dgd", "gossip")
 
 
@@ -73,13 +74,17 @@ def assess(case: Case) -> Finding:
         grid = run_grid(run).curves(oracles, length) if summary["step"] else []
         costs = [_cost(other, curve, by_gap=by_gap) for other in (curve, *grid)]
     best = int(np.argmin(costs))
+    lie = _lie(curve, summary["verdict"], noisy=summary["stochastic"])
+    jostled = case.settings["protocol"] in _BIASED and case.settings["loss"]
+    if lie == _STILL_FALLING and jostled and not _falls_further(case, run, oracles, curve):
+        lie = ""
     return Finding(
         case.number,
         str(case),
         _trouble(curve, grid, by_gap=by_gap) if grid else "",
         summary["step"],
         summary["verdict"],
-        _lie(curve, summary["verdict"], noisy=summary["stochastic"]),
+        lie,
         by_gap,
         float(costs[0] / costs[best]) if grid else None,
         (1, *FACTORS)[best],
@@ -88,6 +93,16 @@ def assess(case: Case) -> Finding:
         run.running,
         hopeless=bool(grid) and min(map(_last_gap, (curve, *grid))) > _HOPELESS,
     )
+
+
+def _falls_further(case: Case, run: Run, oracles: list[Oracle], curve: Curve) -> bool:
+    """Whether a run twice as long gets lower. Lost messages move a biased level by chance."""
+    length = 2 * run.bundles[0].timing.iterations
+    settings = {"iterations": length, "step": run.summary["step"] or "auto"}
+    again = run_automatic(replace(case, settings=case.settings | settings))
+    (longer,) = again.samples.curves(oracles, length)
+    later = _stretch(longer, longer.distances, 0.5, 1).mean()
+    return bool(later < 0.9 * _stretch(curve, curve.distances, 0.75, 1).mean())
 
 
 def _last_parts(run: Run) -> list[list[int]]:
@@ -160,7 +175,7 @@ def _lie(curve: Curve, verdict: str, *, noisy: bool) -> str:
     if verdict == "improving":
         return "nothing falls" if min(falls) >= (1.5 if noisy else 1) else ""
     if max(falls) < (0.5 if noisy else 0.9):
-        return "it is still falling"
+        return _STILL_FALLING
     if verdict == "stalled" and noisy and gap < 0.01 and distance < 0.1:
         return "it is at a low noise floor"
     return ""

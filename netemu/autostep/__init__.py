@@ -7,6 +7,7 @@ clock, so a scenario always gets the same step.
     parts.py      the networks that get a step of their own
     landscape.py  one such network's problem: its optimum, and the error of a point
     search.py     the rounds of trials
+    delay.py      a last round, for delays that are too long for those
     cost.py       what a trial costs, and what may be spent
     trial.py      running steps, and measuring them
     bundles.py    how a trial's agents differ from the run's
@@ -24,6 +25,7 @@ import numpy as np
 from netemu.agent import Pacing, Steps
 from netemu.agent.steps import Origin, difficulty
 from netemu.autostep.cost import Costs
+from netemu.autostep.delay import step_for_delay
 from netemu.autostep.landscape import Landscape
 from netemu.autostep.parts import Part, find_parts
 from netemu.autostep.search import Search
@@ -51,17 +53,21 @@ def _automatic_steps(draft: Draft, problem: Problem) -> Steps:
     budget = Costs(draft, draft.network, problem.objectives).budget()
     weights = sum(part.weight for part in parts)
     curvature = cache(lambda i: largest_curvature(problem.objectives[i], problem.whole.x0))
+    whole = draft.network.map
     foreseen: dict[str, float] = {}
     landscapes = [Landscape(problem, part.agents) for part in parts]
     for part, landscape in zip(parts, landscapes, strict=True):
-        share = part.weight / weights
-        step = Search(draft, part.network, landscape, share * budget).best_step()
+        search = Search(draft, part, landscape, budget * part.weight / weights)
+        if foreseen and part.is_brief(draft.expected_iterations):
+            step = search.safe_step(foreseen[whole.fingerprint])
+        else:
+            step = search.best_step()
         # Agents know a map by its shape alone, so one step must do for all parts of that shape.
         step = min(step, _safe_for_lookalikes(step, part, untried, curvature))
         name = part.network.map.fingerprint
-        foreseen[name] = min(step, foreseen.get(name, step))
+        step = min(step, foreseen.get(name, step))
+        foreseen[name] = step_for_delay(draft, part, landscape, step)
 
-    whole = draft.network.map
     base, decay_after = foreseen[whole.fingerprint], draft.scenario.protocol.decay_after
     map_may_change = draft.network.faults or draft.scenario.clock == Clock.WALL
     if draft.pacing is Pacing.SYNC or not map_may_change:

@@ -1,21 +1,35 @@
 """The bundles of a trial: those of the run itself, but on the virtual clock and with no flood.
 
 Finding the map can take longer than a trial, and says nothing about a step. So a trial's agents say
-hello over perfect links and are then handed the map. From T₀ the links are the real ones.
+hello over perfect links and are then handed the map. From T₀ the links are the real ones,
+and those of the whole network lose the very messages that the run's will.
 """
 
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache, partial
 
 from netemu.agent import Epoch, Pacing, Steps
 from netemu.autostep.stack import Stack
 from netemu.driver import Bundle, Clock, Sampling
+from netemu.faults.schedule import LinkChanges
 from netemu.network import LinkModel
 from netemu.plan.draft import Draft
 from netemu.plan.network import Network
 from netemu.scenario.model import Scenario
+from netemu.vectors import Edge
 
 _MOST_LOSS = 0.99  # a link that is worse would deliver nothing in a short trial
+_LATEST_ONSET = 0.25  # of a trial, which is judged by its second half
+
+
+def longest_delay(draft: Draft, network: Network) -> float:
+    """The iterations by which the slowest link's typical message is late."""
+    if draft.pacing is Pacing.SYNC:
+        return 0
+    delays = (_sizeless(model, draft).delay(0.5) for model in network.distinct_models)
+    pace = draft.timing.pace
+    return max(delays, default=0) // pace.period * pace.iterations
 
 
 def trial_bundles(
@@ -25,8 +39,12 @@ def trial_bundles(
     steps: Steps,
     sampling: Sampling,
     iterations: int,
+    onset: int,
 ) -> list[Bundle]:
-    """The draft's protocol on this network for so many iterations, with a stack for each agent."""
+    """The draft's protocol on this network for so many iterations, with a stack for each agent.
+
+    Until `onset`, its links are the draft's usual ones, and no agent is slow.
+    """
     brief = replace(
         draft,
         scenario=_trial_scenario(draft, iterations),
@@ -38,17 +56,24 @@ def trial_bundles(
     epoch = None
     if draft.discovery.depth != "row":
         epoch = Epoch.of_all(network.map)
-    models = {model: _sizeless(model, draft) for model in network.distinct_models}
+    onset = min(onset, draft.timing.pace.end_of(int(_LATEST_ONSET * iterations)))
+    sizeless = cache(partial(_sizeless, draft=draft))
+
+    def changes(edge: Edge) -> LinkChanges:
+        troubled = onset, sizeless(network.models[edge])
+        if onset:
+            return (0, sizeless(draft.network.models[edge])), troubled
+        return (troubled,)
 
     def adapted(bundle: Bundle) -> Bundle:
         links = bundle.links
         if draft.pacing is Pacing.ASYNC:  # under sync pacing links change nothing that is computed
-            links = tuple(
-                replace(link, changes=((0, models[network.models[link.sender, bundle.setup.id]]),))
-                for link in links
-            )
+            me = bundle.setup.id
+            links = tuple(replace(link, changes=changes((link.sender, me))) for link in links)
+        health = tuple((onset, health) for _, health in bundle.health)
         setup = replace(bundle.setup, discovery=discovery, epoch=epoch)
-        return replace(bundle, setup=setup, links=links, timing=replace(bundle.timing, start=hello))
+        timing = replace(bundle.timing, start=hello)
+        return replace(bundle, setup=setup, links=links, health=health, timing=timing)
 
     names = [str(agent) for agent in range(len(stacks))]
     return [adapted(bundle) for bundle in brief.bundles(names, stacks, steps, sampling)]

@@ -6,7 +6,8 @@ into a lasting oscillation. The nudge at the optimum must not grow either.
 """
 
 import math
-from collections.abc import Sequence
+from bisect import bisect_left
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -17,11 +18,17 @@ from netemu.vectors import Vector
 _SPIKE = 1e4  # the most that the error may grow on the way, as a multiple of the first
 _ARRIVED = 1e-11  # the share of the first error below which the rest may be rounding
 _GONE = 0.03  # the share of a nudge below which the rest may be rounding, or quantisation
+_ROUNDED = 1e-7  # and the share below which even a steady growth may be
 _STEADY = 1.1  # from one quarter of a trial to the next: less growth may be the links' chance
 _FADING = 0.7  # and such a fall is no chance
 _AMPLIFIED = 30  # a nudge that has grown so much, and stays, has become an oscillation
 _LEVEL = 0.01  # a step so small that it gets nowhere may drift by this share of the error
 _SLOWEST_RATE = 0.5  # stochastic gradient descent's error falls as 1/√k, or faster
+# Times the noise floor, that must fit under a target's square. One lucky sample stops a run, but
+# one that goes on must still be there at its end.
+_ROOM_TO_STOP = 1.5
+_ROOM_TO_STAY = 4
+_TIMES_A_DOUBLING = 8  # at which a target is looked for, so that they are less than 10% apart
 _TINY = 1e-300
 
 
@@ -50,7 +57,31 @@ def arrival(trial: Trial) -> float:
     """The iteration from which nothing but rounding was left, or infinity."""
     if trial.rest_distances is None:
         return math.inf
-    logs, goal = _log_envelope(trial.errors), math.log(_ARRIVED * trial.errors[0] + _TINY)
+    return _time_below(trial, _ARRIVED * trial.errors[0])
+
+
+def error_after(trial: Trial, iterations: float) -> float:
+    """Its last error, and what an oscillation that is growing makes of that by this iteration."""
+    if not np.isfinite(trial.errors).all():
+        return math.inf
+    growth = 1.0
+    if trial.rest_distances is not None:
+        growth = _growth(trial.rest_distances)
+    elif trial.transients is not None and _keeps_growing(np.sqrt(trial.transients)):
+        growth = _growth(np.sqrt(trial.transients))
+    quarters = 4 * (iterations / trial.iterations[-1] - 1)
+    return float(_last_quarter(trial.errors).max() * np.power(growth**2, quarters))
+
+
+def may_be_misled(trials: Iterable[Trial]) -> bool:
+    """Whether the trials from the optimum go wrong at steps that do well from the start."""
+    moved = [trial for trial in trials if has_moved(trial)]
+    return bool(moved) and not any(map(is_stable, moved))
+
+
+def _time_below(trial: Trial, error: float) -> float:
+    """The iteration from which it stayed below this error, or infinity."""
+    logs, goal = _log_envelope(trial.errors), math.log(error + _TINY)
     if logs[-1] > goal:
         return math.inf
     after = max(int(np.argmax(logs <= goal)), 1)
@@ -59,52 +90,98 @@ def arrival(trial: Trial) -> float:
 
 
 class _Rank(NamedTuple):
-    """Less is better."""
+    """Less is better. The first two are iterations."""
 
+    to_target: float
     arrival: float
     error: float
 
 
 class Judge:
-    """Ranks stable trials by what their steps would achieve in a run of so many iterations."""
+    """Ranks stable trials by what their steps would achieve in a run of so many iterations.
 
-    def __init__(self, iterations: int, decay_after: float | None) -> None:
+    `target` is a distance to be reached soonest, and `stops` says whether the run ends there.
+    """
+
+    def __init__(
+        self, iterations: int, decay_after: float | None, target: float | None, *, stops: bool
+    ) -> None:
         self._iterations = iterations
         self._decay_after = decay_after
+        self._target = target
+        self._room = _ROOM_TO_STOP if stops else _ROOM_TO_STAY
 
     def best(self, candidates: Sequence[Trial], evidence: Sequence[Trial]) -> Trial:
         """The best of `candidates`. `evidence` is every stable trial so far, of any length."""
         return min(candidates, key=lambda trial: self._rank(trial, evidence))
 
     def _rank(self, trial: Trial, evidence: Sequence[Trial]) -> _Rank:
+        to_target = self._to_target(trial, evidence)
         if trial.rest_distances is not None:
-            return _Rank(arrival(trial), float(_log_envelope(trial.errors)[-1]))
+            return _Rank(to_target, arrival(trial), float(_log_envelope(trial.errors)[-1]))
         if trial.rest_errors is None or trial.iterations[-1] >= self._iterations:
-            return _Rank(math.inf, float(_last_quarter(trial.errors).mean()))
-        shrinking = self._step_share(self._iterations) / self._step_share(trial.iterations[-1])
-        return _Rank(math.inf, shrinking * _noise_floor(trial) + self._transient(trial, evidence))
+            return _Rank(to_target, math.inf, float(_last_quarter(trial.errors).mean()))
+        end = self._iterations
+        error = self._floor(trial, end) + self._transient(trial, evidence, end)
+        return _Rank(to_target, math.inf, error)
 
-    def _transient(self, trial: Trial, evidence: Sequence[Trial]) -> float:
-        """What will be left of the first error at the run's end, apart from the noise."""
-        longer = self._elapsed(self._iterations) / self._elapsed(trial.iterations[-1])
-        at_the_slowest = math.exp(_log_envelope(_transients(trial))[-1]) / longer**_SLOWEST_RATE
-        return min(float(at_the_slowest), self._guided(trial, evidence))
+    def _to_target(self, trial: Trial, evidence: Sequence[Trial]) -> float:
+        """The iterations that the step needs for the target, or infinity if the run has fewer."""
+        distances = trial.by_distance
+        if self._target is None or distances is None:
+            return math.inf
+        goal = self._target**2
+        if distances.rest_errors is None:
+            return _time_below(distances, goal)
+        others = [other.by_distance for other in evidence if other.by_distance]
 
-    def _guided(self, trial: Trial, evidence: Sequence[Trial]) -> float:
-        """The same, as a larger step shows it, since progress depends on the sum of the steps.
+        def is_there(iteration: float) -> bool:
+            noise = self._room * self._floor(distances, iteration)
+            return noise + self._transient(distances, others, iteration) <= goal
 
-        Beyond the furthest trial, the error is taken to go on falling as a power law.
-        """
-        way = trial.step * self._elapsed(self._iterations)
+        count = int(_TIMES_A_DOUBLING * math.log2(self._iterations)) + 1
+        times = [2 ** (place / _TIMES_A_DOUBLING) for place in range(count)]
+        if not is_there(times[-1]):
+            return math.inf
+        return float(times[bisect_left(times, True, key=is_there)])
+
+    def _floor(self, trial: Trial, iteration: float) -> float:
+        """The noise floor at this iteration, which falls with a step that decays."""
+        shrinking = self._step_share(iteration) / self._step_share(trial.iterations[-1])
+        return float(shrinking * _noise_floor(trial))
+
+    def _transient(self, trial: Trial, evidence: Sequence[Trial], iteration: float) -> float:
+        """What is left of the first error at this iteration, apart from the noise."""
+        way = float(trial.step * self._elapsed(iteration))
+        if iteration <= trial.iterations[-1]:
+            return self._seen(trial, way)
+        # A larger step's error may be a bias of its own, so this one's own trend counts too. But
+        # that may be only the end of the steep directions, and is trusted for no fast fall.
+        own = self._beyond(trial, way, min(self._rate(trial), _SLOWEST_RATE))
+        return min(own, self._guided(trial, evidence, way))
+
+    def _guided(self, trial: Trial, evidence: Sequence[Trial], way: float) -> float:
+        """The same, as a larger step shows it, since progress depends on the sum of the steps."""
         larger = [other for other in evidence if other.step >= trial.step]
         further = [other for other in larger if self._ways(other)[-1] >= way]
         if further:
-            guide = min(further, key=lambda other: other.step)
-            return math.exp(np.interp(way, self._ways(guide), _log_envelope(_transients(guide))))
+            return self._seen(min(further, key=lambda other: other.step), way)
         guide = min(larger, key=lambda other: _transients(other)[-1])
-        ways, logs = self._ways(guide), _log_envelope(_transients(guide))
-        last_doubling = logs[-1] - np.interp(ways[-1] / 2, ways, logs)
-        return math.exp(logs[-1] + last_doubling * math.log2(way / ways[-1]))
+        return self._beyond(guide, way, max(self._rate(guide), _SLOWEST_RATE))
+
+    def _seen(self, trial: Trial, way: float) -> float:
+        """The transient when the steps had added up to `way`."""
+        return math.exp(np.interp(way, self._ways(trial), _log_envelope(_transients(trial))))
+
+    def _rate(self, trial: Trial) -> float:
+        """The exponent of the power law by which the transient fell in the trial's second half."""
+        end = self._ways(trial)[-1]
+        return math.log2(self._seen(trial, end / 2) / self._seen(trial, end))
+
+    def _beyond(self, trial: Trial, way: float, rate: float) -> float:
+        """The transient past the trial's end, if it goes on falling by this power law."""
+        end = self._ways(trial)[-1]
+        return float(self._seen(trial, end) * (end / way) ** rate)
 
     def _ways(self, trial: Trial) -> Vector:
         """At each sample, the sum of the steps taken."""
@@ -124,9 +201,26 @@ def _dies_away(distances: Vector) -> bool:
     nudge = distances[0]
     last = _last_quarter(distances)
     now, before = last.max(), distances[-2 * len(last) : -len(last)].max()
+    if _keeps_growing(distances):
+        return False  # the quick directions may have died away, but a slow one is growing
     if now < _GONE * nudge or now < _FADING * before:
         return True
     return bool(now < _STEADY * before and now < _AMPLIFIED * nudge)
+
+
+def _growth(distances: Vector) -> float:
+    """The factor by which their peaks grew in the last quarter, or 1 if that may be chance."""
+    last = _last_quarter(distances)
+    now, before = last.max(), distances[-2 * len(last) : -len(last)].max()
+    if now > _ROUNDED * distances[0] and now > _STEADY * before:
+        return float(now / before)
+    return 1.0
+
+
+def _keeps_growing(distances: Vector) -> bool:
+    """Whether they grew in the last quarter, and just before it too."""
+    earlier = distances[: -len(_last_quarter(distances))]
+    return len(earlier) > 1 and _growth(distances) > 1 and _growth(earlier) > 1
 
 
 def _noise_floor(trial: Trial) -> float:

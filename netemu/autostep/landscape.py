@@ -14,8 +14,8 @@ from netemu.vectors import Vector
 _MEASURE_SECONDS = 2e-4  # for the error of one point, of which a search measures about a thousand
 _LEAST_ROWS = 128  # on which an error is measured, however costly a row is
 _NEURAL = ("mlp", "torch")  # kinds that have no minimum worth looking for
-_DESCENT_STEPS = 200
-_STATIONARY = 1e-6  # a gradient, as a share of the first
+_DESCENT_STEPS = 200  # passes over the data: a tenth of a default run's, with exact gradients
+_STATIONARY = 1e-6  # a gradient, as a share of the first: far less than a nudge brings about
 _NUDGE = 1e-3  # of the way to the optimum: in the linear regime, and far above float32's rounding
 # Disagreement is charged as if it lay along the stiffest direction, which little of it does.
 _DISAGREEMENT_WEIGHT = 0.01
@@ -68,7 +68,11 @@ class Landscape:
     def resting_gradients(self) -> Vector:
         """Each agent's exact gradient at the optimum."""
         assert self.optimum is not None
-        return np.array([_gradient(f, self.optimum) for f in self.objectives])
+        return np.array([exact_gradient(f, self.optimum) for f in self.objectives])
+
+    def noiseless_objectives(self) -> list[Objective]:
+        """Each agent's objective on a few of its rows, with exact gradients."""
+        return [replace(f.thinned(_LEAST_ROWS), batch=None, noise=0.0) for f in self.objectives]
 
     @cached_property
     def nudges(self) -> Vector:
@@ -111,7 +115,8 @@ def _mean_of(problem: Problem, agents: Sequence[int]) -> Objective:
     return replace(whole, loss=loss, weight=whole.weight * len(problem.parts) / len(agents))
 
 
-def _gradient(f: Objective, x: Vector) -> Vector:
+def exact_gradient(f: Objective, x: Vector) -> Vector:
+    """Over all of f's rows, with no noise."""
     _, (gradient,) = f.evaluate(x[None])
     return np.asarray(gradient)
 
@@ -135,7 +140,7 @@ def _local_minimum(f: Objective) -> Vector | None:
         (value,), (gradient,) = f.evaluate(x[None])
         return value, gradient
 
-    tolerance = _STATIONARY * np.abs(_gradient(f, f.x0)).max()
+    tolerance = _STATIONARY * np.abs(exact_gradient(f, f.x0)).max()
     options = {"maxfun": _DESCENT_STEPS, "ftol": 0, "gtol": tolerance / 100}
     try:
         found = minimize(value_and_gradient, f.x0, jac=True, method="L-BFGS-B", options=options)

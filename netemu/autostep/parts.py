@@ -13,22 +13,31 @@ from netemu.units import NEVER
 # Trials share one budget, so more parts would each be tried too briefly. The others get the
 # cautious step of a map that nobody foresaw.
 _MOST_PARTS = 6
-_MOST_PHASES = 16
+_MOST_PHASES = 16  # each costs a search of the graph, and any further one is under 1/16 of the run
 _LEAST_SHARE = 0.3  # a short phase may last longer in the agents' maps, and can still blow up
+_BRIEF = 200  # iterations. A run that loses so few to a cautious step loses little.
 
 
 @dataclass
 class Part:
-    """Some agents, their network, in which they are numbered from 0, and its share of the run."""
+    """Some agents, their network, in which they are numbered from 0, and its share of the run.
+
+    onset: when its slow agents and degraded links begin, if the protocol runs on through that.
+    """
 
     agents: list[int]
     network: Network
     share: float = 0.0
+    onset: int = 0
 
     @property
     def weight(self) -> float:
         """Its claim on the budget."""
         return len(self.agents) * max(self.share, _LEAST_SHARE)
+
+    def is_brief(self, iterations: int) -> bool:
+        """Whether it is a short episode in a run of so many iterations."""
+        return self.share < _LEAST_SHARE and self.share * iterations <= _BRIEF
 
 
 class _Phase(NamedTuple):
@@ -50,6 +59,7 @@ def find_parts(draft: Draft) -> Parts:
     whole = draft.network
     parts = [Part(list(range(whole.map.size)), Network(whole.map, whole.models))]
     if draft.pacing is Pacing.SYNC or not whole.faults:
+        parts[0].share = 1
         return Parts(parts, [])  # under sync pacing a fault only makes the rounds longer
     untried = []
     for phase in _longest_phases(draft):
@@ -58,6 +68,8 @@ def find_parts(draft: Draft) -> Parts:
         untried += groups[_MOST_PARTS:]
         for agents in groups[:_MOST_PARTS]:
             part = Part(agents, whole.frozen(faults, agents), phase.share)
+            if len(part.network.models) == len(whole.models):  # so no new epoch begins
+                part.onset = phase.start
             known = next((other for other in parts if _same(part, other)), None)
             if known:
                 known.share += phase.share

@@ -9,39 +9,48 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import partial
 
+from netemu.autostep.bundles import longest_delay
 from netemu.autostep.cost import Costs
-from netemu.autostep.judge import Judge, arrival, has_moved, is_stable
+from netemu.autostep.delay import DELAYS_TO_SHOW
+from netemu.autostep.judge import Judge, arrival, has_moved, is_stable, may_be_misled
 from netemu.autostep.landscape import Landscape
+from netemu.autostep.parts import Part
 from netemu.autostep.trial import Bench, Trial
 from netemu.driver import Clock
 from netemu.errors import InputError
 from netemu.plan.draft import Draft
-from netemu.plan.network import Network
 
 _Round = dict[int, Trial]  # trials of one length, by rung
 
-_RUNGS_A_DOUBLING = 3
+_RUNGS_A_DOUBLING = 3  # so the nearest rung costs at most a quarter more iterations than the best
 _TOP = 4  # times 1/curvature: twice the limit of gradient descent
 _MOST_FLATTENING = 64  # of the curvature between the start and the optimum, that is allowed for
 _DEEPEST = 200  # rungs below the top, about 20 powers of ten
 
-_SETBACK = 54  # rungs above a survey that got nowhere, from which the long trials look down
+# Rungs above a survey that got nowhere, from which the long trials look down: a factor of 260,000,
+# as much as pull-diag-gt's first iterations magnify a step on a one-way ring of 20.
+_SETBACK = 54
 
 _MARGIN = 1  # rungs above a step that must be stable too, since the run's luck will differ
 _WALL_MARGIN = 4  # real timing is rougher than a trial's
 _DRIFT_LEFT = 0.5  # the limit falls ever more slowly as trials get longer
 
-_SURVEY_SHARE = 0.2  # of the budget
+_SURVEY_SHARE = 0.2  # of the budget: the survey only has to find the right power of two
 _FINAL_SHARE = 0.8  # of what is then left. The rest is for a grid that has to move.
-_MEASURING_SHARE = 0.2  # of a round
+_MEASURING_SHARE = 0.2  # of a round, as in a run
 _SHORTEST = 8  # iterations of a trial, whatever they cost
 _TELLING = 200  # iterations, which even a shorter run's trials have if they are cheap
-_LONGEST_SURVEY = 300
-_MOST_SAMPLES = 24
-_LEAST_SAMPLES = 4
-_MOST_MOVES = 3  # of a grid that has a stable step
+_LONGEST_SURVEY = 300  # iterations, in which a step twice the limit has plainly blown up
+_MOST_SAMPLES = 24  # six a quarter, whose largest is near the peak of an oscillation
+_LEAST_SAMPLES = 4  # one a quarter, since quarters are what is compared
+_MOST_MOVES = 3  # of a grid that has a stable step, which takes it 16 times up or 256 times down
 _BEYOND = (1, 2, 4)  # the rungs that it then gains above its edge, or twice as far below
 _CHEAP_STACK = 5  # a fine grid is used if it costs no more than so many single trials
+
+# A brief part gets one round, down from the whole network's step.
+_BRIEF_GRID = (0, -1, -2, -4, -6, -9)
+_LEAST_BRIEF = 48  # iterations: a map outlasts its fault by a timeout and a flood
+_BRIEF_SAMPLES = 12  # three a quarter
 
 
 @dataclass(frozen=True)
@@ -61,13 +70,24 @@ _COARSE = _Grids(range(0, -30, -5), (3, 1, 0, -2, -4), (3, 0, -3, -6))
 class Search:
     """The rounds of trials on one network, within a budget of seconds as `Costs` counts them."""
 
-    def __init__(self, draft: Draft, network: Network, landscape: Landscape, budget: float) -> None:
+    def __init__(self, draft: Draft, part: Part, landscape: Landscape, budget: float) -> None:
         self._draft = draft
         self._landscape = landscape
         self._left = budget
-        self._bench = Bench(draft, network, landscape)
-        self._costs = Costs(draft, network, landscape.objectives)
-        self._judge = Judge(draft.expected_iterations, draft.scenario.protocol.decay_after)
+        self._part = part
+        self._bench = Bench(draft, part.network, landscape, part.onset)
+        self._costs = Costs(draft, part.network, landscape.objectives)
+        scenario, horizon = draft.scenario, draft.expected_iterations
+        if scenario.stop_at_target and self._bench.target is None:
+            # Trials cannot see this target, and a cap on the iterations is no length to plan for.
+            horizon = min(horizon, self._costs.enough_iterations)
+        self._judge = Judge(
+            horizon,
+            scenario.protocol.decay_after,
+            self._bench.target,
+            stops=scenario.stop_at_target,
+        )
+        self._least_margin = _WALL_MARGIN if scenario.clock == Clock.WALL else _MARGIN
         self._evidence: list[Trial] = []
         flattest = max(landscape.final_curvature, landscape.curvature / _MOST_FLATTENING)
         self._top = _rung(_TOP / min(flattest, landscape.curvature))
@@ -83,9 +103,21 @@ class Search:
         largest = max(self._evidence, key=lambda trial: trial.step)
 
         final = self._final_grid(grids, best, largest)
-        longest = int(min(longest, max(2 * arrival(best), _TELLING)))
+        delays = DELAYS_TO_SHOW * longest_delay(self._draft, self._part.network)
+        longest = int(min(longest, max(2 * arrival(best), delays, _TELLING)))
         margin = partial(self._margin, largest, longest)
         return self._settle(final, _FINAL_SHARE, longest, margin).step
+
+    def safe_step(self, usual: float) -> float:
+        """The largest stable step up to `usual`, for a part too brief for its speed to matter."""
+        longest = max(int(2 * self._part.share * self._draft.expected_iterations), _LEAST_BRIEF)
+        rungs = [_rung(usual) + offset for offset in (self._least_margin, *_BRIEF_GRID)]
+        iterations, samples = self._afford(len(rungs), _FINAL_SHARE * self._left, longest)
+        trials = self._try(rungs, iterations, min(samples, _BRIEF_SAMPLES))
+        safe = _with_margin(trials, self._least_margin)
+        if not safe:
+            return min(self.best_step(), usual)
+        return min(safe[-1].step, usual)
 
     def _final_grid(self, grids: _Grids, best: Trial, largest: Trial) -> list[int]:
         """The rungs for the long trials, given the survey's best and its largest stable step."""
@@ -106,7 +138,7 @@ class Search:
 
         Trials of the `longest` length, which could not be afforded, would then find it lower still.
         """
-        margin = _WALL_MARGIN if self._draft.scenario.clock == Clock.WALL else _MARGIN
+        margin = self._least_margin
         stable = [rung for rung, trial in trials.items() if is_stable(trial)]
         if not stable or max(stable) == max(trials):
             return margin
@@ -123,6 +155,9 @@ class Search:
         """The best trial of a grid, which grows at its edge for as long as the best is there."""
         iterations, samples = self._afford(len(rungs), share * self._left, longest)
         trials = self._try(rungs, iterations, samples)
+        if may_be_misled(trials.values()) and self._bench.drop_restless_trials(_step(min(rungs))):
+            self._evidence.clear()
+            trials = self._try(rungs, iterations, samples)
         moves = 0
         while True:
             candidates = _with_margin(trials, margin(trials))

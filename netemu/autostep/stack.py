@@ -15,8 +15,9 @@ from netemu.objectives.linear import LeastSquares, Logistic
 from netemu.objectives.loss import Gradient, Labels, Loss, Rows
 from netemu.vectors import Vector
 
-# No move is longer, so a trial that blows up never ends the run for the others.
-_LONGEST_MOVE = 1e30
+# No move is longer, so a trial that blows up never ends the run for the others. An agent diverges
+# at 1e100, and the room that is left is for trackers and sums, which add moves up and scale them.
+_LONGEST_MOVE = 1e75
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,7 +14,7 @@ import numpy as np
 
 from netemu.agent import Steps
 from netemu.autostep.bundles import trial_bundles
-from netemu.autostep.landscape import Landscape
+from netemu.autostep.landscape import Landscape, exact_gradient
 from netemu.autostep.stack import Stack
 from netemu.driver import Bundle, Sampling
 from netemu.driver.reports import Ended, Report, Sample
@@ -22,9 +22,12 @@ from netemu.driver.timing import LAST
 from netemu.engines.sim import simulate
 from netemu.plan.draft import Draft
 from netemu.plan.network import Network
+from netemu.scenario.model import Accuracy
 from netemu.vectors import Vector
 
 _MOST_NUMBERS = 10_000_000  # in the x's of one run, which bounds its memory
+_CHECKING_ITERATIONS = 8  # enough for a protocol to use its x0, or not to
+_AT_REST = 1e-3  # of a nudge: more than rounding moves an agent in that time
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,7 @@ class Trial:
     rest_distances: the agents' root mean square distance from the optimum, in the run from there.
     rest_errors: that run's errors, with noisy gradients.
     transients: the errors of the difference between the runs, in which their shared noise cancels.
+    by_distance: the same trial, with squared distances for errors, if the target is a distance.
     failure: what the protocol raised, if it did.
     """
 
@@ -44,16 +48,21 @@ class Trial:
     rest_distances: Vector | None = None
     rest_errors: Vector | None = None
     transients: Vector | None = None
+    by_distance: "Trial | None" = None
     failure: str = ""
 
 
 @dataclass(frozen=True)
 class _Path:
-    """One run at each sample: the agents' mean x, and their mean squared distance from it."""
+    """One run at each sample: the agents' mean x, and their mean squared distance from it.
+
+    furthest: the largest squared distance of an agent from the optimum, where that is asked for.
+    """
 
     iterations: Vector
     means: Vector
     disagreements: Vector
+    furthest: Vector
     failure: str
 
 
@@ -64,13 +73,22 @@ class _Launch:
 
 
 class Bench:
-    """Runs trials of the draft's protocol on one network."""
+    """Runs trials of the draft's protocol on one network, whose troubles begin at `onset`.
 
-    def __init__(self, draft: Draft, network: Network, landscape: Landscape) -> None:
+    target: the distance from the optimum that the run is to reach, if it has one.
+    """
+
+    def __init__(
+        self, draft: Draft, network: Network, landscape: Landscape, onset: int = 0
+    ) -> None:
         self._draft = draft
         self._network = network
         self._landscape = landscape
+        self._onset = onset
         self._starts = [False] if landscape.optimum is None else [False, True]
+        self.target = draft.scenario.target
+        if isinstance(self.target, Accuracy) or landscape.optimum is None:
+            self.target = None
         numbers = network.map.size * len(landscape.start)
         self._widest = max(_MOST_NUMBERS // numbers, 1) if draft.method.protocol.separable else 1
 
@@ -91,18 +109,50 @@ class Bench:
             for step in steps
         ]
 
+    def drop_restless_trials(self, step: float) -> bool:
+        """Try only from the start from now on, if the protocol leaves the optimum with no cause.
+
+        One that ignores `node.x0` does, at any step, and its trials from there show nothing.
+        Return whether it does.
+        """
+        landscape, optimum = self._landscape, self._landscape.optimum
+        if optimum is None or len(self._starts) == 1:
+            return False
+        steps, factors = self._split_steps([step])
+        stacks = [
+            Stack(f, optimum[None], factors, exact_gradient(f, optimum)[None])
+            for f in landscape.noiseless_objectives()
+        ]
+        (path,) = self._run_stacks(stacks, steps, _CHECKING_ITERATIONS, _CHECKING_ITERATIONS)
+        nudge = np.linalg.norm(landscape.nudges, axis=1).max()
+        if not len(path.iterations) or _distances(path, optimum).max() <= _AT_REST * nudge:
+            return False
+        self._starts = [False]
+        return True
+
+    def _split_steps(self, wanted: Sequence[float]) -> tuple[Steps, Vector]:
+        """The step that the protocol is given, and the factors that are folded into gradients."""
+        decay_after = self._draft.scenario.protocol.decay_after
+        if self._draft.method.protocol.separable:
+            return Steps(1.0, decay_after), np.array(wanted)[:, None]
+        return Steps(wanted[0], decay_after), np.ones((1, 1))
+
     def _run(self, launches: Sequence[_Launch], iterations: int, samples: int) -> list[_Path]:
-        folded = self._draft.method.protocol.separable
-        steps = Steps(
-            1.0 if folded else launches[0].step, self._draft.scenario.protocol.decay_after
-        )
-        factors = np.array([[launch.step if folded else 1.0] for launch in launches])
+        steps, factors = self._split_steps([launch.step for launch in launches])
         stacks = [self._stack(i, launches, factors) for i in range(self._network.map.size)]
+        return self._run_stacks(stacks, steps, iterations, samples)
+
+    def _run_stacks(
+        self, stacks: Sequence[Stack], steps: Steps, iterations: int, samples: int
+    ) -> list[_Path]:
         # An odd spacing sees both sides of an oscillation that flips in every iteration.
         spacing = iterations // samples | 1
         sampling = Sampling(spacing * iterations, count=iterations, growth=iterations)
-        bundles = trial_bundles(self._draft, self._network, stacks, steps, sampling, iterations)
-        return _simulate(bundles, stacks[0].starts)
+        bundles = trial_bundles(
+            self._draft, self._network, stacks, steps, sampling, iterations, self._onset
+        )
+        optimum = self._landscape.optimum if self.target else None
+        return _simulate(bundles, stacks[0].starts, optimum)
 
     def _stack(self, agent: int, launches: Sequence[_Launch], factors: Vector) -> Stack:
         landscape = self._landscape
@@ -123,33 +173,56 @@ class Bench:
         trial = Trial(step, cold.iterations, landscape.errors(cold.means, cold.disagreements))
         if resting is None or landscape.optimum is None:
             return trial
+        optimum = landscape.optimum
         if not landscape.stochastic:
-            squares = np.sum((resting.means - landscape.optimum) ** 2, axis=1)
-            return replace(trial, rest_distances=np.sqrt(squares + resting.disagreements))
+            by_distance = Trial(step, cold.iterations, cold.furthest) if self.target else None
+            distances = _distances(resting, optimum)
+            return replace(trial, rest_distances=distances, by_distance=by_distance)
         count = min(len(cold.means), len(resting.means))  # they differ if a protocol's pace does
+        iterations = cold.iterations[-count:]
         differences = cold.means[-count:] - resting.means[-count:]
+        by_distance = None
+        if self.target:
+            by_distance = Trial(
+                step,
+                iterations,
+                cold.furthest[-count:],
+                rest_errors=resting.furthest[-count:],
+                transients=np.vecdot(differences, differences),
+            )
         return Trial(
             step,
-            cold.iterations[-count:],
+            iterations,
             trial.errors[-count:],
             rest_errors=landscape.errors(resting.means, resting.disagreements)[-count:],
-            transients=landscape.errors(landscape.optimum + differences),
+            transients=landscape.errors(optimum + differences),
+            by_distance=by_distance,
         )
 
 
-def _simulate(bundles: Sequence[Bundle], origins: Vector) -> list[_Path]:
+def _distances(path: _Path, optimum: Vector) -> Vector:
+    """The agents' root mean square distance from the optimum."""
+    return np.asarray(np.sqrt(np.sum((path.means - optimum) ** 2, axis=1) + path.disagreements))
+
+
+def _simulate(bundles: Sequence[Bundle], origins: Vector, optimum: Vector | None) -> list[_Path]:
     """Run the stack on an engine. The paths are empty if it blows up or fails.
 
     `origins` has a point for each trial, near which the agents' x's are summed without rounding.
     """
     sums: dict[int, Vector] = defaultdict(lambda: np.zeros(origins.shape))
     squares: dict[int, Vector] = defaultdict(lambda: np.zeros(len(origins)))
+    furthest: dict[int, Vector] = defaultdict(lambda: np.zeros(len(origins)))
     counts: dict[int, int] = defaultdict(int)
     troubles: list[Ended] = []
 
     def hear(report: Report) -> None:
         if isinstance(report, Sample) and report.x:
-            away = np.frombuffer(report.x).reshape(origins.shape) - origins
+            x = np.frombuffer(report.x).reshape(origins.shape)
+            if optimum is not None:
+                off = x - optimum
+                furthest[report.mark] = np.maximum(furthest[report.mark], np.vecdot(off, off))
+            away = x - origins
             sums[report.mark] += away
             squares[report.mark] += np.vecdot(away, away)
             counts[report.mark] += 1
@@ -159,14 +232,16 @@ def _simulate(bundles: Sequence[Bundle], origins: Vector) -> list[_Path]:
     with redirect_stdout(None):
         simulate(bundles, hear)
     if troubles:
-        return [_Path(np.zeros(0), np.zeros(0), np.zeros(0), troubles[0].cause) for _ in origins]
+        nothing = np.zeros(0)
+        return [_Path(nothing, nothing, nothing, nothing, troubles[0].cause) for _ in origins]
 
     agents, length = len(bundles), bundles[0].timing.iterations
     marks = sorted(m for m in counts if counts[m] == agents and (m < length or m == LAST))
     iterations = np.minimum(marks, length).astype(float)
     means = np.stack([sums[mark] for mark in marks], axis=1) / agents
     spreads = np.stack([squares[mark] for mark in marks], axis=1) / agents - np.vecdot(means, means)
+    reaches = np.stack([furthest[mark] for mark in marks], axis=1)
     return [
-        _Path(iterations, origin + mean, np.maximum(spread, 0), "")
-        for origin, mean, spread in zip(origins, means, spreads, strict=True)
+        _Path(iterations, origin + mean, np.maximum(spread, 0), reach, "")
+        for origin, mean, spread, reach in zip(origins, means, spreads, reaches, strict=True)
     ]

@@ -7,7 +7,7 @@ Values are compared by rank and by ratio, so neither their units nor an outlier 
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from statistics import median
+from statistics import fmean, median
 from typing import Any
 
 import numpy as np
@@ -67,6 +67,11 @@ class Trend:
         """Whether its ripples die down, as those of a method with momentum do."""
         enough = min(len(self.before), len(self.last)) >= _LEAST_FOR_PEAKS
         return enough and 0 < max(self.last) < max(self.before) / 2
+
+    def mean_halves(self) -> bool:
+        """Whether its mean falls to less than half, over enough values to be no accident."""
+        enough = min(len(self.before), len(self.last)) >= _LEAST_FOR_PEAKS
+        return enough and 0 < fmean(self.last) < fmean(self.before) / 2
 
     def sinks(self, gain: float) -> bool:
         """Whether its peaks fall, and its troughs by this share, as those of a sawtooth may."""

@@ -141,8 +141,17 @@ def _is_falling(run: Evidence, rows: MetricRows) -> bool:
     tests = _objective_falls, _error_falls, _mean_falls
     earlier = _first_three_quarters(rows)
     if run.problem.stochastic and run.optimum_objective is not None and len(earlier) > 1:
+        if _plunges(run, rows):
+            return True
         return any(falls(run, rows, 1 / 4) and falls(run, earlier, 1 / 3) for falls in tests)
     return any(falls(run, rows, 1 / 4) for falls in tests)
+
+
+def _plunges(run: Evidence, rows: MetricRows) -> bool:
+    """Whether the error and the gap both halve, which shows through spikes that upset ranks."""
+    assert run.optimum_objective is not None
+    gap = Trend.of(rows, "objective", floor=run.optimum_objective)
+    return gap.falls(_BRISK_GAIN) and gap.mean_halves() and Trend.of(rows, run.error).mean_halves()
 
 
 def _creeps_down(run: Evidence, rows: MetricRows) -> bool:

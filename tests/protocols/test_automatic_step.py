@@ -13,6 +13,7 @@ from netemu.prepare import make_plan
 from netemu.protocols import PROTOCOLS
 from netemu.scenario.load import load_scenario
 from tests.quadratics import Quadratics
+from tests.testing.broken import starts_at_zero
 
 
 def run(**settings):
@@ -247,3 +248,41 @@ def test_a_long_schedule_is_not_tried_map_by_map():
         for k in range(300)
     ]
     assert len(steps(topology="complete:6", faults=faults, iterations=200).foreseen) <= 6
+
+
+def test_a_longer_noisy_run_does_not_neglect_the_slow_directions():
+    rng = np.random.default_rng(0)
+    rows = rng.standard_normal((300, 5))
+    labels = rows @ np.ones(5) + 0.1 * rng.standard_normal(300)
+    rows[:, 0] *= 100
+    usual = {"topology": "grid:2x3", "data": (rows, labels), "problem": "least-squares", "batch": 4}
+    short, long = (steps(**usual, l2=0, iterations=length).base for length in (600, 6000))
+    assert long > short / 2  # both end far above the noise floor, so progress is all that counts
+
+
+def test_the_cost_of_a_target_does_not_depend_on_the_cap():
+    usual = {"topology": "cycle:4", "batch": 8, "target": 0.2, "stop_at_target": True}
+    near, far = (run(**usual, iterations=cap).summary for cap in (5000, 10**7))
+    assert near["verdict"] == "converged"
+    assert near["iterations"] == far["iterations"] < 2500
+
+
+@pytest.mark.parametrize("scale", [1e-35, 1e35, 1e60])
+def test_the_labels_units_do_not_change_the_step(scale):
+    rng = np.random.default_rng(0)
+    rows, labels = rng.standard_normal((200, 4)), rng.standard_normal(200)
+    usual = {"topology": "cycle:4", "problem": "least-squares", "l2": 0, "iterations": 300}
+    assert steps(**usual, data=(rows, scale * labels)) == steps(**usual, data=(rows, labels))
+
+
+def test_a_protocol_that_is_right_only_from_a_cold_start_gets_a_useful_step():
+    result = run(protocol=starts_at_zero, topology="random:5:0.4", iterations=600)
+    assert result.summary["verdict"] == "converged"
+
+
+@pytest.mark.slow
+def test_a_lasting_delay_gets_a_safe_step_once_the_run_is_long_enough_to_blow_up(shared):
+    delay = {"kind": "degrade", "links": [[0, 1]], "latency": "300ms", "at": "100ms"}
+    usual = {"topology": "grid:2x3", "data": shared / "tables/heart_scale", "faults": [delay]}
+    assert steps(**usual, iterations=6000).base > 1  # it is still falling at the end
+    assert 0.005 < steps(**usual, iterations=200_000).base <= 0.02  # 0.04 oscillates

@@ -85,13 +85,7 @@ def _positions(table: Table, encoding: Encoding) -> list[int]:
     titles = [column.title.strip() for column in encoding.features]
     header = [heading.strip() for heading in table.header]
     if encoding.headed and any(header) and len(set(titles)) == len(titles):
-        for title in titles:
-            if header.count(title) != 1:
-                raise InputError(
-                    f"{table.name} must have one column {title!r}; "
-                    f"the model was trained on {_listed(titles)}"
-                )
-        return [header.index(title) for title in titles]
+        return [_named(table.name, header, title, titles) for title in titles]
     if len(header) == len(titles):
         return list(range(len(titles)))
     if len(header) == encoding.count:
@@ -99,6 +93,20 @@ def _positions(table: Table, encoding: Encoding) -> list[int]:
     raise InputError(
         f"there are {len(header):,} columns in {table.name}, and the model was trained on "
         f"{len(titles):,}: {_listed(titles)}"
+    )
+
+
+def _named(name: str, header: list[str], title: str, titles: list[str]) -> int:
+    """The place of the one column with this title, or else with it in another case."""
+    places = [k for k, heading in enumerate(header) if heading == title] or [
+        k
+        for k, heading in enumerate(header)
+        if heading.casefold() == title.casefold() and heading not in titles
+    ]
+    if len(places) == 1:
+        return places[0]
+    raise InputError(
+        f"{name} must have one column {title!r}; the model was trained on {_listed(titles)}"
     )
 
 

@@ -65,7 +65,7 @@ def test_rows_may_come_in_any_usual_form(trained, tmp_path):
     expected = trained.predict_proba(NEW)
     NEW.to_csv(tmp_path / "new.csv", sep=";", decimal=",")
     whole = NEW.iloc[:, ::-1], NEW.to_dict("records"), NEW.to_dict("list"), tmp_path / "new.csv"
-    for rows in (*whole, NEW[FEATURES].to_numpy(), NEW.to_numpy()):
+    for rows in (*whole, NEW.rename(columns=str.upper), NEW[FEATURES].to_numpy(), NEW.to_numpy()):
         np.testing.assert_allclose(trained.predict_proba(rows), expected)
     for row in (NEW.iloc[0], NEW.iloc[0].to_dict(), NEW[FEATURES].iloc[0].tolist()):
         np.testing.assert_allclose(trained.predict_proba(row), expected[:1])

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from netemu.units import NEVER
 from netemu.vectors import Indices, Vector
 from netemu.weights import Map, has_settled
 
@@ -59,12 +60,13 @@ class StackedPowers:
     def __init__(
         self, start: Vector, advance: Callable[[Vector], Vector], read: Callable[[Vector], Vector]
     ) -> None:
-        self.at = lru_cache(_POWERS_KEPT)(self._column)
+        self._recent = lru_cache(_POWERS_KEPT)(self._column)
         self._start = self._held = start
         self._power = 0
         self._advance = advance
         self._read = read
-        self._settled = False
+        self._settled_from = NEVER  # the power from which all have the column `_limit`
+        self._limit = start
 
     @classmethod
     def column_sums(cls, edges: Map) -> "StackedPowers":
@@ -76,14 +78,20 @@ class StackedPowers:
         """Of D_k, which takes all of A^k."""
         return cls(np.eye(edges.size), Product(edges, edges.a).dot, lambda a: a.diagonal().copy())
 
+    def at(self, k: int) -> Vector:
+        """It may be handed out again, and so cannot be written to."""
+        return self._limit if k >= self._settled_from else self._recent(k)
+
     def _column(self, k: int) -> Vector:
         if k < self._power:
-            self._held, self._power, self._settled = self._start, 0, False
-        while self._power < k and not self._settled:
+            self._held, self._power = self._start, 0
+        settled = False
+        while self._power < k and not settled:
             before, self._held = self._held, self._advance(self._held)
             self._power += 1
-            if not self._power % _SETTLING_REVIEW:
-                self._settled = has_settled(self._held, before)
+            settled = not self._power % _SETTLING_REVIEW and has_settled(self._held, before)
         column = self._read(self._held)[:, None]
-        column.flags.writeable = False  # it is handed out again
+        column.flags.writeable = False
+        if settled:
+            self._settled_from, self._limit = self._power, column
         return column

@@ -9,6 +9,7 @@ and of time, has a second form here, and it follows the drivers' to rounding.
     run.py        one run, from its draft to its samples
     node.py       what the protocol sees
     channel.py    `average` and `conserve`
+    varying.py    a matrix that changes
     products.py   matrices, and their powers
     pacing.py     time, samples and the end
     discovery.py  what finding the map would have cost

@@ -4,7 +4,6 @@ A part of a message is a matrix with a row for each agent. Masks and weights hav
 edge of the map, and an agent's own message is always in time.
 """
 
-from collections.abc import Callable
 from functools import cached_property
 from itertools import cycle
 from typing import Any, NamedTuple
@@ -137,19 +136,6 @@ class Averaged:
         mixed = self._product.dot(offered)
         late_shares = shares[landed.edges, None] * landed.numbers
         np.add.at(mixed, self._edges.receivers[landed.edges], late_shares)
-        return mixed
-
-
-class Partnered:
-    """A part under a varying W. `partners` gives each agent's, for the exchange in hand."""
-
-    def __init__(self, partners: Callable[[], Any], width: int) -> None:
-        self.numbers = width
-        self._partners = partners
-
-    def mix(self, offered: Vector, now: Round | None) -> Vector:
-        mixed: Vector = np.add(offered, offered.take(self._partners(), axis=0), dtype=float)
-        mixed *= 0.5
         return mixed
 
 

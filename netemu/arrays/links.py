@@ -4,6 +4,7 @@ A count is worked out only when it is asked for. What `traffic` returns never ch
 so a run that is cut back to its target can still give the counts as they were then.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
@@ -13,10 +14,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from netemu.arrays.fates import Block, Fates, LinkTable, Mask
+from netemu.arrays.varying import Turns
 from netemu.driver.network_sample import LinkColumns
 from netemu.driver.reports import COUNTS
 from netemu.network.delays import KEPT, PERCENTS
-from netemu.topology.varying import Partners
 from netemu.units import NEVER
 from netemu.vectors import Indices
 
@@ -77,25 +78,24 @@ class DrawnLinks:
     """Links whose messages each have a fate. That of the last round is `row` of `block`.
 
     window: a message is late if it takes longer.
-    partners: of a varying W, under which only the link from an agent's partner carries.
+    turns: of a varying matrix, under which only some links carry in each exchange.
     """
 
     def __init__(
-        self, table: LinkTable, seed: int, window: int, partners: Partners | None, *, reliable: bool
+        self, table: LinkTable, seed: int, window: int, turns: Turns | None, *, reliable: bool
     ) -> None:
         self.table = table
         self._fates_for = partial(Fates, table, seed, reliable=reliable)
         self._fates = self._fates_for(discovery=True)
         self._reliable = reliable
         self._window = window
-        self._partners = partners
+        self._turns = turns
         self._exchanges: int | None = None  # that have been drawn since T₀
         self._rounds = min(max(_BLOCK_MESSAGES // len(table), 1), _BLOCK_ROUNDS)
         # Twice the rounds in which the worst link delivers the messages that its quantiles need.
         delivery = min(1 - model.failure(1) for model in table.models)
-        if partners is not None:
-            delivery /= np.bincount(table.receivers).max()
-        self._rounds_kept = min(2 * KEPT / delivery, _MOST_DELAYS / len(table))
+        needed = math.inf if turns else 2 * KEPT / delivery
+        self._rounds_kept = min(needed, _MOST_DELAYS / len(table))
         self._tally, self._totals = _Tally(), Totals()
         self._sizes: list[int] = []  # of the rounds of this block so far
         self._floods: list[int] = []
@@ -135,12 +135,11 @@ class DrawnLinks:
         self.block, self.row = self._draw(), -1
 
     def _draw(self) -> Block:
-        if self._partners is None or self._exchanges is None:
+        if self._turns is None or self._exchanges is None:
             return self._fates.next(self._rounds)
-        rounds = (self._exchanges + np.arange(self._rounds)) % len(self._partners)
+        exchanges = self._exchanges + np.arange(self._rounds)
         self._exchanges += self._rounds
-        heard = self._partners[rounds][:, self.table.receivers]
-        return self._fates.next(self._rounds, heard == self.table.senders)
+        return self._fates.next(self._rounds, self._turns.carried(self.table, exchanges))
 
     def _attempts(self, block: Block, rounds: int) -> NDArray[Any]:
         """At each message of the first rounds. Where all links are alike, there is one column."""

@@ -14,9 +14,10 @@ from netemu.agent.epoch import Weights
 from netemu.agent.node import Work
 from netemu.agent.payload import NUMBERS, make_tag
 from netemu.agent.setup import Sums
-from netemu.arrays.channel import Averaged, Conserved, Partnered, Round
+from netemu.arrays.channel import Averaged, Conserved, Round
 from netemu.arrays.pacing import Pace, require_bounded
 from netemu.arrays.products import StackedPowers
+from netemu.arrays.varying import VaryingPart, turns_of
 from netemu.errors import ProtocolError
 from netemu.network.frame import charged_size
 from netemu.objectives.stacked import StackedObjective
@@ -35,7 +36,7 @@ _LOOK_EVERY = 11  # exchanges; a prime, so that each of an iteration's gets its 
 _LARGE = 1e30  # a sum of squares from which a run may blow up before the next look
 MOST_DIAGONALS = 10_000  # agents; each power of A then takes 800 MB
 
-_Part = Averaged | Conserved | Partnered
+_Part = Averaged | Conserved | VaryingPart
 
 
 class _Reshaped:
@@ -61,7 +62,7 @@ class StackedNode(Node):
         super().__init__(setup, work, epoch, cast("Weights", None))
         self.id = np.arange(edges.size)[:, None]  # type: ignore[assignment]
         self._edges = edges
-        self._partners = draft.method.partners
+        self._turns = turns_of(draft.method)
         self._objective = cast("StackedObjective", setup.objective)
         self._pace = pace
         self._next_look, self._look_every = 0, _LOOK_EVERY
@@ -144,8 +145,8 @@ class StackedNode(Node):
         if shape[:1] != (edges.size,):
             raise ProtocolError(f"it sent an array of shape {shape}, which has no row an agent")
         part: _Part
-        if self._partners is not None:
-            part = Partnered(self._latest_partners, width)
+        if self._turns:
+            part = VaryingPart(self._turns, self._latest_exchange, width, conserves=conserves)
         else:
             weights = self._matrices[conserves]
             if conserves and sums is not Sums.NONE:
@@ -155,9 +156,8 @@ class StackedNode(Node):
                 part = Averaged(edges, weights, width)
         return part if len(shape) == 2 else _Reshaped(part)
 
-    def _latest_partners(self) -> Any:
-        assert self._partners is not None
-        return self._partners[(self._work.exchanges - 1) % len(self._partners)]
+    def _latest_exchange(self) -> int:
+        return self._work.exchanges - 1
 
     def _review_sums(self, at_rest: Any) -> None:
         for part in self._conserved_parts:

@@ -16,6 +16,7 @@ from netemu.arrays.channel import Round, Windows
 from netemu.arrays.discovery import flood_cost
 from netemu.arrays.fates import LinkTable, Mask
 from netemu.arrays.links import DrawnLinks, SteadyLinks
+from netemu.arrays.varying import turns_of
 from netemu.driver import Report, Timing
 from netemu.driver.network_sample import AgentCounts, NetworkSample
 from netemu.driver.reports import Ending
@@ -352,14 +353,14 @@ class AsyncPace(Pace):
 
 def make_pace(draft: Draft, timing: Timing, work: Work, listener: Listener) -> Pace:
     """The simplest that the draft's links allow."""
-    table, partners = LinkTable(draft.network), draft.method.partners
+    table, turns = LinkTable(draft.network), turns_of(draft.method)
     sync = timing.pacing is Pacing.SYNC
     window = NEVER if sync else timing.window
     steady = len(table.models) == 1 and table.models[0].steady and table.models[0].latency <= window
     kind: Callable[..., Pace] = EvenSyncPace if sync else AsyncPace
-    if not len(table) or (steady and partners is None):
+    if not len(table) or (steady and turns is None):
         return kind(draft, timing, SteadyLinks(table), work, listener)
     reliable = sync or draft.scenario.links.recovery == "retransmit"
-    links = DrawnLinks(table, draft.scenario.seed, window, partners, reliable=reliable)
+    links = DrawnLinks(table, draft.scenario.seed, window, turns, reliable=reliable)
     kind = UnevenSyncPace if sync else AsyncPace
     return kind(draft, timing, links, work, listener)

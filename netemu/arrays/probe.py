@@ -80,7 +80,7 @@ def _on_five_agents(draft: Draft) -> Draft:
         draft,
         scenario=draft.scenario.model_copy(update=length),
         network=Network(edges, LinkModels(edges, LinkModel(), {})),
-        method=replace(draft.method, partners=None),
+        method=replace(draft.method, partners=None, cycle=None),
         pacing=Pacing.SYNC,
     )
 

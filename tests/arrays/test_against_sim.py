@@ -83,6 +83,14 @@ def test_varying_weights(varying, graph, links):
     on_both(topology={"graph": graph, "varying": varying}, protocol="ss-dsgt", **LINKS[links])
 
 
+@pytest.mark.parametrize("links", ["perfect", "retransmit"])
+@pytest.mark.parametrize("protocol", ["push-pull", "dgd"])
+def test_a_list_of_graphs(protocol, links):
+    ring = np.roll(np.eye(5), 1, axis=1)
+    graphs = [ring, ring @ ring, ring + ring.T, ring]
+    on_both(topology={"varying": graphs}, protocol=protocol, **LINKS[links])
+
+
 @pytest.mark.parametrize("length", [{"iterations": 122}, {"duration": "0.7s"}])
 @pytest.mark.parametrize("protocol", ["mg-pull-sum-gt", local_steps])
 @pytest.mark.parametrize(

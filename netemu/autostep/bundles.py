@@ -99,7 +99,7 @@ def _trial_scenario(draft: Draft, iterations: int) -> Scenario:
 def _sizeless(model: LinkModel, draft: Draft) -> LinkModel:
     """A link that treats a stack's long messages as `model` treats the real ones."""
     size = draft.rehearsal.size
-    sending, delivery = model.transmission(size), 1 - model.loss_of(size)
+    sending, delivery = model.transmission(size), 1 - model.loss_of(draft.rehearsal.whole)
     load = sending * draft.rehearsal.exchanges / draft.timing.pace.period
     if load > 1:  # its queue is always full
         delivery /= load

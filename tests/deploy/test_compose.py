@@ -28,7 +28,7 @@ class Run:
         shell.await_rows(self.launcher, rows)
         children = psutil.Process(self.launcher.pid).children()
         (janitor,) = [child for child in children if child.name() != "docker"]
-        self.project, self.folder = janitor.cmdline()[-2:]
+        *_, self.project, self.folder, _pipe = janitor.cmdline()
         self.network = f"{self.project}_default"
 
     def container(self, agent):

@@ -1,9 +1,14 @@
 """Hosts that do without the observer, or without each other, and the models that they keep."""
 
+import sys
+import time
+
 import numpy as np
 import pytest
 
 import netemu
+from netemu.deploy.model_file import ModelFile
+from netemu.engines.bundle_file import read_bundle_file
 from tests.deploy.trio import NAMES
 from tests.shell import ends, until
 
@@ -101,16 +106,48 @@ def test_the_observer_begins_with_those_that_came_and_a_late_host_joins(trio, sh
     assert np.abs(shell.x() - optimum(trio)).max() < 1e-6
 
 
-def test_a_killed_node_starts_again_from_its_saved_x_and_that_is_recorded(trio, shell):
-    trio.bundle(UDP, duration="12s", **QUICK)
+def test_a_killed_node_has_saved_its_x_and_its_quick_return_is_recorded(trio, shell):
+    trio.bundle(UDP, duration="14s", **QUICK)
     observer, ada, bob, cy = trio.observer(), *map(trio.node, NAMES)
     until((shell.folder / "agent-bob.npz").exists)
     bob.kill()
     bob.wait()
-    assert "it began from the x that was there" in " ".join(ends(trio.node("bob")).split())
-    for process in (observer, ada, cy):
+    left = shell.x("agent-bob.npz")
+    for process in (trio.node("bob", "--wait=10s"), observer, ada, cy):
         ends(process)
+    assert np.abs(left - optimum(trio)).max() < 1e-6
     assert shell.has_event("restarted") or shell.has_event("returned")
-    late = [row for row in netemu.load(shell.folder / "run").metric_rows if row["time"] > 5]
-    assert max(row["distance"] for row in late) < 0.9 * np.linalg.norm(optimum(trio)[0])
+    assert shell.summary()["missing"] == []
     assert "is already there" in ends(trio.node("bob"), 2)  # a finished run is never replaced
+
+
+def test_a_node_starts_from_the_x_that_it_saved(trio, shell):
+    del trio.hosts["observer"]
+    trio.bundle(UDP, duration="1s", step=1e-9)
+    file = read_bundle_file("node", shell.folder / "bundles/agent-bob.bundle")
+    x = np.arange(10.0)
+    ModelFile(shell.folder / "agent-bob.npz", file).save(x.tobytes())
+    assert "is already there" in ends(trio.node("ada", "--out=agent-bob.npz"), 2)
+    assert "it began from the x that was there" in " ".join(ends(trio.node("bob"), 1).split())
+    assert np.allclose(shell.x("agent-bob.npz"), x, rtol=0, atol=1e-5)
+
+
+_WITH_A_FAST_CALENDAR = """
+import time
+true_time = time.time_ns
+time.time_ns = lambda: true_time() + 4 * 10**9
+from netemu.cli.app import main
+main()
+"""
+
+
+def test_hosts_whose_calendars_differ_by_seconds_stop_together(trio, shell):
+    del trio.hosts["observer"]
+    trio.bundle(UDP, duration="10s", **QUICK)
+    nodes = [trio.node("ada"), trio.node("bob")]
+    time.sleep(2)
+    arguments = "-c", _WITH_A_FAST_CALENDAR, "node", "bundles/agent-cy.bundle"
+    for node in (shell.start(sys.executable, *arguments), *nodes):
+        ends(node)
+    assert np.ptp([path.stat().st_mtime for path in shell.folder.glob("agent-*.npz")]) < 1.5
+    assert np.abs(saved(shell) - optimum(trio)).max() < 1e-8

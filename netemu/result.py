@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 from netemu.errors import InputError
 from netemu.paths import user_path
 from netemu.runfolder.columns import Columns
-from netemu.runfolder.layout import AGENTS, EVENTS, LINKS, SAMPLES, TRACE, CsvTable
+from netemu.runfolder.layout import AGENTS, EVENTS, LINKS, SAMPLES, TRACE, UPTIME, CsvTable
 from netemu.runfolder.reading import read_rows, read_run
 from netemu.runfolder.record import RunRecord
 from netemu.runfolder.tables import TableRow
@@ -55,6 +55,11 @@ class Result(RunRecord):
     def events(self) -> Any:
         """Faults, deaths and epochs, in order of time."""
         return _frame(self.event_rows, EVENTS)
+
+    @cached_property
+    def uptime(self) -> Any:
+        """For each link that was ever down, the share of each span of time for which it was up."""
+        return _frame(self.uptime_rows, UPTIME)
 
     @cached_property
     def trace(self) -> Any:

@@ -13,6 +13,7 @@ from netemu.recording.points import Point
 from netemu.recording.resolved import outline
 from netemu.recording.summary import summarise
 from netemu.recording.traffic import link_columns, link_rows
+from netemu.recording.uptime import uptime_rows
 from netemu.result import Result
 from netemu.runfolder.folder import RunFolder
 from netemu.runfolder.reading import read_scenario
@@ -97,6 +98,7 @@ class Recorder:
             folder=self._folder.path if self._folder else None,
             agent_rows=agent_rows(plan, curve.last_point),
             scenario=self._scenario,
+            uptime_rows=uptime_rows(plan, summary["emulated_seconds"]) if over else [],
         )
         result.keep_form(plan.problem.form)
         return result

@@ -12,6 +12,7 @@ from netemu.report.figures import render
 from netemu.report.plots import AXES, draw_curves
 from netemu.report.runs import Groups, common_error
 from netemu.report.series import column, measure_labels
+from netemu.report.uptime import draw_uptime
 from netemu.runfolder.record import RunRecord
 from netemu.topology.graph import Graph, make_map
 from netemu.topology.picture import MOST_LINK_LABELS, draw
@@ -65,6 +66,14 @@ def network(run: RunRecord) -> Iterator[EmbeddedImage]:
         draw(graph, figure.add_subplot(), losses, delays)
         kind = "svg" if len(links) <= _MOST_VECTOR_LINKS else "png"
         yield EmbeddedImage(title, f"The graph {run.summary['topology']}", _address(figure, kind))
+
+
+def uptime(run: RunRecord) -> EmbeddedImage | None:
+    """None where no link was ever down."""
+    if not run.uptime_rows:
+        return None
+    address = _address(draw_uptime(run.uptime_rows), "png")
+    return EmbeddedImage("", "When each link was up, along emulated time", address)
 
 
 def _varies(runs: list[RunRecord], name: str) -> bool:

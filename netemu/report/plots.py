@@ -8,10 +8,10 @@ import math
 import textwrap
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from itertools import islice
 
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.ticker import EngFormatter, FuncFormatter, LogFormatter, MaxNLocator
@@ -35,7 +35,8 @@ COLOURS = ("#2b6cb0", "#dd6b20", "#2f855a", "#c53030", "#6b46c1", "#0e9aa7", "#b
 _DASHES = ("solid", "dashed", "dotted", "dashdot")
 _DECADES = 1e3  # past this ratio a linear axis hides the smaller values
 _GREY, _FAULT = "#66717e", "#9b2c2c"
-_MOST_FAULTS = 200  # more would hide the curves
+_MOST_FAULTS = 24  # more lines would hide the curves
+_STRIP_CELLS, _STRIP_HEIGHT = 100, 0.03  # of the strip that takes their place
 _LABEL_WIDTH = 0.13  # of the axis: the room that a fault's name takes
 _LONGEST_LABEL = 80  # characters
 _LETTERS_AN_INCH = 10  # of a figure's height, that fit along its axes
@@ -181,9 +182,12 @@ def _mark_faults(axes: Axes, groups: Groups, against: str) -> None:
     for place, group in enumerate(groups.values()):
         for span in fault_spans(group[0], against) if group else ():
             owners[span].add(place)
+    if len(owners) > _MOST_FAULTS:
+        _mark_many_faults(axes, [span.start for span in owners])
+        return
     named: list[float] = []
     shade = 0.08 / max(len({min(places) for places in owners.values()}), 1)
-    for (kind, start, end), places in islice(owners.items(), _MOST_FAULTS):
+    for (kind, start, end), places in owners.items():
         colour = _FAULT if len(places) == len(groups) else line_style(min(places))[0]
         axes.axvline(start, color=colour, lw=0.8, ls=(0, (3, 2)), alpha=0.8)
         if end is not None:
@@ -192,6 +196,19 @@ def _mark_faults(axes: Axes, groups: Groups, against: str) -> None:
             named.append(start)
             above = axes.get_xaxis_transform()
             axes.text(start, 1.02, kind, transform=above, ha="center", color=colour, size=8)
+
+
+def _mark_many_faults(axes: Axes, starts: Sequence[float]) -> None:
+    """A strip above the curves, which is darker where more of them begin."""
+    counts, edges = np.histogram(starts, _STRIP_CELLS, (0, max(axes.dataLim.xmax, *starts)))
+    cells = [(left, edges[1]) for left in edges[:-1]]
+    colours = [to_rgba(_FAULT, darkness) for darkness in np.sqrt(counts / counts.max())]
+    above = axes.get_xaxis_transform()
+    axes.broken_barh(cells, (1, _STRIP_HEIGHT), fc=colours, lw=0, transform=above, clip_on=False)
+    label = f"{len(starts):,} faults"
+    axes.text(
+        1, 1.01 + _STRIP_HEIGHT, label, transform=axes.transAxes, ha="right", color=_FAULT, size=8
+    )
 
 
 def _dress(axes: Axes, measure: str, against: str) -> None:

@@ -12,6 +12,7 @@ from netemu.runfolder.tables import TableRow
 
 _SHOWN = 6  # of the agents, and of the links
 _EVENTS_SHOWN = 40
+_ENDS_SHOWN = 8  # of more events than that, the first and the last so many
 _NOTHING = "–"
 
 
@@ -98,6 +99,9 @@ def events(run: RunRecord) -> TextTable | None:
     happened = run.event_rows
     if len(happened) <= 1 and all(event["event"] == "epoch" for event in happened):
         return None
+    shown = happened
+    if len(happened) > _EVENTS_SHOWN:
+        shown = happened[:_ENDS_SHOWN] + happened[-_ENDS_SHOWN:]
     rows = [
         [
             f"{round(event['time'], 3):,.10g} s",
@@ -105,11 +109,13 @@ def events(run: RunRecord) -> TextTable | None:
             event["agents"] or "all",
             event["detail"].partition(", epoch ")[0],
         ]
-        for event in happened[:_EVENTS_SHOWN]
+        for event in shown
     ]
     note = "In each new epoch, agents restart the protocol on the map that they now see."
     if len(happened) > len(rows):
-        note += f" These are the first {len(rows)} of {len(happened):,} events."
+        kinds = Counter(event["event"] for event in happened).most_common()
+        counts = ", ".join(f"{count:,} {kind}" for kind, count in kinds)
+        note += f" Here are the first and last {_ENDS_SHOWN} of {len(happened):,}: {counts}."
     return TextTable(note, ["time", "event", "agents", "detail"], rows, words=4)
 
 

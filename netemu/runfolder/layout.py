@@ -69,6 +69,11 @@ EVENTS = CsvTable(
     text=("event", "agents", "detail"),
     optional=("fault",),
 )
+UPTIME = CsvTable(  # only of a run in which some link was down
+    "uptime.csv",
+    ("sender", "receiver", "start", "end", "up"),
+    text=("sender", "receiver"),
+)
 TRACE = CsvTable(
     "trace.csv",
     ("sender", "receiver", "sent", "arrived", "bytes", "fate"),

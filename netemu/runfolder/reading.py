@@ -35,6 +35,7 @@ def read_run(folder: Path) -> RunRecord:
         agent_rows=read_rows(folder, layout.AGENTS, summary),
         folder=folder.absolute(),
         scenario=read_scenario(folder),
+        uptime_rows=read_rows(folder, layout.UPTIME, summary),
     )
     if summary["status"] == "finished":
         _require_agreement(run, folder)
@@ -53,7 +54,7 @@ def read_rows(folder: Path, table: layout.CsvTable, summary: dict[str, Any]) -> 
     if summary["status"] != "running":
         written = _rows_written(folder, table)
     with _reading(folder, table.file) as path:
-        if table is layout.TRACE and not written and not path.exists():
+        if table in (layout.TRACE, layout.UPTIME) and not written and not path.exists():
             return []
         content = path.read_bytes()
         whole_lines = content[: content.rfind(b"\n") + 1]

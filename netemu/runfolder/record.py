@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from netemu.runfolder.layout import AGENTS, EVENTS, LINKS, CsvTable, samples_table
+from netemu.runfolder.layout import AGENTS, EVENTS, LINKS, UPTIME, CsvTable, samples_table
 from netemu.runfolder.tables import TableRow
 from netemu.vectors import Vector
 
@@ -29,6 +29,7 @@ class RunRecord:
     folder: Path | None = None
     agent_rows: Sequence[TableRow] = field(default_factory=list)
     scenario: str = ""
+    uptime_rows: list[TableRow] = field(default_factory=list)
 
     def tables(self) -> dict[CsvTable, Sequence[TableRow]]:
         """The rows of every table but the trace."""
@@ -37,4 +38,5 @@ class RunRecord:
             LINKS: self.link_rows,
             AGENTS: self.agent_rows,
             EVENTS: self.event_rows,
+            **({UPTIME: self.uptime_rows} if self.uptime_rows else {}),
         }

@@ -45,7 +45,7 @@ class Settings(TypedDict, total=False):
     range: float | None
     sample_every: Time | None
     loop_after: Time | None
-    varying: Literal["matching", "one-peer"] | None
+    varying: Literal["matching", "one-peer"] | Sequence[Any] | Callable[[int], Any] | None
 
     problem: Code | Keys  # the table, or its `kind`
     kind: Code

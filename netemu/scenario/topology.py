@@ -84,10 +84,14 @@ class TopologyTable(Table):
         """The table with a file's path made absolute against `folder`."""
 
         def anchored(source: Any) -> Any:
+            if isinstance(source, list) and self.lists_graphs:
+                return list(map(anchored, source))
             if not isinstance(source, str) or is_family(source) or source in KINDS:
                 return source
             return str((folder / user_path(source)).absolute())
 
-        varying = self.varying
-        varying = list(map(anchored, varying)) if isinstance(varying, list) else anchored(varying)
-        return self.model_copy(update={"graph": anchored(self.graph), "varying": varying})
+        update = {
+            key: anchored(getattr(self, key))
+            for key in {"graph", "varying"} & self.model_fields_set
+        }
+        return self.model_copy(update=update)

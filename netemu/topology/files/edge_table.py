@@ -22,7 +22,7 @@ from netemu.topology.files.ends import (
     word,
 )
 from netemu.topology.listing import Entry, Listing
-from netemu.topology.moving.headings import ROLES, is_timed, is_traced, role_of
+from netemu.topology.moving.headings import ROLES, is_timed, is_trace_header, is_traced
 from netemu.topology.quantities import is_blank, is_quantity, quantity_of, unit_in
 
 _NOT_VALUES = {"id", "key", "index", "label", "name", "unnamed0"}
@@ -75,9 +75,7 @@ def _starts_with_numbering(cells: Any) -> bool:
 
 
 def _is_header(cells: list[str]) -> bool:
-    """A node may be called t, so a time is a heading only beside others that are known."""
-    known = sum(bool(role_of(cell)) for cell in cells)
-    return bool(headed_ends(cells)) or (is_timed(cells) and known >= len(("t", "i", "j")))
+    return bool(headed_ends(cells)) or is_trace_header(cells)
 
 
 def read_edges(table: Table, columns: Columns | None) -> Listing:

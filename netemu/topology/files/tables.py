@@ -15,6 +15,7 @@ from netemu.topology.columns import Columns, names_percent
 from netemu.topology.files.edge_table import edge_table, read_edges
 from netemu.topology.files.matrix import read_matrix
 from netemu.topology.listing import Listing
+from netemu.topology.moving.headings import is_trace_header
 from netemu.topology.quantities import is_number, time_unit_in, unit_in
 
 _ARROW = re.compile(r"[ \t]*(?:->|→)[ \t]*")
@@ -31,7 +32,8 @@ def sheet_listing(sheet: Sheet, zeros: bool, columns: Columns | None) -> Listing
     if sheet.separator == " " and ("->" in sheet.text or "→" in sheet.text):
         sheet = Sheet(sheet.name, _ARROW.sub(" ", sheet.text))
     matrix = None
-    if columns is None and len(sheet.top) <= sheet.width + PREAMBLE:
+    timed = any(is_trace_header(row.cells) for row in sheet.top[:PREAMBLE])
+    if columns is None and not timed and len(sheet.top) <= sheet.width + PREAMBLE:
         matrix = read_matrix(sheet.name, _plain_rows(sheet), zeros)
     listing = matrix or read_edges(edge_table(sheet), columns)
     listing.two_way |= two_way
@@ -85,7 +87,8 @@ def _plain_rows(sheet: Sheet) -> list[Row]:
 def frame_listing(name: str, frame: Any, zeros: bool, columns: Columns | None) -> Listing:
     """As `sheet_listing`. The index counts only as a matrix's side, or where it has a name."""
     matrix = None
-    if columns is None and len(frame) in (frame.shape[1], frame.shape[1] - 1):
+    timed = is_trace_header(list(map(str, frame.columns)))
+    if columns is None and not timed and len(frame) in (frame.shape[1], frame.shape[1] - 1):
         matrix = read_matrix(name, _matrix_rows(frame), zeros)
     if matrix:
         return matrix

@@ -21,6 +21,8 @@ _OTHERS = {
     "target": "j|v",
 }
 ROLES = ("up", "node", "x", "y", "z", "range")  # beside those of a table of edges
+_ENDS = ("source", "target")
+_FEWEST_HEADINGS = 3  # as in t i j
 
 
 def role_of(heading: str) -> str | None:
@@ -47,6 +49,12 @@ def time_unit(*headings: str) -> str:
 def is_timed(header: Sequence[str], stated: dict[int, str] | None = None) -> bool:
     """Whether a table has a column of times, given the roles that the user has `stated`."""
     return any(role_of((stated or {}).get(k, text)) == "time" for k, text in enumerate(header))
+
+
+def is_trace_header(cells: Sequence[str]) -> bool:
+    """A node may be called t, so a time is a heading only beside others that are known."""
+    known = sum(bool(role_of(cell) or quantity_of(cell) or cell in _ENDS) for cell in cells)
+    return is_timed(cells) and known >= _FEWEST_HEADINGS
 
 
 def _words(heading: str) -> str:

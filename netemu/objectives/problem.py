@@ -13,7 +13,7 @@ from netemu.objectives.l1 import gradient_mapping, minimise_with_l1
 from netemu.objectives.linear import Linear
 from netemu.objectives.loss import Loss
 from netemu.objectives.mlp import Mlp
-from netemu.objectives.objective import Evaluation, Objective
+from netemu.objectives.objective import Evaluation, Objective, merit
 from netemu.objectives.solver import minimise
 from netemu.objectives.split import OnDemand, Split
 from netemu.objectives.zeros import find_zero
@@ -83,8 +83,10 @@ class Problem:
         l1 = self.whole.l1
         if not l1:
             return smooth
-        values = smooth.values + l1 * np.abs(xs).sum(axis=1)
-        return Evaluation(values, gradient_mapping(xs, smooth.gradients, l1, self._smoothness))
+        mapping = gradient_mapping(xs, smooth.gradients, l1, self._smoothness)
+        if self.whole.operator:
+            return Evaluation(merit(mapping), mapping)
+        return Evaluation(smooth.values + l1 * np.abs(xs).sum(axis=1), mapping)
 
     def accuracy(self, x: Vector) -> float | None:
         """The share of the test rows that x gets right, if there are any."""
@@ -167,5 +169,5 @@ class Problem:
 
 def _solve(f: Objective) -> Vector | None:
     if f.operator:
-        return find_zero(f)
+        return None if f.l1 else find_zero(f)
     return minimise_with_l1(f) if f.l1 else minimise(f)

@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from netemu.autostep.trial import Trial
+from netemu.plan.envelope import Envelope
 from netemu.vectors import Vector
 
 _SPIKE = 1e4  # the most that the error may grow on the way, as a multiple of the first
@@ -104,10 +105,10 @@ class Judge:
     """
 
     def __init__(
-        self, iterations: int, decay_after: float | None, target: float | None, *, stops: bool
+        self, iterations: int, envelope: Envelope, target: float | None, *, stops: bool
     ) -> None:
         self._iterations = iterations
-        self._decay_after = decay_after
+        self._envelope = envelope
         self._target = target
         self._room = _ROOM_TO_STOP if stops else _ROOM_TO_STAY
 
@@ -147,12 +148,13 @@ class Judge:
 
     def _floor(self, trial: Trial, iteration: float) -> float:
         """The noise floor at this iteration, which falls with a step that decays."""
-        shrinking = self._step_share(iteration) / self._step_share(trial.iterations[-1])
+        lately = self._envelope.lately
+        shrinking = lately(iteration) / lately(trial.iterations[-1])
         return float(shrinking * _noise_floor(trial))
 
     def _transient(self, trial: Trial, evidence: Sequence[Trial], iteration: float) -> float:
         """What is left of the first error at this iteration, apart from the noise."""
-        way = float(trial.step * self._elapsed(iteration))
+        way = float(trial.step * self._envelope.total(iteration))
         if iteration <= trial.iterations[-1]:
             return self._seen(trial, way)
         # A larger step's error may be a bias of its own, so this one's own trend counts too. But
@@ -185,16 +187,7 @@ class Judge:
 
     def _ways(self, trial: Trial) -> Vector:
         """At each sample, the sum of the steps taken."""
-        return trial.step * self._elapsed(trial.iterations)
-
-    def _step_share(self, iteration: float) -> float:
-        return 1 / (1 + iteration / (self._decay_after or math.inf))
-
-    def _elapsed(self, iterations: Vector | float) -> Vector:
-        """The sum of the steps so far, as a multiple of the first."""
-        if self._decay_after is None:
-            return np.asarray(iterations)
-        return np.asarray(self._decay_after * np.log1p(iterations / self._decay_after))
+        return trial.step * self._envelope.total(trial.iterations)
 
 
 def _dies_away(distances: Vector) -> bool:

@@ -6,7 +6,7 @@ step is at a grid's edge, or none is stable, the grid moves on and is tried agai
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from netemu.autostep.bundles import longest_delay
@@ -19,6 +19,7 @@ from netemu.autostep.trial import Bench, Trial
 from netemu.driver import Clock
 from netemu.errors import InputError
 from netemu.plan.draft import Draft
+from netemu.plan.envelope import Envelope
 
 _Round = dict[int, Trial]  # trials of one length, by rung
 
@@ -71,6 +72,11 @@ class Search:
     """The rounds of trials on one network, within a budget of seconds as `Costs` counts them."""
 
     def __init__(self, draft: Draft, part: Part, landscape: Landscape, budget: float) -> None:
+        schedule = draft.method.schedule
+        envelope = Envelope.of(schedule, draft.expected_iterations)
+        method = replace(draft.method, schedule=envelope.in_place_of(schedule))
+        draft = replace(draft, method=method)
+        self._peak = envelope.peak
         self._draft = draft
         self._landscape = landscape
         self._left = budget
@@ -83,7 +89,7 @@ class Search:
             horizon = min(horizon, self._costs.enough_iterations)
         self._judge = Judge(
             horizon,
-            scenario.protocol.decay_after,
+            envelope,
             self._bench.target,
             stops=scenario.stop_at_target,
         )
@@ -106,18 +112,24 @@ class Search:
         delays = DELAYS_TO_SHOW * longest_delay(self._draft, self._part.network)
         longest = int(min(longest, max(2 * arrival(best), delays, _TELLING)))
         margin = partial(self._margin, largest, longest)
-        return self._settle(final, _FINAL_SHARE, longest, margin).step
+        return self._base_step(self._settle(final, _FINAL_SHARE, longest, margin))
 
     def safe_step(self, usual: float) -> float:
         """The largest stable step up to `usual`, for a part too brief for its speed to matter."""
         longest = max(int(2 * self._part.share * self._draft.expected_iterations), _LEAST_BRIEF)
-        rungs = [_rung(usual) + offset for offset in (self._least_margin, *_BRIEF_GRID)]
+        rungs = [
+            _rung(usual * self._peak) + offset for offset in (self._least_margin, *_BRIEF_GRID)
+        ]
         iterations, samples = self._afford(len(rungs), _FINAL_SHARE * self._left, longest)
         trials = self._try(rungs, iterations, min(samples, _BRIEF_SAMPLES))
         safe = _with_margin(trials, self._least_margin)
         if not safe:
             return min(self.best_step(), usual)
-        return min(safe[-1].step, usual)
+        return min(self._base_step(safe[-1]), usual)
+
+    def _base_step(self, trial: Trial) -> float:
+        """The `protocol.step` that gives the trial's step at the schedule's peak."""
+        return float(f"{trial.step / self._peak:.3g}")
 
     def _final_grid(self, grids: _Grids, best: Trial, largest: Trial) -> list[int]:
         """The rungs for the long trials, given the survey's best and its largest stable step."""

@@ -66,6 +66,8 @@ def _agrees_on_stationary_point(run: Evidence, part: Sequence[int], x: Vector) -
     mean, cold = x.mean(axis=0), problem.whole.x0
     pulls = np.vstack([own_gradients(problem, part, cold), own_gradients(problem, part, mean)])
     scales = np.sqrt(np.mean(pulls**2, axis=0))
+    if problem.whole.operator:  # the agents may share a coordinate's equation, and never pull on it
+        scales[:] = scales.max()
     scales[scales == 0] = scales.max() or 1.0
     gradient = problem.with_l1(mean[None], problem.evaluate(mean[None], part)).gradients[0]
     if not np.sqrt(np.mean((gradient / scales) ** 2)) <= TOLERANCE:

@@ -9,6 +9,7 @@ from netemu.driver.reports import Ended
 from netemu.metrics.advice import advise, advise_on_divergence
 from netemu.metrics.evidence import Evidence, LateLink
 from netemu.metrics.verdict import Verdict, blew_up, judge
+from netemu.plan.envelope import Envelope
 from netemu.recording.events import fault_events
 from netemu.recording.observer import NO_AGENT, Observer
 from netemu.recording.real_links import advise_on_real_links
@@ -81,14 +82,16 @@ def _evidence(
         return None
     faults = *fault_events(seen.plan, curve.rows[-1]["time"]), *seen.deaths
     lost_messages = bool(counts_in(links, "lost").any())
+    schedule = seen.plan.method.schedule
+    envelope = Envelope.of(schedule, max(curve.rows[-1]["iteration"], 1))
     return Evidence(
         problem=seen.plan.problem,
         rows=curve.rows,
         estimated=curve.is_estimated,
         x=curve.last.x,
         parts=curve.last.parts,
-        step=None if seen.plan.method.protocol.averages else seen.plan.steps.base,
-        decay_after=seen.plan.scenario.protocol.decay_after,
+        step=None if seen.plan.method.protocol.averages else envelope.peak * seen.plan.steps.base,
+        decay_after=schedule.decay_after or envelope.halved_by,
         optimum_objective=optimum_objective,
         faults=[event["time"] for event in faults],
         epochs=_later_epochs(seen),

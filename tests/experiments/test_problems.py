@@ -127,3 +127,16 @@ def test_a_saddle_point_is_improving_on_the_way_and_diverged_when_it_spirals_out
 )
 def test_a_gradient_is_not_taken_for_an_operator(loss):
     assert run(loss, step=1e-9, iterations=1).summary["notes"] == []
+
+
+def test_the_automatic_step_solves_a_saddle_point():
+    result = run(saddle, iterations=300)
+    np.testing.assert_allclose(result.x, [SADDLE] * 3, atol=1e-6)
+    assert result.summary["verdict"] == "converged"
+
+
+def test_an_operator_converges_though_all_agents_share_one_of_its_equations():
+    def game(x, agent):
+        return JACOBIAN @ x - [agent, 0]
+
+    assert run(game, operator=True, step=0.1, iterations=400).summary["verdict"] == "converged"

@@ -81,3 +81,23 @@ def test_frsd_stays_stable_through_a_warm_up():
 def test_a_schedule_that_cannot_run_is_refused(settings, cause):
     with pytest.raises(netemu.InputError, match=cause):
         travelled(**settings)
+
+
+def automatic(**settings):
+    usual = {"engine": "arrays", "protocol": "dsgt", "topology": "cycle:4", "iterations": 600}
+    return netemu.run(**usual | settings).summary
+
+
+def test_the_automatic_step_is_stable_at_the_peak_of_a_late_warm_up_or_a_small_function():
+    step = automatic(problem="least-squares")["step"]
+    late = automatic(problem="least-squares", schedule="warm-up:500")
+    assert (late["step"], late["verdict"]) == (step, "converged")
+    small = automatic(problem="least-squares", schedule=lambda k: 0.01)
+    assert (small["step"], small["verdict"]) == (pytest.approx(100 * step), "converged")
+
+
+@pytest.mark.parametrize("schedule", ["decay", "cosine"])
+def test_with_noise_a_falling_schedule_gets_a_larger_step_and_is_not_called_settled(schedule):
+    falling = automatic(batch=4, schedule=schedule)
+    assert falling["step"] > automatic(batch=4)["step"]
+    assert falling["verdict"] == "improving"

@@ -63,6 +63,7 @@ class Dataset:
     label_title: str = ""  # the name of a table's label column, if it has one
     encoding: Encoding | None = None  # of a table
     columns: tuple[str, ...] = ()  # the names of all a table's columns, if it has a header
+    notes: tuple[str, ...] = ()  # on how the rows were read, for the summary
 
     @property
     def training_rows(self) -> int:
@@ -115,6 +116,7 @@ def joined(name: str, blocks: Sequence[Dataset]) -> Dataset:
         label_title=first.label_title,
         encoding=first.encoding,
         columns=first.columns,
+        notes=tuple(dict.fromkeys(note for block in blocks for note in block.notes)),
     )
 
 

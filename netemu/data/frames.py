@@ -9,6 +9,7 @@ import pandas as pd
 
 from netemu.data.dataset import Column, Dataset, Encoding, Labels, Reading, check_size
 from netemu.data.missing import complete
+from netemu.data.row_numbers import row_number_notes
 from netemu.errors import InputError, suggest
 from netemu.tables.table import MISSING, Table, text_columns
 from netemu.vectors import Vector
@@ -58,7 +59,8 @@ def from_frames(tables: Sequence[Table], reading: Reading) -> list[Dataset]:
         label = kept.pop()
     if not kept:
         raise InputError(f"{name} has no column of features; give each row a label and features")
-    features, described = _features(frame, kept, reading)
+    nominal = {heading for table in tables for heading in table.nominal}
+    features, described = _features(frame, kept, nominal, reading)
     titles = [column.title for column in described for _ in column.categories or [""]]
     encoding = Encoding(described, frame.shape[1], any(tables[0].header), reading.decimal)
     labels = None if label is None else _labels(frame.iloc[:, label])
@@ -69,7 +71,8 @@ def from_frames(tables: Sequence[Table], reading: Reading) -> list[Dataset]:
         rows = slice(start, start + len(table.cells))
         start = rows.stop
         own = None if labels is None else labels[rows]
-        block = Dataset(table.name, features[rows], own, _places(table))
+        notes = tuple(row_number_notes(features[rows], encoding))
+        block = Dataset(table.name, features[rows], own, _places(table), notes=notes)
         block = complete(block, reading, titles.__getitem__)
         title = "" if heading.isdecimal() else heading
         blocks.append(replace(block, encoding=encoding, label_title=title, columns=columns))
@@ -125,17 +128,26 @@ def _position(name: str, frame: Any, column: int | str) -> int:
     return number - 1 if number > 0 else number + len(titles)
 
 
-def _features(frame: Any, kept: list[int], reading: Reading) -> tuple[Vector, list[Column]]:
+def _features(
+    frame: Any, kept: list[int], nominal: set[str], reading: Reading
+) -> tuple[Vector, list[Column]]:
     """The matrix, with NaN for what is missing, and the columns that it was made of."""
     blocks, columns = [], []
     for k in kept:
         cells = frame.iloc[:, k]
         numbers, text = cell_numbers(cells)
-        if text is None:
+        declared = cells.name in nominal
+        if declared and not reading.one_hot:
+            raise InputError(
+                f"the data declares the column {cells.name} to be categories; set "
+                f"problem.one_hot=true to encode it, problem.ignore={cells.name} to leave it out, "
+                "or problem.label if it is the label"
+            )
+        if text is None and not declared:
             blocks.append(numbers[:, None])
             columns.append(Column(cells.name, k))
-        elif reading.one_hot and not _mostly(numbers, text):
-            block, categories = _one_hot(text)
+        elif declared or (reading.one_hot and not _mostly(numbers, text)):
+            block, categories = _one_hot(cell_text(cells))
             blocks.append(block)
             columns.append(Column(cells.name, k, categories))
         else:

@@ -1,5 +1,6 @@
 """MATLAB, Matrix Market and .npy files: features and labels by name, or one matrix of both."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -28,11 +29,27 @@ def read_matrices(path: Path, reading: Reading) -> Dataset | Table:
         raise InputError(
             f"{path.name} holds {', '.join(found)}; save the features as X and the labels as y"
         )
-    data = from_arrays(path.name, x, y, reading)
-    x, y = _first(arrays, ("xtest", "testx")), _first(arrays, ("ytest", "testy"))
-    if x is None:
+    x_test, y_test = _first(arrays, ("xtest", "testx")), _first(arrays, ("ytest", "testy"))
+    transposed = _has_a_column_a_label(x, y) or _has_a_column_a_label(x_test, y_test)
+    data = _samples(path.name, x, y, transposed, reading)
+    if x_test is None:
         return data
-    return with_test(data, from_arrays(f"{path.name}, X_test", x, y, reading))
+    return with_test(data, _samples(f"{path.name}, X_test", x_test, y_test, transposed, reading))
+
+
+def _has_a_column_a_label(x: Any, y: Any) -> bool:
+    if x is None or y is None or x.ndim != 2:
+        return False
+    rows, columns = x.shape
+    return bool(y.shape == (columns,) and rows != columns)
+
+
+def _samples(name: str, x: Any, y: Any, transposed: bool, reading: Reading) -> Dataset:
+    """A square X cannot show which way it lies, so it goes by whether the file is `transposed`."""
+    if not transposed or (y is not None and y.shape != x.shape[-1:]):
+        return from_arrays(name, x, y, reading)
+    note = f"took each column of {name} for a sample, as the number of labels shows"
+    return replace(from_arrays(name, x.T, y, reading), notes=(note,))
 
 
 def _first(arrays: dict[str, Any], names: tuple[str, ...]) -> Any:

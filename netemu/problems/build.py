@@ -68,8 +68,10 @@ def build_problem(table: ProblemTable, names: Sequence[str], seed: int) -> Probl
         description=describe(table, kind, data, len(x0)),
         test=test,
         form=make_form(table, kind, data, scaling, loss),
-        notes=[_FOUND_OPERATOR] if found_operator else [],
+        notes=list(data.notes),
     )
+    if found_operator:
+        problem.notes.append(_FOUND_OPERATOR)
     if table.optimum is not None:
         problem.own_optimum = read_optimum(table.optimum, len(x0))
         try:

@@ -2,6 +2,7 @@
 
 import io
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +22,9 @@ _INDEX_HEADING = re.compile(r"|Unnamed: 0(?:\.\d+)*|\.\.\.1")
 def read_table(path: Path, limit: int, **options: Any) -> Table:
     """The table in a file of at most `limit` bytes. The options are those of `sheet_table`."""
     if format_suffix(path) in STORED_TABLES:
-        return from_frame(path.name, read_frame(path, limit))
+        frame = read_frame(path, limit)
+        nominal = tuple(map(str, frame.select_dtypes("category").columns))
+        return replace(from_frame(path.name, frame), nominal=nominal)
     return sheet_table(read_sheet(path, limit), **options)
 
 
@@ -113,4 +116,8 @@ def _arff(text: str) -> Any:
     import arff
 
     content = arff.loads(text)
-    return pd.DataFrame(content["data"], columns=[name for name, _ in content["attributes"]])
+    kinds = dict(content["attributes"])
+    # An attribute {0,1} is its own encoding.
+    nominal = [n for n, kind in kinds.items() if isinstance(kind, list) and set(kind) != {"0", "1"}]
+    frame = pd.DataFrame(content["data"], columns=list(kinds))
+    return frame.astype(dict.fromkeys(nominal, "category"))

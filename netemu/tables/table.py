@@ -13,6 +13,7 @@ class Table:
     `cells` is a data frame whose columns count from 0. Its index has each row's line in the
     file, or its label in the user's data frame, and `counts` says which: "line" or "row".
     `header` has each column's heading, or "". With `unsure`, the first row may be a header.
+    `nominal` has the headings of the columns that the file declares to be categories.
     """
 
     name: str
@@ -20,6 +21,7 @@ class Table:
     header: list[str]
     counts: str = "line"
     unsure: bool = False
+    nominal: tuple[str, ...] = ()
 
 
 def from_frame(name: str, frame: Any) -> Table:

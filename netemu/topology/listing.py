@@ -38,6 +38,7 @@ class Listing:
     `units` has the unit that a bare column's heading gives, and `named` the other columns of
     values. `assumed` says which columns were taken for the ends, if that was open, and with
     `maybe_adjacency` the bare numbers could be more neighbours. `time_unit` is a title's.
+    `read_as` names the format, or a table's columns of ends, for messages.
     """
 
     entries: list[Entry]
@@ -50,6 +51,7 @@ class Listing:
     units: dict[str, str] = field(default_factory=dict)
     named: list[str] = field(default_factory=list)
     assumed: str = ""
+    read_as: str = ""
     maybe_adjacency: bool = False
     time_unit: str = ""
     notes: list[str] = field(default_factory=list)

@@ -99,10 +99,22 @@ def _read(source: object, options: Options) -> _Read:
         )
         if options.range is not None:
             advice = ", or raise topology.range"
-        return _Read(history_of_table(listing.timed, reading), advice)
-    if listing.assumed:
-        advice += f"; but first check this: {listing.assumed}"
-    return _Read(_assembled(name, listing, options), advice)
+        return _Read(history_of_table(listing.timed, reading), advice + _how_read(listing))
+    return _Read(_assembled(name, listing, options), advice + _how_read(listing))
+
+
+def _how_read(listing: Listing) -> str:
+    """A misread file is seldom connected, so advice on connecting one shows how it was read."""
+    start = "; but first check that it was rightly read as"
+    if listing.timed:
+        header = ", ".join(listing.timed.header)[:80]
+        row = ", ".join(listing.timed.cells.iloc[0].dropna())[:80]
+        return f"{start} a table over time, with rows such as ({row}) under ({header})"
+    form = "a matrix" if listing.matrix else listing.read_as or "a NetworkX graph"
+    sample = next((entry for entry in listing.entries if not entry.is_loop), None)
+    shown = f" (for example, {sample.place[:120]})" if sample else ""
+    assumed = f"; {listing.assumed}" if listing.assumed else ""
+    return f"{start} {form}{shown}{assumed}"
 
 
 def _assembled(name: str, listing: Listing, options: Options) -> Graph:

@@ -10,6 +10,7 @@ from netemu.tables.files import SPREADSHEETS, STORED_TABLES, format_suffix, read
 from netemu.topology.columns import Columns
 from netemu.topology.files.documents import read_document
 from netemu.topology.files.formats import joined_tuples
+from netemu.topology.files.metis import read_metis
 from netemu.topology.listing import Listing
 from netemu.topology.moving.saved import MARK, saved_table
 from netemu.topology.objects import from_array
@@ -39,6 +40,8 @@ def read_listing(path: Path, zeros: bool, columns: Columns | None = None) -> Lis
             return Listing([], timed=saved_table(name, text))
         text = _K7_HEAD.sub("", text)
         document = read_document(name, suffix, text, columns)
+        if not document and columns is None:
+            document = read_metis(name, suffix, text)
         if document:
             return document
     # Only tables need pandas, which loads slowly.

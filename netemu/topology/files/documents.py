@@ -40,7 +40,7 @@ _FORMATS = (
     _Format(
         "an adjacency list",
         formats.adjacency_list,
-        r"\A#.*\n# GMT ",
+        formats.NETWORKX_ADJACENCY,
         (".adjlist", ".multiline_adjlist"),
     ),
     _Format("a NetworkX edge list", formats.edges_with_dicts, formats.EDGE_WITH_DICT.pattern),
@@ -55,6 +55,7 @@ def read_document(name: str, suffix: str, text: str, columns: Columns | None) ->
             graph = _parsed(name, form, text)
             listing = from_networkx(name, graph, labelled=True, columns=columns)
             listing.name = graph.graph.get(_SAVED_NAME)
+            listing.read_as = form.title
             return listing
     return None
 

@@ -19,8 +19,10 @@ from netemu.topology.files.ends import (
     find_ends,
     has_row_names,
     headed_ends,
+    named_columns,
     word,
 )
+from netemu.topology.files.neighbours import expand_lists, is_listed
 from netemu.topology.listing import Entry, Listing
 from netemu.topology.moving.headings import ROLES, is_timed, is_trace_header, is_traced
 from netemu.topology.quantities import is_blank, is_quantity, quantity_of, unit_in
@@ -56,7 +58,8 @@ def _headed_table(sheet: Sheet) -> Table:
     # Words that never recur would be an edge apart from all the others.
     first = cells.iloc[0].dropna().tolist()
     wordy = len(first) > 1 and not any(map(is_quantity, first))
-    if wordy and len(cells) > 2 and not cells.iloc[1:].isin(first).any(axis=None):
+    apart = wordy and len(cells) > 2 and not cells.iloc[1:].isin(first).any(axis=None)
+    if apart and not is_listed(first[0], cells[1].iloc[1:].dropna().unique()):
         return sheet_table(sheet, as_text=True, header=True)
     return table
 
@@ -103,6 +106,8 @@ def read_edges(table: Table, columns: Columns | None) -> Listing:
         listing.assumed = ends.assumed + ADJACENCY_ADVICE * listing.maybe_adjacency
     values = _value_columns(table, ends, roles, listing)
     listing.entries = _entries(table, ends, values)
+    listing.read_as = f"edges between the {named_columns(table, ends.sender, ends.receiver)}"
+    expand_lists(name, listing)
     first = table.cells.iloc[0].tolist()
     if listing.entries[0].line == 1 and len(first) > 2 and _is_numbering(first):
         listing.notes.append(

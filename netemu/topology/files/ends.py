@@ -58,7 +58,7 @@ def find_ends(table: Table, roles: dict[int, str]) -> Ends:
     sender, receiver = others[:2]
     if len(others) > 2:
         _refuse_better_ends(table, others)
-    assumed = f"{_named(table, sender, receiver)} were taken for the sender and the receiver"
+    assumed = f"{named_columns(table, sender, receiver)} were taken for the sender and the receiver"
     return Ends(sender, receiver, f"{assumed}, which topology.columns can change")
 
 
@@ -102,7 +102,8 @@ def _headed(header: list[str], pattern: re.Pattern[str]) -> int | None:
     return next((k for k, heading in enumerate(header) if pattern.fullmatch(word(heading))), None)
 
 
-def _named(table: Table, *places: int) -> str:
+def named_columns(table: Table, *places: int) -> str:
+    """These columns by their headings or numbers, for a message."""
     names = [repr(table.header[k]) if table.header[k] else str(k + 1) for k in places]
     return f"columns {' and '.join(names)}"
 
@@ -121,9 +122,9 @@ def _refuse_better_ends(table: Table, places: list[int]) -> None:
         if best[0] == 1 and len(places) == len((TIME, SOURCE, TARGET)):
             contacts = f"; for a list of contacts, t i j, write {TIME},{SOURCE},{TARGET}"
         raise InputError(
-            f"{table.name}: {_named(table, *first)} would be taken for the ends, but "
-            f"{_named(table, *best)} look more like them; say which are with topology.columns, "
-            f"as in topology.columns={','.join(roles)}{contacts}"
+            f"{table.name}: {named_columns(table, *first)} would be taken for the ends, but "
+            f"{named_columns(table, *best)} look more like them; say which are with "
+            f"topology.columns, as in topology.columns={','.join(roles)}{contacts}"
             + ADJACENCY_ADVICE
             * could_be_adjacency(table)
         )

@@ -6,8 +6,11 @@ import json
 import re
 from typing import Any
 
+from netemu.topology.files.neighbours import adjacency_rows
+
 GML_START = re.compile(r"^[ \t]*graph\s*\[", re.MULTILINE)
 EDGE_WITH_DICT = re.compile(r"^[^#{\n]+?(?P<mark>[ \t,;|])\{.*\}[ \t]*$", re.MULTILINE)
+NETWORKX_ADJACENCY = r"\A#.*\n# GMT "
 
 _GML_ODD_NUMBER = re.compile(r'"[^"]*"|(?<=\s)(?P<number>[-+]?(?:\d+[eE][-+]?\d+|Inf|NaN))\b')
 _NUMPY_SCALAR = re.compile(r"np\.\w+\(([^()]*)\)|np\.(True|False)_")
@@ -112,13 +115,20 @@ def edges_with_dicts(networkx: Any, text: str) -> Any:
 
 def adjacency_list(networkx: Any, text: str) -> Any:
     """A node and its neighbours on each line, or the form with a line for each neighbour."""
-    text = re.sub(r"(?m)^(\w+):(?=\s|$)", r"\1", _plain_python(text))
+    text = _plain_python(text)
     lines = [line for line in text.splitlines() if line.partition("#")[0].strip()]
-    multiline = any(line.rstrip().endswith("}") for line in lines)
-    parse = networkx.parse_multiline_adjlist if multiline else networkx.parse_adjlist
-    first = "".join(lines[:1])
-    mark = next((mark for mark in "\t;," if mark in first and " " not in first), None)
-    return parse(iter(lines), delimiter=mark, create_using=networkx.MultiDiGraph)
+    if any(line.rstrip().endswith("}") for line in lines):
+        mark = re.search(r"([\t;,|])\d+$", lines[0])  # before the first node's degree
+        return networkx.parse_multiline_adjlist(
+            iter(lines), delimiter=mark and mark[1], create_using=networkx.MultiDiGraph
+        )
+    by_networkx = bool(re.match(NETWORKX_ADJACENCY, text))
+    rows = adjacency_rows([line.partition("#")[0] for line in lines], complete=by_networkx)
+    graph = networkx.MultiDiGraph()
+    for node, *neighbours in rows:
+        graph.add_node(node)
+        graph.add_edges_from((node, neighbour) for neighbour in neighbours)
+    return graph
 
 
 def _plain_python(text: str) -> str:

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Callable
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -24,6 +25,7 @@ from netemu.topology.quantities import (
 _NO_LINK = {"inf", "infinity", "∞"}
 _WHOLE = re.compile(r"\d+(?:[.,]0+(?:[eE]\+00)?)?")
 _FIRST_HEADERS = 5  # rows that are tried as the names along the top, since titles may come first
+_ENDS = 2  # the cells of an edge that come before its values
 _SMALL = 3  # a square of so many rows could as well be edges: a sender, a receiver and a value
 
 
@@ -33,6 +35,25 @@ class TextRow(NamedTuple):
     line: int
     cells: list[str]
     blanks: int = 0
+
+    @property
+    def name(self) -> str:
+        """The first cell, which names the row if the matrix has names down its side."""
+        return self.cells[0]
+
+    @property
+    def ends(self) -> tuple[str, ...]:
+        """The cells that would be the sender and the receiver in a list of edges."""
+        return tuple(self.cells[:_ENDS])
+
+    @property
+    def width(self) -> int:
+        """The number of cells, with the blank ones at the end."""
+        return len(self.cells) + self.blanks
+
+    def holds(self, place: int, test: Callable[[str], bool]) -> bool:
+        """Whether the cell at this place passes the test, or the row ends before it."""
+        return place >= len(self.cells) or test(self.cells[place])
 
     def after(self, count: int) -> "TextRow":
         """The row without its first cells."""
@@ -52,7 +73,7 @@ def read_matrix(name: str, lines: list[Row], zeros: bool) -> Listing | None:
     """The listing, or None if the lines are not a matrix."""
     rows = _trimmed(lines)
     # A title, a count of the nodes or a footnote is alone on its line.
-    wide = [i for i, row in enumerate(rows) if len(row.cells) + row.blanks > 1]
+    wide = [i for i, row in enumerate(rows) if row.width > 1]
     if (
         not wide
         or any(headed_ends(r.cells) for r in rows[:PREAMBLE])
@@ -85,24 +106,25 @@ def _trimmed(lines: list[Row]) -> list[TextRow]:
 
 def _heads_values(row: TextRow) -> bool:
     """Whether the third cell names a quantity, as in the header of an edge table."""
-    return len(row.cells) > 2 and quantity_of(row.cells[2]) is not None
+    return len(row.cells) > _ENDS and quantity_of(row.cells[_ENDS]) is not None
 
 
 def _labelled(name: str, header: TextRow, below: list[TextRow]) -> _Grid | None:
     """Names along the top, with or without a corner cell, and the same ones down the side."""
-    body = [row for row in below if len(row.cells) + row.blanks > 1]
+    body = [row for row in below if row.width > 1]
     header, *body = _without_remarks(header, body)
-    names = [row.cells[0] for row in body]
+    names = [row.name for row in body]
     spelt = (
         _names_from_r(header, body)
         | {node.casefold(): node for node in names}
         | {node: node for node in names}
     )
     top = [spelt.get(cell) or spelt.get(cell.casefold(), cell) for cell in header.cells]
-    if len(top) > 2 and not is_number(top[0]):
-        odd = sorted(set(names).symmetric_difference(top[1:]))
-        if not odd and (len(top) - 1 > _SMALL or _are_values(body, 1)):
-            return _Grid(names, top[1:], [row.after(1) for row in body], top[0])
+    corner, *columns = top
+    if len(columns) > 1 and not is_number(corner):
+        odd = sorted(set(names).symmetric_difference(columns))
+        if not odd and (len(columns) > _SMALL or _are_values(body, 1)):
+            return _Grid(names, columns, [row.after(1) for row in body], corner)
         if odd and 2 * len(odd) < len(top) and set(names) != set(top) and _are_values(body, 1):
             raise InputError(
                 f"{name}: the matrix has a row or a column, but not both, for {some(odd)}; "
@@ -110,26 +132,26 @@ def _labelled(name: str, header: TextRow, below: list[TextRow]) -> _Grid | None:
                 "its columns are with topology.columns"
             )
     if len(top) > 1 and sorted(names) == sorted(top) and _are_values(body, 1):
-        longer = all(len(row.cells) + row.blanks > len(top) for row in body)
+        longer = all(row.width > len(top) for row in body)
         return _Grid(names, top, [row.after(1) for row in body]) if longer else None
     return None
 
 
 def _names_from_r(header: TextRow, body: list[TextRow]) -> dict[str, str]:
     """R heads the column of row 1 with V1 or X1, in a matrix and in a list of edges alike."""
-    names = [row.cells[0] for row in body]
+    names = [row.name for row in body]
     top = [cell for cell in header.cells if cell]
     if top not in ([letter + node for node in names] for letter in "VX"):
         return {}
-    diagonal = [cell for k, row in enumerate(body, 1) for cell in row.cells[k : k + 1]]
-    is_matrix = len(body) > _SMALL or all(equals(cell, 0) or is_blank(cell) for cell in diagonal)
+    hollow = all(row.holds(k, _is_zero) or row.holds(k, is_blank) for k, row in enumerate(body, 1))
+    is_matrix = len(body) > _SMALL or hollow
     return dict(zip(top, names, strict=True)) if is_matrix else {}
 
 
 def _without_remarks(header: TextRow, body: list[TextRow]) -> list[TextRow]:
     """Move the column of names to the left, and drop any other column of words."""
     width = len(header.cells)
-    if width <= _SMALL or not body or any(len(r.cells) + r.blanks != width for r in body):
+    if width <= _SMALL or not body or any(r.width != width for r in body):
         return [header, *body]
     table = [header.cells, *(row.cells + [""] * row.blanks for row in body)]
     words = [i for i in range(width) if not any(is_quantity(cells[i]) for cells in table[1:])]
@@ -149,7 +171,7 @@ def _unlabelled(name: str, rows: list[TextRow], wide: list[int]) -> _Grid | None
     width = max(len(row.cells) for row in rows)
     first = next((i for i in wide if len(rows[i].cells) > 1), wide[0])
     rows = rows[first : wide[-1] + 1]
-    n, top, side = len(rows), rows[0].cells, [row.cells[0] for row in rows]
+    n, top, side = len(rows), rows[0].cells, [row.name for row in rows]
     if n == width and _are_values(rows, 0) and _is_no_edge_list(name, rows):
         names = [str(node) for node in range(n)]
         return _Grid(names, names, rows)
@@ -175,20 +197,24 @@ def _is_no_edge_list(name: str, rows: list[TextRow]) -> bool:
     """A square of two or three rows of numbers might be edges too."""
     if len(rows) > _SMALL:
         return True
-    ends = [cell for row in rows for cell in row.cells[:2]]
+    ends = [cell for row in rows for cell in row.ends]
     if (
         not all(map(_WHOLE.fullmatch, ends))
-        or all(equals(cell, 0) for i, row in enumerate(rows) for cell in row.cells[i : i + 1])
+        or all(row.holds(k, _is_zero) for k, row in enumerate(rows))
         or all(equals(cell, 0) or equals(cell, 1) for row in rows for cell in row.cells)
     ):
         return True
-    pairs = {tuple(row.cells[:2]) for row in rows if len(set(row.cells[:2])) == 2}
+    pairs = {row.ends for row in rows if len(set(row.ends)) == _ENDS}
     if len(pairs) == len(rows) and len(set(ends)) <= len(rows) + 1:
         return False
     raise InputError(
         f"{name} could be a matrix or {len(rows)} edges; name the nodes along a matrix's top and "
         "left, or say what a list's columns are with topology.columns"
     )
+
+
+def _is_zero(cell: str) -> bool:
+    return equals(cell, 0)
 
 
 def _is_mostly_values(rows: list[TextRow]) -> bool:
@@ -238,7 +264,7 @@ def _listing(name: str, grid: _Grid, zeros: bool) -> Listing:
 
 
 def _check_row(name: str, row: TextRow, width: int, numbers: set[str]) -> None:
-    if not len(row.cells) <= width <= len(row.cells) + row.blanks:
+    if not len(row.cells) <= width <= row.width:
         raise InputError(
             f"{name}, line {row.line}: the matrix has {width} columns, but this row has "
             f"{len(row.cells)} values; give every row one for each column"

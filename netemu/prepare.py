@@ -4,6 +4,7 @@ from functools import partial
 
 from netemu.arrays.support import require_support
 from netemu.autostep import choose_steps
+from netemu.plan.memory import require_room_for_agents, require_room_for_run
 from netemu.plan.plan import Plan
 from netemu.plan.planner import make_draft
 from netemu.plan.sampling import plan_sampling
@@ -18,10 +19,12 @@ from netemu.topology import Graph
 def make_plan(scenario: Scenario, graph: Graph | None = None) -> Plan:
     """Raise InputError for whatever cannot run."""
     graph = graph or graph_of(scenario)
+    require_room_for_agents(scenario.engine, graph.map.size)
     build = partial(build_problem, names=graph.names, seed=scenario.seed)
     draft, problem = make_draft(scenario, graph, build)
     if scenario.engine == "arrays":
         require_support(draft, problem.dimension)
+    require_room_for_run(draft)
     check_target(draft.scenario, problem)
     sampling = plan_sampling(draft, problem)
     start = None

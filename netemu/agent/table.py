@@ -11,7 +11,7 @@ import numpy as np
 
 from netemu.vectors import Vector
 
-_LONG = 2**16  # numbers, from which a message is quicker shared than copied
+SHARED_FROM = 2**16  # numbers, from which a message is quicker shared than copied
 _CACHE_BLOCK = 2**15  # numbers that stay in the processor's cache
 _LEAST_BLOCK_WIDTH = 1024  # below which NumPy's calls cost more than the cache saves
 
@@ -78,5 +78,5 @@ class _Message:
 
 def make_table(senders: int, own: int, width: int) -> MessageTable:
     """For messages of `width` numbers. `own` is the agent's place among the senders."""
-    kind = MessageTable if width < _LONG else SharedMessageTable
+    kind = MessageTable if width < SHARED_FROM else SharedMessageTable
     return kind(senders, own, width)

@@ -10,9 +10,7 @@ import numpy as np
 from netemu.driver import Bundle, Driver, Report, make_driver
 from netemu.driver.reports import failure
 from netemu.engines.interface import Watcher
-from netemu.host.memory import require_free_memory
 
-_BYTES_AN_AGENT = 17 * 2**10  # its bundle, its driver and two links, as measured on a ring
 _COLLECT_EVERY = 100_000  # allocations, where Python's default is 700
 
 
@@ -20,8 +18,7 @@ class SimEngine:
     """An `Engine` with no processes or sockets, and so only the virtual clock."""
 
     def check(self, agents: int, degree: int) -> None:
-        """Only memory limits the number of drivers."""
-        require_free_memory(agents * _BYTES_AN_AGENT, f"{agents:,} agents", "use fewer")
+        """Only memory limits the number of drivers, and planning checks that."""
 
     def run(self, bundles: Sequence[Bundle], watcher: Watcher) -> None:
         """Run in the caller's thread."""

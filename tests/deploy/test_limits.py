@@ -42,6 +42,15 @@ def test_what_does_not_fit_is_refused_and_the_ways_out_work(image, limit, refusa
         assert status == 0, said
 
 
+@pytest.mark.parametrize("topology", ["complete:400", "star:1200"])
+def test_links_and_maps_that_sim_cannot_hold_are_refused_and_arrays_holds_them(image, topology):
+    status, said = run(image, "--memory=200m", topology, "--engine=sim")
+    assert (status, said.count("\n")) == (2, 1), said
+    assert "try --engine arrays" in said
+    status, said = run(image, "--memory=200m", topology, "--engine=arrays")
+    assert status == 0, said
+
+
 def test_the_most_agents_that_the_limit_on_threads_lets_start_do_run(image):
     assert run(image, "--pids-limit=40", "ring:12")[0] == 2
     status, said = run(image, "--pids-limit=40", "ring:11")

@@ -1,0 +1,78 @@
+"""The memory of a run whose agents all live in this process, and the refusal of one too large.
+
+The figures are slopes of the peak resident size, over short runs on rings, stars and complete
+graphs. They are rounded down, and long runs take more.
+"""
+
+from netemu.agent import Pacing
+from netemu.agent.table import SHARED_FROM
+from netemu.host.memory import require_free_memory
+from netemu.plan.draft import Draft
+from netemu.plan.network import Network
+
+_KIB = 2**10
+_BYTES_A_NUMBER = 8
+_AN_AGENT = {"sim": 17 * _KIB, "arrays": 3 * _KIB}
+
+_SIM_LINK = 2600  # its state in the receiver's driver, and its place in the bundle
+_SIM_DRAWS = 10 * _KIB  # the random numbers that a link draws ahead, unless it is steady
+_SIM_MAP_ENTRY = 160  # what one agent holds of another's row
+_SIM_MAP_LINK = 1000  # the rows themselves, packed and unpacked
+
+_ARRAYS_LINK = 160
+_ARRAYS_FATES = 500  # what is drawn for a link's next messages, unless it is steady
+
+
+def require_room_for_agents(engine: str, agents: int) -> None:
+    """Raise InputError if the agents alone are too many, before planning spends memory on each."""
+    if engine in _AN_AGENT:
+        require_free_memory(agents * _AN_AGENT[engine], f"{agents:,} agents", "use fewer")
+
+
+def require_room_for_run(draft: Draft) -> None:
+    """Raise InputError unless the agents fit with their links and, on `sim`, their maps."""
+    engine, network = draft.scenario.engine, draft.network
+    if engine not in _AN_AGENT:
+        return
+    what = f"{network.map.size:,} agents with {len(network.models):,} links"
+    way_out = "use fewer agents or links"
+    if engine == "sim":
+        if draft.discovery.depth == "map":
+            what += ", and a map each,"
+        way_out += ", or try --engine arrays"
+    require_free_memory(run_bytes(draft), what, way_out)
+
+
+def run_bytes(draft: Draft) -> int:
+    """What a run on `sim` or `arrays` takes beside its plan."""
+    engine = draft.scenario.engine
+    agents, links = draft.network.map.size, len(draft.network.models)
+    needed = agents * _AN_AGENT[engine]
+    if engine == "arrays":
+        return needed + links * _arrays_link(draft)
+    if draft.discovery.depth == "map":
+        needed += agents**2 * _SIM_MAP_ENTRY + links * _SIM_MAP_LINK
+    return needed + links * _sim_link(draft)
+
+
+def _sim_link(draft: Draft) -> int:
+    """A receiver copies each sender's newest message, unless that is long."""
+    needed = _SIM_LINK
+    if draft.rehearsal.size < SHARED_FROM * _BYTES_A_NUMBER:
+        needed += draft.rehearsal.size
+    if _all_draw(draft.network):
+        needed += _SIM_DRAWS
+    return needed
+
+
+def _arrays_link(draft: Draft) -> int:
+    """Only where messages can go missing does each link keep one of its own."""
+    if draft.pacing is Pacing.ASYNC and _all_draw(draft.network):
+        return _ARRAYS_LINK + _ARRAYS_FATES + draft.rehearsal.size
+    return _ARRAYS_LINK
+
+
+def _all_draw(network: Network) -> bool:
+    """Whether the fate of messages is left to chance on every link."""
+    models = network.distinct_models
+    return all(model.loss or model.jitter or model.duplicate or model.corrupt for model in models)

@@ -13,6 +13,7 @@ from netemu.plan.network import Network
 _KIB = 2**10
 _BYTES_A_NUMBER = 8
 _AN_AGENT = {"sim": 17 * _KIB, "arrays": 3 * _KIB}
+_PLANNING_AN_AGENT = 3 * _KIB  # its name and its objective, without data
 
 _SIM_LINK = 2600  # its state in the receiver's driver, and its place in the bundle
 _SIM_DRAWS = 10 * _KIB  # the random numbers that a link draws ahead, unless it is steady
@@ -26,7 +27,8 @@ _ARRAYS_FATES = 500  # what is drawn for a link's next messages, unless it is st
 def require_room_for_agents(engine: str, agents: int) -> None:
     """Raise InputError if the agents alone are too many, before planning spends memory on each."""
     if engine in _AN_AGENT:
-        require_free_memory(agents * _AN_AGENT[engine], f"{agents:,} agents", "use fewer")
+        needed = agents * (_PLANNING_AN_AGENT + _AN_AGENT[engine])
+        require_free_memory(needed, f"{agents:,} agents", "use fewer")
 
 
 def require_room_for_run(draft: Draft) -> None:

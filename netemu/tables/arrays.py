@@ -35,7 +35,9 @@ def read_arrays(path: Path, limit: int, suffix: str | None = None) -> dict[str, 
 
 
 def _npy(path: Path, limit: int) -> dict[str, Any]:
-    return {"matrix": np.load(path, mmap_mode="r", allow_pickle=False)}
+    if path.suffix.lower() == ".npy":
+        return {"matrix": np.load(path, mmap_mode="r", allow_pickle=False)}
+    return {"matrix": np.load(io.BytesIO(read_bytes(path, limit)), allow_pickle=False)}
 
 
 def _npz(path: Path, limit: int) -> dict[str, Any]:

@@ -25,6 +25,9 @@ _PROSE = re.compile(r"(?:#\s|%\s|//).*")
 _SAMPLE_ROWS, _SAMPLE_CHARACTERS = 200, 2**17  # enough to get past any title
 _SAMPLE_COLUMNS = 100  # enough to tell a separator
 _EVEN_SHARE = 0.8  # of the rows that have one width, where a separator is the right one
+# Before 3.1, pandas by default reads only 17 digits, leading zeros included, and rounds them badly.
+_PANDAS = tuple(map(int, pd.__version__.split(".")[:2]))
+_EXACT = {"float_precision": "round_trip"} if _PANDAS < (3, 1) else {}
 
 
 class Row(NamedTuple):
@@ -90,6 +93,7 @@ class Sheet:
                 na_values=missing,
                 keep_default_na=False,
                 low_memory=False,
+                **_EXACT,
             )
         except pd.errors.ParserError as error:
             reason = str(error).rpartition("error: ")[2].strip()

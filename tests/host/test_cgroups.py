@@ -102,7 +102,7 @@ def test_without_groups_nothing_is_limited(host):
     [
         ({"topology": "ring:40"}, "40 processes need about 480 MiB, .* leaves 100 MiB"),
         ({"topology": "ring:20000", "engine": "sim"}, "20,000 agents need .* leaves 100 MiB"),
-        ({"topology": "ring:50000", "engine": "arrays"}, "50,000 agents need"),
+        ({"topology": "ring:20000", "engine": "arrays"}, "20,000 agents need"),
         ({"topology": "complete:250", "engine": "sim", "protocol": "dgd"}, "62,250 links need"),
         ({"topology": "complete:100", "engine": "sim", "loss": 0.1}, "9,900 links.* need"),
         ({"topology": "star:900", "engine": "sim"}, "and a map each, need .* --engine arrays"),

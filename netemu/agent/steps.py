@@ -30,12 +30,14 @@ class Steps:
     """The step for each map. With no `origin`, it is `base` on all of them.
 
     foreseen: the steps that were found by trials, by the fingerprint of their map.
+    tried_on: the engine of the whole network's trials, if there were any.
     """
 
     base: float
     decay_after: float | None = None
     foreseen: Mapping[str, float] = field(default_factory=dict)
     origin: Origin | None = None
+    tried_on: str | None = None
 
     def on(self, found: Map | None) -> float:
         """The step on this map, which is None for an agent that has skipped the flood."""

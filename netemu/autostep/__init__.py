@@ -11,6 +11,7 @@ clock, so a scenario always gets the same step.
     cost.py       what a trial costs, and what may be spent
     trial.py      running steps, and measuring them
     bundles.py    how a trial's agents differ from the run's
+    on_arrays.py  trials with no agents, on the arrays engine
     stack.py      many trials as one run
     judge.py      which steps are stable, and which is best
 """
@@ -27,6 +28,7 @@ from netemu.agent.steps import Origin, difficulty
 from netemu.autostep.cost import Costs
 from netemu.autostep.delay import step_for_delay
 from netemu.autostep.landscape import Landscape
+from netemu.autostep.on_arrays import stacked_draft
 from netemu.autostep.parts import Part, find_parts
 from netemu.autostep.search import Search
 from netemu.driver import Clock
@@ -69,11 +71,13 @@ def _automatic_steps(draft: Draft, problem: Problem) -> Steps:
         foreseen[name] = step_for_delay(draft, part, landscape, step)
 
     base, decay_after = foreseen[whole.fingerprint], draft.scenario.protocol.decay_after
+    stacked = stacked_draft(draft, parts[0].network, problem.dimension)
+    tried_on = "arrays" if stacked else "sim"
     map_may_change = draft.network.faults or draft.scenario.clock == Clock.WALL
     if draft.pacing is Pacing.SYNC or not map_may_change:
-        return Steps(base, decay_after)
+        return Steps(base, decay_after, tried_on=tried_on)
     origin = Origin(whole.size, difficulty(whole), landscapes[0].evenness)
-    return Steps(base, decay_after, foreseen, origin)
+    return Steps(base, decay_after, foreseen, origin, tried_on)
 
 
 def _safe_for_lookalikes(

@@ -27,7 +27,7 @@ def longest_delay(draft: Draft, network: Network) -> float:
     """The iterations by which the slowest link's typical message is late."""
     if draft.pacing is Pacing.SYNC:
         return 0
-    delays = (_sizeless(model, draft).delay(0.5) for model in network.distinct_models)
+    delays = (sizeless(model, draft).delay(0.5) for model in network.distinct_models)
     pace = draft.timing.pace
     return max(delays, default=0) // pace.period * pace.iterations
 
@@ -47,7 +47,7 @@ def trial_bundles(
     """
     brief = replace(
         draft,
-        scenario=_trial_scenario(draft, iterations),
+        scenario=trial_scenario(draft, iterations),
         network=replace(network, models=dict.fromkeys(network.models, LinkModel())),
         rehearsal=replace(draft.rehearsal, size=draft.rehearsal.size * len(stacks[0].starts)),
     )
@@ -57,12 +57,12 @@ def trial_bundles(
     if draft.discovery.depth != "row":
         epoch = Epoch.of_all(network.map)
     onset = min(onset, draft.timing.pace.end_of(int(_LATEST_ONSET * iterations)))
-    sizeless = cache(partial(_sizeless, draft=draft))
+    model_for = cache(partial(sizeless, draft=draft))
 
     def changes(edge: Edge) -> LinkChanges:
-        troubled = onset, sizeless(network.models[edge])
+        troubled = onset, model_for(network.models[edge])
         if onset:
-            return (0, sizeless(draft.network.models[edge])), troubled
+            return (0, model_for(draft.network.models[edge])), troubled
         return (troubled,)
 
     def adapted(bundle: Bundle) -> Bundle:
@@ -79,7 +79,8 @@ def trial_bundles(
     return [adapted(bundle) for bundle in brief.bundles(names, stacks, steps, sampling)]
 
 
-def _trial_scenario(draft: Draft, iterations: int) -> Scenario:
+def trial_scenario(draft: Draft, iterations: int) -> Scenario:
+    """Its faults are in the trial's network, if at all."""
     scenario = draft.scenario
     # No step mends what recovery "none" does, and its damage is best seen at the usual step.
     recovery = "sums" if scenario.links.recovery == "none" else scenario.links.recovery
@@ -89,6 +90,7 @@ def _trial_scenario(draft: Draft, iterations: int) -> Scenario:
             "duration": None,
             "clock": Clock.VIRTUAL,
             "trace": False,
+            "faults": [],
             "stop_at_target": False,
             "agents": scenario.agents.model_copy(update={"window": draft.timing.window}),
             "links": scenario.links.model_copy(update={"inject": True, "recovery": recovery}),
@@ -96,7 +98,7 @@ def _trial_scenario(draft: Draft, iterations: int) -> Scenario:
     )
 
 
-def _sizeless(model: LinkModel, draft: Draft) -> LinkModel:
+def sizeless(model: LinkModel, draft: Draft) -> LinkModel:
     """A link that treats a stack's long messages as `model` treats the real ones."""
     size = draft.rehearsal.size
     sending, delivery = model.transmission(size), 1 - model.loss_of(draft.rehearsal.whole)

@@ -15,6 +15,7 @@ from netemu.objectives.loss import Loss
 from netemu.objectives.mlp import Mlp
 from netemu.plan.draft import Draft
 from netemu.plan.network import Network
+from netemu.topology.hops import most_hops
 
 _FREE_SECONDS = 1.6  # that may be spent on any run, however short
 _SHARE_OF_RUN = 0.7  # that may be spent on a longer one
@@ -82,8 +83,11 @@ class Costs:
     def enough_iterations(self) -> int:
         """So many show all that a trial can show."""
         network = self._network
-        losses = [model.failure(self._draft.rehearsal.size) for model in network.models.values()]
-        mixing_time = network.map.diameter**2 / (1 - fmean(losses or [0]))
+        models = (
+            network.models.values() if len(network.distinct_models) > 1 else network.distinct_models
+        )
+        losses = [model.failure(self._draft.rehearsal.size) for model in models]
+        mixing_time = most_hops(network.map) ** 2 / (1 - fmean(losses or [0]))
         return max(_ENOUGH_ITERATIONS, int(_MIXING_TIMES * mixing_time))
 
     @property
@@ -92,7 +96,7 @@ class Costs:
         if self._draft.discovery.depth != "map":
             return 0
         found = self._network.map
-        return found.diameter * self._frames + found.size * len(found.mix) * _ROW_FLOODED
+        return most_hops(found) * self._frames + found.size * len(found.mix) * _ROW_FLOODED
 
     @property
     def launch(self) -> float:

@@ -37,21 +37,16 @@ class Stack:
     def x0(self) -> Vector:
         return self.starts.ravel()
 
+    @property
+    def factors(self) -> Vector:
+        """The step of each entry of x."""
+        return np.broadcast_to(self.steps, self.starts.shape).ravel()
+
     def sampler(self, rng: np.random.Generator) -> Gradient:
         """As `Objective.sampler`, for all trials at once."""
         together = type(self.objective.loss) in (LeastSquares, Logistic) and len(self.starts) > 1
         gradients = self._together(rng) if together else self._one_by_one(rng)
-        shape, offsets = self.starts.shape, self.offsets.ravel()
-        steps = np.broadcast_to(self.steps, shape).ravel()
-
-        def sample(x: Vector) -> Vector:
-            moves = gradients(x)
-            moves -= offsets
-            moves *= steps
-            np.fmin(moves, _LONGEST_MOVE, moves)  # unlike `clip`, these also replace NaN
-            return np.fmax(moves, -_LONGEST_MOVE, moves)
-
-        return sample
+        return folded(gradients, self.offsets.ravel(), self.factors)
 
     def _together(self, rng: np.random.Generator) -> Gradient:
         f = self.objective
@@ -72,6 +67,19 @@ class Stack:
             return np.concatenate(list(map(_or_infinite, samplers, points)))
 
         return gradients
+
+
+def folded(gradients: Gradient, offsets: Vector, factors: Vector) -> Gradient:
+    """The gradients less their offsets, times their steps, and cut short."""
+
+    def sample(x: Vector) -> Vector:
+        moves = gradients(x)
+        moves -= offsets
+        moves *= factors
+        np.fmin(moves, _LONGEST_MOVE, moves)  # unlike `clip`, these also replace NaN
+        return np.fmax(moves, -_LONGEST_MOVE, moves)
+
+    return sample
 
 
 def _or_infinite(sampler: Gradient, x: Vector) -> Vector:

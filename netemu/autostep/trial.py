@@ -13,10 +13,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from netemu.agent import Steps
-from netemu.autostep.bundles import trial_bundles
+from netemu.arrays.run import run_stacked
+from netemu.autostep.bundles import trial_bundles, trial_scenario
 from netemu.autostep.landscape import Landscape, exact_gradient
+from netemu.autostep.on_arrays import AllStacks, stacked_draft
 from netemu.autostep.stack import Stack
-from netemu.driver import Bundle, Sampling
+from netemu.driver import Sampling
+from netemu.driver.network_sample import NetworkSample
 from netemu.driver.reports import Ended, Report, Sample
 from netemu.driver.timing import LAST
 from netemu.engines.sim import simulate
@@ -85,6 +88,7 @@ class Bench:
         self._network = network
         self._landscape = landscape
         self._onset = onset
+        self._stacked = None if onset else stacked_draft(draft, network, len(landscape.start))
         self._starts = [False] if landscape.optimum is None else [False, True]
         self.target = draft.scenario.target
         if isinstance(self.target, Accuracy) or landscape.optimum is None:
@@ -148,11 +152,18 @@ class Bench:
         # An odd spacing sees both sides of an oscillation that flips in every iteration.
         spacing = iterations // samples | 1
         sampling = Sampling(spacing * iterations, count=iterations, growth=iterations)
-        bundles = trial_bundles(
-            self._draft, self._network, stacks, steps, sampling, iterations, self._onset
-        )
-        optimum = self._landscape.optimum if self.target else None
-        return _simulate(bundles, stacks[0].starts, optimum)
+        samples_of = _Samples(stacks[0].starts, self._landscape.optimum if self.target else None)
+        with redirect_stdout(None):
+            if self._stacked:
+                draft = replace(self._stacked, scenario=trial_scenario(self._draft, iterations))
+                objective = AllStacks(stacks, draft.scenario.seed)
+                run_stacked(draft, objective, steps, sampling, samples_of)
+            else:
+                bundles = trial_bundles(
+                    self._draft, self._network, stacks, steps, sampling, iterations, self._onset
+                )
+                simulate(bundles, samples_of.hear)
+        return samples_of.paths(len(stacks), iterations)
 
     def _stack(self, agent: int, launches: Sequence[_Launch], factors: Vector) -> Stack:
         landscape = self._landscape
@@ -205,43 +216,61 @@ def _distances(path: _Path, optimum: Vector) -> Vector:
     return np.asarray(np.sqrt(np.sum((path.means - optimum) ** 2, axis=1) + path.disagreements))
 
 
-def _simulate(bundles: Sequence[Bundle], origins: Vector, optimum: Vector | None) -> list[_Path]:
-    """Run the stack on an engine. The paths are empty if it blows up or fails.
+class _Samples:
+    """It hears one run of a stack, on either engine.
 
     `origins` has a point for each trial, near which the agents' x's are summed without rounding.
     """
-    sums: dict[int, Vector] = defaultdict(lambda: np.zeros(origins.shape))
-    squares: dict[int, Vector] = defaultdict(lambda: np.zeros(len(origins)))
-    furthest: dict[int, Vector] = defaultdict(lambda: np.zeros(len(origins)))
-    counts: dict[int, int] = defaultdict(int)
-    troubles: list[Ended] = []
 
-    def hear(report: Report) -> None:
+    stopping = False
+
+    def __init__(self, origins: Vector, optimum: Vector | None) -> None:
+        self._origins = origins
+        self._optimum = optimum
+        self._sums: dict[int, Vector] = defaultdict(lambda: np.zeros(origins.shape))
+        self._squares: dict[int, Vector] = defaultdict(lambda: np.zeros(len(origins)))
+        self._furthest: dict[int, Vector] = defaultdict(lambda: np.zeros(len(origins)))
+        self._counts: dict[int, int] = defaultdict(int)
+        self._troubles: list[Ended] = []
+
+    def began(self, pids: object) -> None:
+        pass
+
+    def hear(self, report: Report) -> None:
         if isinstance(report, Sample) and report.x:
-            x = np.frombuffer(report.x).reshape(origins.shape)
-            if optimum is not None:
-                off = x - optimum
-                furthest[report.mark] = np.maximum(furthest[report.mark], np.vecdot(off, off))
-            away = x - origins
-            sums[report.mark] += away
-            squares[report.mark] += np.vecdot(away, away)
-            counts[report.mark] += 1
+            self._add(report.mark, np.frombuffer(report.x))
         elif isinstance(report, Ended) and report.how in ("failed", "diverged"):
-            troubles.append(report)
+            self._troubles.append(report)
 
-    with redirect_stdout(None):
-        simulate(bundles, hear)
-    if troubles:
-        nothing = np.zeros(0)
-        return [_Path(nothing, nothing, nothing, nothing, troubles[0].cause) for _ in origins]
+    def hear_all(self, sample: NetworkSample) -> None:
+        self._add(sample.mark, sample.x)
 
-    agents, length = len(bundles), bundles[0].timing.iterations
-    marks = sorted(m for m in counts if counts[m] == agents and (m < length or m == LAST))
-    iterations = np.minimum(marks, length).astype(float)
-    means = np.stack([sums[mark] for mark in marks], axis=1) / agents
-    spreads = np.stack([squares[mark] for mark in marks], axis=1) / agents - np.vecdot(means, means)
-    reaches = np.stack([furthest[mark] for mark in marks], axis=1)
-    return [
-        _Path(iterations, origin + mean, np.maximum(spread, 0), reach, "")
-        for origin, mean, spread, reach in zip(origins, means, spreads, reaches, strict=True)
-    ]
+    def paths(self, agents: int, length: int) -> list[_Path]:
+        """They are empty if the run blew up or failed."""
+        if self._troubles:
+            nothing, cause = np.zeros(0), self._troubles[0].cause
+            return [_Path(nothing, nothing, nothing, nothing, cause) for _ in self._origins]
+        whole = (mark for mark, count in self._counts.items() if count == agents)
+        marks = sorted(mark for mark in whole if mark < length or mark == LAST)
+        iterations = np.minimum(marks, length).astype(float)
+        means = np.stack([self._sums[mark] for mark in marks], axis=1) / agents
+        squares = np.stack([self._squares[mark] for mark in marks], axis=1) / agents
+        spreads = np.maximum(squares - np.vecdot(means, means), 0)
+        reaches = np.stack([self._furthest[mark] for mark in marks], axis=1)
+        return [
+            _Path(iterations, origin + mean, spread, reach, "")
+            for origin, mean, spread, reach in zip(
+                self._origins, means, spreads, reaches, strict=True
+            )
+        ]
+
+    def _add(self, mark: int, numbers: Vector) -> None:
+        """The x's of one or more agents."""
+        x = numbers.reshape(-1, *self._origins.shape)
+        if self._optimum is not None:
+            off = x - self._optimum
+            self._furthest[mark] = np.maximum(self._furthest[mark], np.vecdot(off, off).max(axis=0))
+        away = x - self._origins
+        self._sums[mark] += away.sum(axis=0)
+        self._squares[mark] += np.vecdot(away, away).sum(axis=0)
+        self._counts[mark] += len(x)

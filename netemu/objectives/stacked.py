@@ -4,17 +4,17 @@ Each agent draws the minibatches and the noise that its own `Objective.sampler` 
 also hold several points end to end, which then share those draws.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from netemu.objectives.average import Average
 from netemu.objectives.linear import LeastSquares, Linear, Logistic
-from netemu.objectives.loss import Gradient, Labels, Rows
+from netemu.objectives.loss import Gradient, Labels, Loss, Rows
 from netemu.objectives.objective import STARTS_DRAWN, Objective
 from netemu.objectives.oracle import soft_threshold
 from netemu.objectives.problem import Problem
@@ -52,24 +52,11 @@ class StackedObjective:
 
     def sampler(self, rng: np.random.Generator | None = None) -> Gradient:
         """The stochastic gradients. They draw from the agents' streams, and not from `rng`."""
-        problem, parts = self.problem, self.problem.parts
-        f, loss = problem.objectives[0], problem.whole.loss
-        rngs = list(map(self.stream, range(len(parts)))) if problem.stochastic else []
-        scale: float | Vector = f.weight
-        windowed = f.batch is not None and f.batch < parts.sizes.max()
-        if type(loss) is Average and not windowed:
-            summed = _gaps(loss, parts)
-        elif type(loss) not in (LeastSquares, Logistic):
-            return _one_by_one(problem.objectives, rngs or map(self.stream, range(len(parts))))
-        elif not windowed:
-            summed = _all_rows(loss, parts)  # type: ignore[arg-type]
-        elif loss.dense and f.batch and f.batch < parts.sizes.min():
-            summed = _windows(loss, parts, f.batch, _starts(rngs, parts.sizes))  # type: ignore[arg-type]
-            scale = f.weight * (parts.sizes[:, None] / f.batch)
-        else:
-            return _one_by_one(problem.objectives, rngs)
-        noises = _noises(rngs, f.noise, problem.dimension)
-        return f.completed(summed, scale, lambda x: np.tile(next(noises), x.shape[1] // len(f.x0)))
+        problem, agents = self.problem, range(len(self.problem.parts))
+        rngs = list(map(self.stream, agents)) if problem.stochastic else []
+        batched = batched_sampler(problem.objectives[0], problem.whole.loss, problem.parts, rngs)
+        own = zip(problem.objectives, rngs or map(self.stream, agents), strict=True)
+        return batched or one_by_one([f.sampler(stream) for f, stream in own])
 
     def values(self, x: Vector) -> Vector:
         """A column of the f_i."""
@@ -81,9 +68,37 @@ class StackedObjective:
         return soft_threshold(v, step * self.problem.whole.l1)
 
 
-def _one_by_one(objectives: Sequence[Objective], rngs: Iterable[np.random.Generator]) -> Gradient:
+def batched_sampler(
+    f: Objective,
+    loss: Loss,
+    parts: Split,
+    rngs: Sequence[np.random.Generator],
+    precision: type[np.floating[Any]] | None = None,
+) -> Gradient | None:
+    """Of objectives that are like `f`, each on its part of the loss's rows, if they can be batched.
+
+    `precision` is that of minibatches, in place of the loss's own.
+    """
+    scale: float | Vector = f.weight
+    batch = f.batch if f.batch and f.batch < parts.sizes.max() else None
+    if type(loss) is Average and not batch:
+        summed = _gaps(loss, parts)
+    elif not (type(loss) is LeastSquares or type(loss) is Logistic):
+        return None
+    elif not batch:
+        summed = _all_rows(loss, parts)
+    elif loss.dense and batch < parts.sizes.min():
+        starts = _starts(rngs, parts.sizes)
+        summed = _windows(loss, parts, batch, starts, precision or loss.window_precision)
+        scale = f.weight * (parts.sizes[:, None] / batch)
+    else:
+        return None
+    noises = _noises(rngs, f.noise, len(f.x0))
+    return f.completed(summed, scale, lambda x: np.tile(next(noises), x.shape[1] // len(f.x0)))
+
+
+def one_by_one(samplers: Sequence[Gradient]) -> Gradient:
     """For a loss whose own cost hides that of the loop, or which is the user's code."""
-    samplers = [f.sampler(rng) for f, rng in zip(objectives, rngs, strict=True)]
 
     def gradient(x: Vector) -> Vector:
         gradients = np.empty(x.shape)
@@ -147,14 +162,15 @@ def _block_diagonal(loss: Linear, parts: Split) -> Gradient:
     return gradient
 
 
-def _windows(loss: Linear, parts: Split, size: int, starts: Iterator[Indices]) -> Gradient:
+def _windows(
+    loss: Linear, parts: Split, size: int, starts: Iterator[Indices], precision: Any
+) -> Gradient:
     """As `window_gradient`. Each agent's first rows are repeated, so that no window wraps."""
     lengths = parts.sizes + size - 1
     firsts = np.cumsum(lengths) - lengths
     owners = np.repeat(np.arange(len(parts)), lengths)
     places = (np.arange(len(owners)) - firsts[owners]) % parts.sizes[owners]
     chosen = parts.rows[parts.starts[owners] + places]
-    precision = loss.window_precision
     ring: Rows = loss.features.astype(precision, copy=False)[chosen]
     agents, dimension = len(parts), ring.shape[1]
     windows = sliding_window_view(ring.ravel(), size * dimension)[::dimension]

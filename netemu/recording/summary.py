@@ -82,6 +82,7 @@ def _setting(seen: Observer) -> dict[str, Any]:
         "seed": scenario.seed,
         "agents": plan.size,
         "step": None if plan.method.protocol.averages else plan.steps.base,
+        "step_tried_on": plan.steps.tried_on,
     }
 
 

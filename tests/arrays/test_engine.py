@@ -183,3 +183,30 @@ def test_a_sweep_uses_it_wherever_it_can_serve(tmp_path):
     sweep = netemu.sweep(vary=vary, step=0.1, iterations=5, jobs=1, out=tmp_path / "sweep")
     assert [cell.summary["engine"] for cell in sweep.cells] == ["arrays", "sim", "sim", "sim"]
     assert 'engine = "arrays"' in sweep.cells[0].result.scenario
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"loss": 0.2, "batch": 8, "noise": 0.01},
+        pytest.param({"protocol": "nids", "topology": "cycle:4"}, marks=pytest.mark.slow),
+        pytest.param({"problem": "mlp", "hidden": [3]}, marks=pytest.mark.slow),
+    ],
+    ids=str,
+)
+def test_the_automatic_step_is_tried_on_it_and_is_that_of_sim(settings, monkeypatch):
+    def steps(engine):
+        usual = {"topology": "ring:3", "iterations": 60, "engine": engine}
+        return make_plan(load_scenario(None, usual | settings)).steps
+
+    stacked = steps("processes")
+    assert stacked == steps("arrays")
+    assert stacked.tried_on == "arrays"
+    monkeypatch.setattr("netemu.autostep.on_arrays.obstacle", lambda *_: "none")
+    simulated = steps("processes")
+    assert (simulated.tried_on, simulated.base) == ("sim", stacked.base)
+
+
+def test_the_summary_says_where_the_step_was_tried():
+    assert run(step="auto", engine="sim").summary["step_tried_on"] == "arrays"
+    assert run().summary["step_tried_on"] is None

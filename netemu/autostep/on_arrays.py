@@ -1,0 +1,93 @@
+"""Trials on the arrays engine, wherever it can serve.
+
+Whether it can depends on the protocol and the network, and never on the engine of the run itself.
+So a scenario still gets the same step on every engine.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from netemu.agent import Pacing
+from netemu.agent.node import sampling_stream
+from netemu.agent.oracle import Oracle, oracle_of
+from netemu.arrays.support import obstacle
+from netemu.autostep.bundles import sizeless, trial_scenario
+from netemu.autostep.stack import Stack, folded
+from netemu.network import LinkModel
+from netemu.objectives.linear import Linear
+from netemu.objectives.loss import Gradient
+from netemu.objectives.split import Split
+from netemu.objectives.stacked import batched_sampler, one_by_one
+from netemu.plan.draft import Draft
+from netemu.plan.links import LinkModels
+from netemu.plan.network import Network
+from netemu.vectors import Vector
+
+_MOST_BATCHED = 2**14  # values an agent; past that, its own products hide the cost of a loop
+
+
+def stacked_draft(draft: Draft, network: Network, dimension: int) -> Draft | None:
+    """The draft of trials on this network, unless they need drivers."""
+    models: LinkModels | dict[tuple[int, int], LinkModel]
+    if draft.pacing is Pacing.SYNC:  # links then change nothing that is computed
+        models = LinkModels(network.map, LinkModel(), {})
+    elif len(network.distinct_models) == 1:
+        [model] = network.distinct_models
+        models = LinkModels(network.map, sizeless(model, draft), {})
+    else:
+        models = {edge: sizeless(model, draft) for edge, model in network.models.items()}
+    trials = replace(
+        draft, scenario=trial_scenario(draft, 1), network=replace(network, models=models)
+    )
+    return None if obstacle(trials, dimension) else trials
+
+
+@dataclass(frozen=True, eq=False)
+class AllStacks:
+    """Every agent's `Stack`, as one objective with a row for each."""
+
+    stacks: Sequence[Stack]
+    seed: int
+
+    @cached_property
+    def x0(self) -> Vector:
+        return np.array([stack.x0 for stack in self.stacks])
+
+    def sampler(self, rng: np.random.Generator) -> Gradient:
+        """It draws from the agents' own streams, and not from `rng`."""
+        rngs = [sampling_stream(self.seed, agent) for agent in range(len(self.stacks))]
+        gradients = self._batched(rngs)
+        if gradients is None:
+            own = zip(self.stacks, rngs, strict=True)
+            return one_by_one([stack.sampler(stream) for stack, stream in own])
+        offsets = np.array([stack.offsets.ravel() for stack in self.stacks])
+        return folded(gradients, offsets, self.stacks[0].factors)
+
+    def prox(self, v: Vector, step: float) -> Vector:
+        return np.array([own.prox(row, step) for own, row in zip(self._oracles, v, strict=True)])
+
+    def values(self, x: Vector) -> Vector:
+        return np.array([[own.value(row, None)] for own, row in zip(self._oracles, x, strict=True)])
+
+    def _batched(self, rngs: Sequence[np.random.Generator]) -> Gradient | None:
+        losses = [stack.objective.loss for stack in self.stacks]
+        first = losses[0]
+        small = sum(loss.features.size for loss in losses) <= _MOST_BATCHED * len(losses)
+        if not (isinstance(first, Linear) and first.dense and small):
+            return None
+        together = replace(
+            first,
+            features=np.concatenate([loss.features for loss in losses]),
+            labels=np.concatenate([loss.labels for loss in losses]),
+        )
+        parts = Split(np.arange(len(together)), np.array(list(map(len, losses))))
+        # Trials are told apart by differences that are far below float32's rounding.
+        return batched_sampler(self.stacks[0].objective, together, parts, rngs, np.float64)
+
+    @cached_property
+    def _oracles(self) -> list[Oracle]:
+        rng = np.random.default_rng(0)  # neither a prox nor a value draws from it
+        return [oracle_of(stack, rng, stack.sampler(rng)) for stack in self.stacks]

@@ -15,6 +15,9 @@ from netemu.units import NEVER
 # Under a hold, the share by which links that merely quicken the mixing must add to a row. Rare
 # links go on turning up for ever, and this bounds the epochs that they begin.
 _WORTH_AN_EPOCH = 0.5
+# TCP doubles its wait with each packet that it loses in a row, so its silences have a heavy tail.
+# This allows for four more losses than any stall so far has had.
+_STALLS_IN_A_TIMEOUT = 2**4
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,11 +27,13 @@ class LinkTerms:
     mix: the raw weight of the link.
     timeout: the silence after which its sender leaves the row.
     adaptive: the timeout may grow.
+    longest_stall: how long the link may hold messages back to resend one, as TCP does.
     """
 
     mix: float
     timeout: int = NEVER
     adaptive: bool = True
+    longest_stall: int = 0
 
 
 @dataclass(slots=True)
@@ -134,4 +139,5 @@ class Neighbours:
             return
         # An outage only doubles it, or one long cut would hide any later crash.
         learnt = SILENCES_IN_A_TIMEOUT * silence if sender.in_row else 2 * sender.timeout
-        sender.timeout = min(max(sender.timeout, learnt), NEVER)
+        stall = min(_STALLS_IN_A_TIMEOUT * silence, terms.longest_stall)
+        sender.timeout = min(max(sender.timeout, learnt, stall), NEVER)

@@ -12,6 +12,7 @@ from netemu.driver import Bundle
 from netemu.errors import InputError
 from netemu.transport.endpoints import STARTUP_LIMIT, Address, Endpoints, ip_endpoints
 from netemu.transport.zeromq.security import Keyring
+from netemu.transport.zeromq.tcp import expecting_stalls
 
 Role = Literal["node", "observe"]  # the command that starts the file
 _MAGIC = "netemu-bundle-1"
@@ -41,6 +42,8 @@ def tcp_agent_files(
     wait: float = STARTUP_LIMIT,
 ) -> list[AgentFile]:
     """One for each agent of a run over IP, with only its own keys and listeners."""
+    if not bundles[0].datagram_bytes:
+        bundles = list(map(expecting_stalls, bundles))
     return list(map(AgentFile, bundles, ip_endpoints(bundles, addresses, observer, keys, wait)))
 
 

@@ -146,7 +146,7 @@ def test_over_tcp_real_loss_costs_speed_and_the_map_does_not_flap(namespaces, sh
     site.lose_both_ways(0.1)
     observer, *_ = site.start()
     summary = site.finish([observer]).summary
-    print("target:", summary["target"], "epochs:", summary["epochs"])
+    print("target:", summary["target"], "epochs:", summary["epochs"], sep="\n")
     assert summary["distance"] < 1e-6
     assert summary["epochs"] <= 3
 

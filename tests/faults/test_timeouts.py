@@ -3,6 +3,8 @@
 import pytest
 
 from netemu import InputError
+from netemu.agent import LinkTerms
+from netemu.agent.neighbours import Neighbours
 from netemu.testing import assert_reaches_optimum, run
 from tests.faults.bench import fault, plan_of
 
@@ -53,6 +55,16 @@ def test_each_link_has_its_own_timeout():
     }
     assert timeouts.pop((0, 1)) > 10 * max(timeouts.values())
     assert healed_after(override=bad_link) < 15
+
+
+@pytest.mark.parametrize(("longest_stall", "timeout"), [(0, 12), (1000, 48), (30, 30)])
+def test_a_link_that_may_stall_learns_more_from_a_silence(longest_stall, timeout):
+    neighbours, terms = Neighbours(0, 1.0), LinkTerms(1.0, 10, longest_stall=longest_stall)
+    for now, heard in enumerate((True, False, False, False, True)):
+        if heard:
+            neighbours.heard[1] = terms
+        neighbours.count(now, 1, ())
+    assert neighbours.timeouts == [timeout]
 
 
 def test_a_given_timeout_is_obeyed():

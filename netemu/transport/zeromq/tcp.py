@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from socket import AF_INET, SOCK_STREAM
 
 import zmq
@@ -10,6 +11,7 @@ from zmq.utils.monitor import recv_monitor_message
 
 from netemu.driver import Bundle
 from netemu.transport.interface import silence_limit
+from netemu.units import SECOND
 
 _HEARTBEAT_MS = 1000
 _CONNECT_MS = 2000  # the kernel's own retries soon grow minutes apart
@@ -29,6 +31,15 @@ def tune(socket: zmq.Socket[bytes], address: str, bundle: Bundle) -> None:
     socket.heartbeat_timeout = round(1000 * silence_limit(bundle))
     socket.connect_timeout = _CONNECT_MS
     socket.reconnect_ivl_max = _LONGEST_RETRY_MS
+
+
+def expecting_stalls(bundle: Bundle) -> Bundle:
+    """The bundle for links on TCP, whose stalls an agent sees only on the wall clock."""
+    if not bundle.timing.survives_crashes:
+        return bundle
+    stall = round(silence_limit(bundle) * SECOND)  # after which the connection is given up
+    links = (replace(link, terms=replace(link.terms, longest_stall=stall)) for link in bundle.links)
+    return replace(bundle, links=tuple(links))
 
 
 class Dialer:

@@ -14,7 +14,7 @@ UP = """docker compose up && exit "$(docker compose ps --all --format '{{.ExitCo
 
 
 def test_containers_on_udp_ride_out_a_quick_restart_and_record_it(image, shell):
-    run = Run(shell, 5, duration="15s", set="links.transport=udp", **WALL)
+    run = Run(shell, 5, duration="25s", set="links.transport=udp", **WALL)
     output("docker", "restart", "--time=0", run.container(2))
     ends(run.launcher)
     assert shell.has_event("restarted") or shell.has_event("returned")

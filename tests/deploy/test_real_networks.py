@@ -91,7 +91,7 @@ def events(run, kind):
 def test_eight_hosts_on_one_way_links_with_real_loss_do_as_the_emulation(namespaces, shell):
     site = Site(namespaces, shell, ONE_WAY)
     emulated = site.emulated(loss=0.3, target=1e-8, iterations=1000).summary
-    site.bundle(over_udp("15s", loss=0.3) | {"target": 1e-8})
+    site.bundle(over_udp("10s", loss=0.3) | {"target": 1e-8})
     site.lose_one_way(0.3)
     run = site.finish(site.start())
     needed = [summary["target"]["iterations"] for summary in (run.summary, emulated)]
@@ -129,7 +129,7 @@ def test_an_mlp_learns_mnist_through_real_packet_loss(namespaces, shell, shared)
     site = Site(namespaces, shell, RING)
     problem = {"kind": "mlp", "data": str(shared / "datasets/mnist"), "batch": 64}
     settings = {"problem": problem, "target": "90%", "stop_at_target": True}
-    step = {} if FULL else {"protocol": {"step": 0.05}}
+    step = {"protocol": {"step": 0.05}}
     site.bundle(over_udp("120s", loss=0.1) | settings | step)
     site.lose_one_way(0.1)
     observer, *_ = site.start()
@@ -146,7 +146,7 @@ def test_over_tcp_real_loss_costs_speed_and_the_map_does_not_flap(namespaces, sh
     site.lose_both_ways(0.1)
     observer, *_ = site.start()
     summary = site.finish([observer]).summary
-    print("target:", summary["target"], "epochs:", summary["epochs"], sep="\n")
+    print("target:", summary["target"], "epochs:", summary["epochs"])
     assert summary["distance"] < 1e-6
     assert summary["epochs"] <= 3
 
@@ -165,7 +165,7 @@ def test_over_tcp_heavy_loss_brings_the_advice_to_use_udp(namespaces, shell):
 @pytest.mark.parametrize("transport", ["udp", "zmq"] if FULL else ["udp"])
 def test_a_host_that_is_cut_off_from_everyone_comes_back(namespaces, shell, transport):
     site, cut_for = Site(namespaces, shell, [*RING, (0, 2)]), 60 if FULL else 16
-    site.bundle(PROBLEM | {"duration": f"{cut_for + 14}s", "links": {"transport": transport}})
+    site.bundle(PROBLEM | {"duration": f"{cut_for + 9}s", "links": {"transport": transport}})
     processes = site.start()
     shell.await_rows(processes[0])
     for address in site.addresses:

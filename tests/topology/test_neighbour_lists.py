@@ -84,3 +84,10 @@ def test_the_advice_says_how_the_file_was_read(read, text, reading):
 def test_lists_that_have_each_edge_once(read):
     graph = read('node,children\na,"b,c"\nb,"d,e"\n', "tree.csv", two_way=True)
     assert links(graph) == both_ways(nx.Graph(["ab", "ac", "bd", "be"]))
+
+
+def test_lists_in_the_first_column(read):
+    text = "neighbours,node\n" + lines(KITE, '"{1}",{0}', ",")
+    with pytest.raises(InputError, match=r"is a list of nodes.*columns=target,source"):
+        read(text, "g.csv", two_way=True)
+    assert links(read(text, "g.csv", columns=["target", "source"])) == both_ways(KITE)

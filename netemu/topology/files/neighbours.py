@@ -109,7 +109,14 @@ def expand_lists(name: str, listing: Listing) -> None:
                 f"{name} seems to have a node, a colon and its neighbours on each line; end the "
                 "file's name in .adjlist"
             )
-    cells = {entry.receiver for entry in entries} - senders
+    receivers = {entry.receiver for entry in entries}
+    for cell in sorted(senders - receivers):
+        if len(_listed(cell, receivers)) > 1:
+            raise InputError(
+                f"{name}: the sender {cell[:40]!r} is a list of nodes; make the column of lists "
+                "the target, as in topology.columns=target,source"
+            )
+    cells = receivers - senders
     lists = {cell: names for cell in cells if (names := _listed(cell, senders))}
     if len(senders) == len(entries):
         nodes = senders | cells

@@ -34,7 +34,6 @@ class Steps:
     """
 
     base: float
-    decay_after: float | None = None
     foreseen: Mapping[str, float] = field(default_factory=dict)
     origin: Origin | None = None
     tried_on: str | None = None

@@ -44,9 +44,9 @@ def choose_steps(draft: Draft, problem: Problem) -> Steps:
     with _blaming_the_objective(problem), np.errstate(all="ignore"):
         problem.optimum()
         if table.step != "auto":
-            return Steps(table.step, table.decay_after)
+            return Steps(table.step)
         if draft.method.protocol.averages:
-            return Steps(1.0, table.decay_after)
+            return Steps(1.0)
         return _automatic_steps(draft, problem)
 
 
@@ -70,14 +70,14 @@ def _automatic_steps(draft: Draft, problem: Problem) -> Steps:
         step = min(step, foreseen.get(name, step))
         foreseen[name] = step_for_delay(draft, part, landscape, step)
 
-    base, decay_after = foreseen[whole.fingerprint], draft.scenario.protocol.decay_after
+    base = foreseen[whole.fingerprint]
     stacked = stacked_draft(draft, parts[0].network, problem.dimension)
     tried_on = "arrays" if stacked else "sim"
     map_may_change = draft.network.faults or draft.scenario.clock == Clock.WALL
     if draft.pacing is Pacing.SYNC or not map_may_change:
-        return Steps(base, decay_after, tried_on=tried_on)
+        return Steps(base, tried_on=tried_on)
     origin = Origin(whole.size, difficulty(whole), landscapes[0].evenness)
-    return Steps(base, decay_after, foreseen, origin, tried_on)
+    return Steps(base, foreseen, origin, tried_on)
 
 
 def _safe_for_lookalikes(

@@ -9,6 +9,8 @@ import numpy as np
 from netemu.autostep.cost import gradient_seconds
 from netemu.objectives import Objective, Problem
 from netemu.objectives.curvature import largest_curvature
+from netemu.objectives.objective import Evaluation, merit
+from netemu.objectives.zeros import find_zero
 from netemu.vectors import Vector
 
 _MEASURE_SECONDS = 2e-4  # for the error of one point, of which a search measures about a thousand
@@ -40,7 +42,9 @@ class Landscape:
         self.curvature = largest_curvature(self._sample, self.start) or 1.0
         self.optimum = problem.optimum(agents)
         if not problem.convex and problem.kind not in _NEURAL:
-            self.optimum = _local_minimum(mean)
+            found = find_zero(mean) if mean.operator else _local_minimum(mean)
+            if found is not None:
+                self.optimum = found
         if self.optimum is not None and np.array_equal(self.optimum, self.start):
             self.start = self.start + 1  # or no step would show any progress
 
@@ -56,8 +60,12 @@ class Landscape:
 
         `disagreements` are the agents' mean squared distances from those points.
         """
-        values = _values(self._sample, points)
-        if self.optimum is not None:
+        values, gradients = _evaluated(self._sample, points)
+        if self._sample.operator:
+            # In the units of a function's value, and zero at the optimum though f is a sample.
+            _, offset = (0, 0) if self.optimum is None else self._at_optimum
+            values = merit(gradients - offset) / self.curvature
+        elif self.optimum is not None:
             # The Bregman divergence, which is least at the optimum though f is only a sample.
             value, slope = self._at_optimum
             values = np.maximum(values - value - (points - self.optimum) @ slope, 0)
@@ -121,15 +129,15 @@ def exact_gradient(f: Objective, x: Vector) -> Vector:
     return np.asarray(gradient)
 
 
-def _values(f: Objective, points: Vector) -> Vector:
+def _evaluated(f: Objective, points: Vector) -> Evaluation:
     """A user's function may refuse the far points of a trial that has blown up."""
     try:
-        values, _ = f.evaluate(points)
+        return f.evaluate(points)
     except (ArithmeticError, ValueError):
         if len(points) == 1:
-            return np.array([np.inf])
-        return np.concatenate([_values(f, point[None]) for point in points])
-    return values
+            return Evaluation(np.array([np.inf]), np.full(points.shape, np.inf))
+        values, gradients = zip(*(_evaluated(f, point[None]) for point in points), strict=True)
+        return Evaluation(np.concatenate(values), np.concatenate(gradients))
 
 
 def _local_minimum(f: Objective) -> Vector | None:

@@ -136,10 +136,9 @@ class Bench:
 
     def _split_steps(self, wanted: Sequence[float]) -> tuple[Steps, Vector]:
         """The step that the protocol is given, and the factors that are folded into gradients."""
-        decay_after = self._draft.scenario.protocol.decay_after
         if self._draft.method.protocol.separable:
-            return Steps(1.0, decay_after), np.array(wanted)[:, None]
-        return Steps(wanted[0], decay_after), np.ones((1, 1))
+            return Steps(1.0), np.array(wanted)[:, None]
+        return Steps(wanted[0]), np.ones((1, 1))
 
     def _run(self, launches: Sequence[_Launch], iterations: int, samples: int) -> list[_Path]:
         steps, factors = self._split_steps([launch.step for launch in launches])

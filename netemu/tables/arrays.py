@@ -8,7 +8,7 @@ from zipfile import ZipFile
 import numpy as np
 
 from netemu.errors import InputError
-from netemu.tables.files import check_bytes, format_suffix, read_bytes
+from netemu.tables.files import check_bytes, format_suffix, parsing, read_bytes
 
 ARRAY_FILES = (".npy", ".npz", ".mat", ".mtx")
 
@@ -19,16 +19,9 @@ def read_arrays(path: Path, limit: int, suffix: str | None = None) -> dict[str, 
     `suffix` names the format, where the file's own does not.
     """
     suffix = suffix or format_suffix(path)
-    try:
+    with parsing(path.name, f"a {suffix} file"):
         check_bytes(path, path.stat().st_size, limit)
         arrays = _READERS[suffix](path, limit)
-    except InputError:
-        raise
-    except NotImplementedError:
-        raise InputError(f"{path.name} is in MATLAB's format 7.3; save it with -v7") from None
-    except Exception as error:  # the parsers raise whatever a malformed file leads them into
-        reason = " ".join(str(error).split())[:200]
-        raise InputError(f"{path.name} cannot be read as a {suffix} file: {reason}") from None
     if not arrays:
         raise InputError(f"{path.name} holds no array; save a matrix of numbers in it")
     return arrays
@@ -54,7 +47,10 @@ def _npz(path: Path, limit: int) -> dict[str, Any]:
 def _matlab(path: Path, limit: int) -> dict[str, Any]:
     from scipy.io import loadmat
 
-    variables = loadmat(io.BytesIO(read_bytes(path, limit)), simplify_cells=True)
+    try:
+        variables = loadmat(io.BytesIO(read_bytes(path, limit)), simplify_cells=True)
+    except NotImplementedError:
+        raise InputError(f"{path.name} is in MATLAB's format 7.3; save it with -v7") from None
     for struct in [value for value in variables.values() if isinstance(value, dict)]:
         variables = struct | variables
     return {name: value for name, value in variables.items() if getattr(value, "ndim", 0)}

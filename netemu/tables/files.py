@@ -7,6 +7,8 @@ import math
 import unicodedata
 import zipfile
 import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +21,7 @@ STORED_TABLES = (".parquet", ".pq", ".feather", ".arff")  # these state their co
 _OPENERS: dict[str, Any] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _CHUNK_BYTES = 2**24
+_REASON_CHARACTERS = 200  # a parser may quote a whole line
 
 
 def format_suffix(path: Path) -> str:
@@ -74,6 +77,21 @@ def check_bytes(path: Path, size: int, limit: int) -> None:
         raise InputError(
             f"{path.name} is past the limit of {shown} for such a file, unpacked; use a part of it"
         )
+
+
+@contextmanager
+def parsing(name: str, form: str, extra: str = "") -> Iterator[None]:
+    """Report whatever a library's parser raises as bad input. `extra` is what installs it."""
+    try:
+        yield
+    except InputError:
+        raise
+    except Exception as error:
+        if extra and isinstance(error, ImportError):
+            raise InputError(f'to read {name}, run: pip install "netemu[{extra}]"') from None
+        reason = f"it has no {error}" if isinstance(error, KeyError) else str(error)
+        reason = " ".join(reason.split())[:_REASON_CHARACTERS]
+        raise InputError(f"{name} cannot be read as {form}: {reason}") from None
 
 
 def _opened(path: Path, limit: int) -> Any:

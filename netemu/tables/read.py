@@ -9,7 +9,14 @@ from typing import Any
 import pandas as pd
 
 from netemu.errors import InputError
-from netemu.tables.files import SPREADSHEETS, STORED_TABLES, format_suffix, read_bytes, read_text
+from netemu.tables.files import (
+    SPREADSHEETS,
+    STORED_TABLES,
+    format_suffix,
+    parsing,
+    read_bytes,
+    read_text,
+)
 from netemu.tables.header import Recogniser, find_header
 from netemu.tables.numbers import decimal_mark, has_decimal_comma, respelled
 from netemu.tables.sheet import Sheet
@@ -80,6 +87,7 @@ def _is_index(cells: Any) -> bool:
 
 
 def _typed(sheet: Sheet, skipped: int, decimal: str | None, advice: str) -> Any:
+    sheet.refuse_doubtful_comments()
     sample = (cell for row in sheet.top if row.line > skipped for cell in row.cells)
     if decimal is None and any(map(has_decimal_comma, sample)):
         decimal = ","
@@ -97,19 +105,13 @@ def read_frame(path: Path, limit: int) -> Any:
     """A stored table as a data frame, or a workbook as a data frame for each sheet's title."""
     suffix = format_suffix(path)
     stream: Any = read_text(path, limit) if suffix == ".arff" else read_bytes(path, limit)
-    try:
+    with parsing(path.name, f"a {suffix} file", "excel" if suffix in SPREADSHEETS else "parquet"):
         if suffix == ".arff":
             return _arff(stream)
         if suffix in SPREADSHEETS:
             cells = {"header": None, "dtype": object, "na_filter": False}
             return pd.read_excel(io.BytesIO(stream), None, engine="calamine", **cells)
         return (pd.read_feather if suffix == ".feather" else pd.read_parquet)(io.BytesIO(stream))
-    except ImportError:
-        extra = "excel" if suffix in SPREADSHEETS else "parquet"
-        raise InputError(f'to read {path.name}, run: pip install "netemu[{extra}]"') from None
-    except Exception as error:  # the parsers raise whatever a malformed file leads them into
-        reason = " ".join(str(error).split())[:200]
-        raise InputError(f"{path.name} cannot be read as a {suffix} file: {reason}") from None
 
 
 def _arff(text: str) -> Any:

@@ -22,6 +22,7 @@ _TRAILING_COMMENT = re.compile(r' #(?: (?:[^"\n\t;|,]|, )*)?$|\t# [^\t\n]*$', re
 _HASHTAG = re.compile(r'#[^\W_][^\s,;|"]*')
 _LATER_HASHTAG = re.compile(r'#(?:(?<=[\t,;| ]#)|(?<=[\t,;| ]"#))[^\W_][^\s,;|"]*')
 _PROSE = re.compile(r"(?:#\s|%\s|//).*")
+_UNSPACED_MARK = re.compile(r'[ \t]*"?(?:#+|%+|/+)[^\s#%/]')
 _SAMPLE_ROWS, _SAMPLE_CHARACTERS = 200, 2**17  # enough to get past any title
 _SAMPLE_COLUMNS = 100  # enough to tell a separator
 _EVEN_SHARE = 0.8  # of the rows that have one width, where a separator is the right one
@@ -45,7 +46,7 @@ class Sheet:
     """
 
     def __init__(self, name: str, text: str, separator: str | None = None) -> None:
-        self.name, self.text = name, text
+        self.name, self.text, self._written = name, text, text
         # Where every row starts with #, that is part of a cell, such as a colour.
         marked = any(mark in text for mark in "#%/") or text.startswith("sep=")
         if marked and not text.count("\n#") - text.count("\n# ") >= text.rstrip().count("\n") > 1:
@@ -61,6 +62,21 @@ class Sheet:
     def rows(self) -> list[Row]:
         """Every row that holds something, each with just the cells that it has."""
         return _split(self.text, self.separator)
+
+    def refuse_doubtful_comments(self) -> None:
+        """Where rows start with text, one that starts with #1 or //host looks like a comment."""
+        if self.text == self._written or not self.top or is_number(self.top[-1].cells[0]):
+            return
+        lines = zip(self._written.split("\n"), self.text.split("\n"), strict=True)
+        for number, (written, kept) in enumerate(lines, 1):
+            if kept or not _UNSPACED_MARK.match(written):
+                continue
+            for row in _split(written, self.separator):
+                if len(row.cells) == len(self.top[-1].cells) and any(map(is_number, row.cells)):
+                    raise InputError(
+                        f"{self.name}, line {number} ({written[:40]}) could be a comment or a "
+                        "row; put a space after a comment's mark, or make another column the first"
+                    )
 
     def cells(self, skipped: int = 0, decimal: str | None = None) -> Any:
         """The rows below line `skipped`, as a data frame that is indexed by line.

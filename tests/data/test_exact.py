@@ -9,6 +9,7 @@ import pytest
 
 from netemu.data.dataset import Reading
 from netemu.data.load import load
+from netemu.errors import InputError
 
 ROWS = np.random.default_rng(0).normal(size=(40, 4))
 
@@ -26,3 +27,19 @@ def test_a_compressed_npy_file_is_read(tmp_path):
     np.save(saved, ROWS)
     (tmp_path / "rows.npy.gz").write_bytes(gzip.compress(saved.getvalue()))
     assert np.array_equal(load(tmp_path / "rows.npy.gz", Reading()).features, ROWS[:, :3])
+
+
+def named_rows(tmp_path, third):
+    rows = [f"{name},{k}.5,{k % 2}\n" for k, name in enumerate(["a", "b", third, "d", "e", "f"])]
+    (tmp_path / "rows.csv").write_text("name,x,y\n" + "".join(rows))
+    return load(tmp_path / "rows.csv", Reading(ignore=["name"]))
+
+
+@pytest.mark.parametrize("name", ["#1 fan", '"#tag"', "%20c", "//example.org/c"])
+def test_a_row_whose_name_starts_like_a_comment_is_not_dropped_in_silence(tmp_path, name):
+    with pytest.raises(InputError, match=r"line 4 .* could be a comment or a row"):
+        named_rows(tmp_path, name)
+
+
+def test_a_row_with_a_space_after_its_mark_is_a_comment(tmp_path):
+    assert named_rows(tmp_path, "# c").features.ravel().tolist() == [0.5, 1.5, 3.5, 4.5, 5.5]

@@ -30,7 +30,8 @@ def test_a_result_plots_its_error_for_a_notebook_and_a_file(runs, tmp_path):
 def test_a_fault_is_shaded_from_its_start_to_its_end(runs):
     (axes,) = netemu.load(runs("faulty")).plot(against="time").axes
     (shade,) = axes.patches
-    assert (shade.get_x(), shade.get_width()) == pytest.approx((0.1, 0.1))
+    box = shade.get_path().get_extents(shade.get_patch_transform())
+    assert (box.xmin, box.xmax) == pytest.approx((0.1, 0.2))
 
 
 def test_a_group_is_its_median_in_a_band_under_a_plain_label(runs):

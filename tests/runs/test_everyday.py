@@ -32,7 +32,7 @@ def test_a_full_disk_gets_one_line():
     assert "Traceback" not in run.stderr
 
 
-@pytest.mark.parametrize(("name", "engine"), [("run", "processes"), ("sweep", "sim")])
+@pytest.mark.parametrize(("name", "engine"), [("run", "processes"), ("sweep", "the first that")])
 def test_help_names_the_commands_own_default_engine(name, engine):
     text = " ".join(command_line(name, "--help").stdout.split())
     assert f"or ray. [default: {engine}" in text

@@ -6,7 +6,7 @@ import warnings
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from netemu.errors import InputError
+from netemu.tables.files import parsing
 from netemu.topology.columns import Columns
 from netemu.topology.files import formats
 from netemu.topology.graph import Graph
@@ -91,12 +91,5 @@ def _written(quantity: str, value: float) -> object:
 def _parsed(name: str, form: _Format, text: str) -> Any:
     import networkx
 
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return form.parse(networkx, text)
-    except ImportError:
-        raise InputError(f'to read {name}, run: pip install "netemu[dot]"') from None
-    except Exception as error:  # the parsers raise whatever a malformed file leads them into
-        reason = f"it has no {error}" if isinstance(error, KeyError) else str(error)
-        reason = " ".join(reason.split())[:200]
-        raise InputError(f"{name} cannot be read as {form.title}: {reason}") from None
+    with parsing(name, form.title, "dot"), warnings.catch_warnings(action="ignore"):
+        return form.parse(networkx, text)

@@ -41,7 +41,7 @@ class Landscape:
         self.start = mean.x0
         self.curvature = largest_curvature(self._sample, self.start) or 1.0
         self.optimum = problem.optimum(agents)
-        if not problem.convex and problem.kind not in _NEURAL:
+        if not problem.convex and problem.kind not in _NEURAL and not mean.l1:
             found = find_zero(mean) if mean.operator else _local_minimum(mean)
             if found is not None:
                 self.optimum = found
@@ -69,14 +69,19 @@ class Landscape:
             # The Bregman divergence, which is least at the optimum though f is only a sample.
             value, slope = self._at_optimum
             values = np.maximum(values - value - (points - self.optimum) @ slope, 0)
+        elif self._sample.l1:
+            values = values + self._sample.l1 * np.abs(points).sum(axis=1)
         values = values + _DISAGREEMENT_WEIGHT * self.curvature / 2 * disagreements
         return np.where(np.isnan(values), np.inf, values)
 
     @cached_property
     def resting_gradients(self) -> Vector:
-        """Each agent's exact gradient at the optimum."""
+        """Each agent's exact gradient at the optimum, but for the pull that an l1 term balances."""
         assert self.optimum is not None
-        return np.array([exact_gradient(f, self.optimum) for f in self.objectives])
+        gradients = np.array([exact_gradient(f, self.optimum) for f in self.objectives])
+        if self._sample.l1:
+            gradients -= gradients.mean(axis=0)
+        return gradients
 
     def noiseless_objectives(self) -> list[Objective]:
         """Each agent's objective on a few of its rows, with exact gradients."""

@@ -4,6 +4,7 @@ A separable protocol cannot tell this from separate runs. All trials of a stack 
 minibatches and lose the same messages, so they differ only by their steps and their starts.
 """
 
+from collections.abc import Callable
 from copy import deepcopy
 from dataclasses import dataclass, replace
 from functools import partial
@@ -13,7 +14,11 @@ import numpy as np
 from netemu.objectives import Objective
 from netemu.objectives.linear import LeastSquares, Logistic
 from netemu.objectives.loss import Gradient, Labels, Loss, Rows
-from netemu.vectors import Vector
+from netemu.objectives.oracle import RowOracle, soft_threshold
+from netemu.vectors import Indices, Vector
+
+_Estimate = Callable[..., Vector]  # a gradient at x, which may be given rows too
+_Estimator = Callable[[Objective, np.random.Generator], _Estimate]
 
 # No move is longer, so a trial that blows up never ends the run for the others. An agent diverges
 # at 1e100, and the room that is left is for trackers and sums, which add moves up and scale them.
@@ -44,36 +49,45 @@ class Stack:
 
     def sampler(self, rng: np.random.Generator) -> Gradient:
         """As `Objective.sampler`, for all trials at once."""
+        return self._moves(lambda f, rng: f.sampler(rng), rng)
+
+    def oracle(self, rng: np.random.Generator) -> "_StackOracle":
+        """As `Objective.oracle`, for all trials at once."""
+        moves = self._moves(lambda f, rng: f.oracle(rng).gradient, rng)
+        return _StackOracle(self, self.objective.oracle(rng), moves)
+
+    def _moves(self, estimator: _Estimator, rng: np.random.Generator) -> _Estimate:
         together = type(self.objective.loss) in (LeastSquares, Logistic) and len(self.starts) > 1
-        gradients = self._together(rng) if together else self._one_by_one(rng)
+        gradients = (self._together if together else self._one_by_one)(estimator, rng)
         return folded(gradients, self.offsets.ravel(), self.factors)
 
-    def _together(self, rng: np.random.Generator) -> Gradient:
+    def _together(self, estimator: _Estimator, rng: np.random.Generator) -> _Estimate:
         f = self.objective
         trials, dimension = self.starts.shape
         loss = _StackedLoss(f.loss.features, f.loss.labels, isinstance(f.loss, Logistic))
-        noiseless = replace(f, loss=loss, noise=0.0).sampler(rng)
+        noiseless = estimator(replace(f, loss=loss, noise=0.0), rng)
         if not f.noise:
             return noiseless
-        return lambda x: noiseless(x) + np.tile(rng.normal(0, f.noise, dimension), trials)
+        return lambda *at: noiseless(*at) + np.tile(rng.normal(0, f.noise, dimension), trials)
 
-    def _one_by_one(self, rng: np.random.Generator) -> Gradient:
-        samplers = [self.objective.sampler(deepcopy(rng)) for _ in self.starts]
+    def _one_by_one(self, estimator: _Estimator, rng: np.random.Generator) -> _Estimate:
+        samplers = [estimator(self.objective, deepcopy(rng)) for _ in self.starts]
         if len(samplers) == 1:
             return partial(_or_infinite, samplers[0])
 
-        def gradients(x: Vector) -> Vector:
+        def gradients(x: Vector, *rows: Indices) -> Vector:
             points = np.reshape(x, self.starts.shape)
-            return np.concatenate(list(map(_or_infinite, samplers, points)))
+            pairs = zip(samplers, points, strict=True)
+            return np.concatenate([_or_infinite(sampler, at, *rows) for sampler, at in pairs])
 
         return gradients
 
 
-def folded(gradients: Gradient, offsets: Vector, factors: Vector) -> Gradient:
+def folded(gradients: _Estimate, offsets: Vector, factors: Vector) -> _Estimate:
     """The gradients less their offsets, times their steps, and cut short."""
 
-    def sample(x: Vector) -> Vector:
-        moves = gradients(x)
+    def sample(x: Vector, *rows: Indices) -> Vector:
+        moves = gradients(x, *rows)
         moves -= offsets
         moves *= factors
         np.fmin(moves, _LONGEST_MOVE, moves)  # unlike `clip`, these also replace NaN
@@ -82,10 +96,43 @@ def folded(gradients: Gradient, offsets: Vector, factors: Vector) -> Gradient:
     return sample
 
 
-def _or_infinite(sampler: Gradient, x: Vector) -> Vector:
+@dataclass(frozen=True, eq=False)
+class _StackOracle:
+    """The `Oracle` of the sum of the trials' objectives, each times its step."""
+
+    stack: Stack
+    single: RowOracle
+    moves: _Estimate
+
+    @property
+    def rows(self) -> int:
+        return self.single.rows
+
+    @property
+    def batch(self) -> int:
+        return self.single.batch
+
+    def gradient(self, x: Vector, rows: Indices) -> Vector:
+        return self.moves(x, rows)
+
+    def value(self, x: Vector, rows: Indices | None) -> float:
+        stack, points = self.stack, x.reshape(self.stack.starts.shape)
+        try:
+            values = np.array([self.single.value(point, rows) for point in points])
+        except (ArithmeticError, ValueError):
+            return np.inf
+        return float(stack.steps[:, 0] @ (values - np.vecdot(stack.offsets, points)))
+
+    def prox(self, v: Vector, step: float) -> Vector:
+        stack = self.stack
+        thresholds = step * stack.objective.l1 * stack.steps
+        return soft_threshold(v.reshape(stack.starts.shape), thresholds).ravel()
+
+
+def _or_infinite(sampler: _Estimate, x: Vector, *rows: Indices) -> Vector:
     """A user's function may overflow, or leave its domain, where a step is too long."""
     try:
-        return sampler(x)
+        return sampler(x, *rows)
     except (ArithmeticError, ValueError):
         return np.full(len(x), np.inf)
 

@@ -117,6 +117,7 @@ def _objective(table: ProblemTable, kind: Kind, loss: Loss, weight: float, x0: V
         loss,
         weight,
         x0,
+        l1=table.l1 or 0,
         l2=table.l2 or 0,
         nonconvex=table.nonconvex or 0,
         batch=None if table.batch == "full" else table.batch,

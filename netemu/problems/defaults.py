@@ -58,7 +58,7 @@ def _synthetic_rows(table: ProblemTable, kind: Kind) -> int:
 def _forced(kind: Kind) -> dict[str, Any]:
     """Keys that mean nothing to this kind are overridden, so that a sweep can vary the kind."""
     if kind.family == "average":
-        return {"l2": 0.0, "nonconvex": 0.0, "batch": "full"}
+        return {"l1": None, "l2": 0.0, "nonconvex": 0.0, "batch": "full"}
     if kind.family == AGENT_FUNCTION:
         return {"split": "order", "batch": "full"}
     return {}

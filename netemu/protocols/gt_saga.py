@@ -8,7 +8,7 @@ from netemu.agent import Node, protocol
 from netemu.vectors import Vector
 
 
-@protocol(tolerates_loss=True, matrix="W", local=True)
+@protocol(tolerates_loss=True, matrix="W", local=True, separable=True)
 async def gt_saga(node: Node) -> AsyncIterator[Vector]:
     """DSGT on SAGA's estimate of the gradient, exact with minibatches (Xin, Khan and Kar).
 

@@ -49,6 +49,7 @@ class Settings(TypedDict, total=False):
 
     problem: Code | Keys  # the table, or its `kind`
     kind: Code
+    l1: float | None
     l2: float | None
     nonconvex: float | None
     noise: float | None

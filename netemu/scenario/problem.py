@@ -36,6 +36,7 @@ class ProblemTable(Table):
 
     # The objective.
     kind: Any = "logistic"
+    l1: Weight | None = None
     l2: Weight | None = None
     nonconvex: Weight | None = None
     noise: Weight | None = None

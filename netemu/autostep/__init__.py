@@ -5,6 +5,7 @@ their batches, links and pacing. Curvatures only say where to start looking. Not
 clock, so a scenario always gets the same step.
 
     parts.py      the networks that get a step of their own
+    moving.py     the stretch of a changing network that its trials see
     landscape.py  one such network's problem: its optimum, and the error of a point
     search.py     the rounds of trials
     delay.py      a last round, for delays that are too long for those
@@ -52,7 +53,8 @@ def choose_steps(draft: Draft, problem: Problem) -> Steps:
 
 def _automatic_steps(draft: Draft, problem: Problem) -> Steps:
     parts, untried = find_parts(draft)
-    budget = Costs(draft, draft.network, problem.objectives).budget()
+    costs = Costs(draft, draft.network, problem.objectives)
+    budget = costs.budget()
     weights = sum(part.weight for part in parts)
     curvature = cache(lambda i: largest_curvature(problem.objectives[i], problem.whole.x0))
     whole = draft.network.map
@@ -73,10 +75,12 @@ def _automatic_steps(draft: Draft, problem: Problem) -> Steps:
     base = foreseen[whole.fingerprint]
     stacked = stacked_draft(draft, parts[0].network, problem.dimension)
     tried_on = "arrays" if stacked else "sim"
-    map_may_change = draft.network.faults or draft.scenario.clock == Clock.WALL
+    map_may_change = draft.network.may_change or draft.scenario.clock == Clock.WALL
     if draft.pacing is Pacing.SYNC or not map_may_change:
         return Steps(base, tried_on=tried_on)
-    origin = Origin(whole.size, difficulty(whole), landscapes[0].evenness)
+    # Changing links mix no faster than they join, so a thinner map need not be a slower one.
+    waiting = max(costs.joining / max(whole.diameter, 1) ** 2, 1)
+    origin = Origin(whole.size, waiting * difficulty(whole), landscapes[0].evenness)
     return Steps(base, foreseen, origin, tried_on)
 
 

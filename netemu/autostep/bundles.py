@@ -10,10 +10,11 @@ from dataclasses import replace
 from functools import cache, partial
 
 from netemu.agent import Epoch, Pacing, Steps
+from netemu.autostep.moving import for_a_trial
 from netemu.autostep.stack import Stack
 from netemu.driver import Bundle, Clock, Sampling
 from netemu.faults.schedule import LinkChanges
-from netemu.network import LinkModel
+from netemu.network import InLink, LinkModel
 from netemu.plan.draft import Draft
 from netemu.plan.network import Network
 from netemu.scenario.model import Scenario
@@ -65,12 +66,21 @@ def trial_bundles(
             return (0, model_for(draft.network.models[edge])), troubled
         return (troubled,)
 
+    def real(link: InLink, receiver: int) -> InLink:
+        models = changes((link.sender, receiver))
+        if link.trace is None:
+            return replace(link, changes=models)
+        usual = model_for(network.models[link.sender, receiver])
+        trace = for_a_trial(link.trace, usual, len(stacks[0].starts))
+        opened = tuple((time, model and trace.left_open(model)) for time, model in models)
+        return replace(link, changes=opened, trace=trace)
+
     def adapted(bundle: Bundle) -> Bundle:
         links = bundle.links
         if draft.pacing is Pacing.ASYNC:  # under sync pacing links change nothing that is computed
             me = bundle.setup.id
-            links = tuple(replace(link, changes=changes((link.sender, me))) for link in links)
-        health = tuple((onset, health) for _, health in bundle.health)
+            links = tuple(real(link, me) for link in links)
+        health = tuple((max(time, onset), health) for time, health in bundle.health)
         setup = replace(bundle.setup, discovery=discovery, epoch=epoch)
         timing = replace(bundle.timing, start=hello)
         return replace(bundle, setup=setup, links=links, health=health, timing=timing)

@@ -5,9 +5,11 @@ a modest machine. No clock is read, so the price is the same everywhere.
 """
 
 from collections.abc import Sequence
+from functools import cached_property
 from statistics import fmean
 
 from netemu.agent import Pacing
+from netemu.autostep.moving import typical_stretch
 from netemu.objectives import Objective
 from netemu.objectives.custom import AgentFunction, RowFunction
 from netemu.objectives.linear import Linear
@@ -21,6 +23,9 @@ _FREE_SECONDS = 1.6  # that may be spent on any run, however short
 _SHARE_OF_RUN = 0.7  # that may be spent on a longer one
 _ENOUGH_ITERATIONS = 2000  # more of a run buy no longer trials, unless the network mixes slowly
 _MIXING_TIMES = 4  # an instability shows within a few, and one is about the diameter squared
+_JOININGS = 150  # of a run on changing links, which buy trials of about a fifth as many
+_FEWEST_JOININGS = 25  # less would buy no trial that tells, so nothing more is spent
+_MOST_MOVING_SECONDS = 30  # of such a run
 
 # Prices, in seconds.
 _FRAME = 6e-6  # an agent's exchange, with the protocol's own arithmetic
@@ -88,7 +93,17 @@ class Costs:
         )
         losses = [model.failure(self._draft.rehearsal.size) for model in models]
         mixing_time = most_hops(network.map) ** 2 / (1 - fmean(losses or [0]))
-        return max(_ENOUGH_ITERATIONS, int(_MIXING_TIMES * mixing_time))
+        enough = max(_ENOUGH_ITERATIONS, int(_MIXING_TIMES * mixing_time))
+        affordable = int(_MOST_MOVING_SECONDS / self._iteration(1, 0))
+        if affordable < _FEWEST_JOININGS * self.joining:
+            return enough
+        return max(enough, min(_JOININGS * self.joining, affordable))
+
+    @cached_property
+    def joining(self) -> int:
+        """The iterations in which changing links join all the agents, or 0 if they always do."""
+        pace = self._draft.timing.pace
+        return -(-typical_stretch(self._network).joining_time * pace.iterations // pace.period)
 
     @property
     def _discovery(self) -> float:

@@ -1,11 +1,13 @@
 """The networks that get a step of their own: the whole one, and those that faults leave of it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import NamedTuple
 
 from netemu.agent import Pacing
+from netemu.autostep.moving import from_start, typical_stretch
 from netemu.errors import ProtocolError
+from netemu.faults import Schedule
 from netemu.plan.draft import Draft
 from netemu.plan.network import Network, active, change_times
 from netemu.units import NEVER
@@ -57,10 +59,14 @@ class Parts(NamedTuple):
 def find_parts(draft: Draft) -> Parts:
     """The whole network first, and then the largest parts of the longest phases."""
     whole = draft.network
-    parts = [Part(list(range(whole.map.size)), Network(whole.map, whole.models))]
-    if draft.pacing is Pacing.SYNC or not whole.faults:
+    everyone = list(range(whole.map.size))
+    if draft.pacing is Pacing.SYNC:  # where a fault or a trace only makes the rounds longer
+        return Parts([Part(everyone, Network(whole.map, whole.models), share=1)], [])
+    parts = [Part(everyone, _ordinary(whole))]
+    # Where links come and go, nobody can foresee the very map that a fault will leave.
+    if not whole.faults or typical_stretch(whole).joining_time:
         parts[0].share = 1
-        return Parts(parts, [])  # under sync pacing a fault only makes the rounds longer
+        return Parts(parts, [])
     untried = []
     for phase in _longest_phases(draft):
         faults = active(whole.faults, phase.start)
@@ -78,6 +84,21 @@ def find_parts(draft: Draft) -> Parts:
             else:
                 untried.append(agents)
     return Parts(parts, untried)
+
+
+def _ordinary(whole: Network) -> Network:
+    """The whole network in its ordinary life, from the start of a typical stretch of it."""
+    routine = [fault for fault in whole.faults if fault.routine]
+    if not (routine or whole.traces or whole.hardware.has_rates or whole.hardware.slowdowns):
+        return Network(whole.map, whole.models)
+    network = whole.frozen([], range(whole.map.size))
+    start = typical_stretch(whole).start
+    return replace(
+        network,
+        faults=Schedule([*network.faults, *routine]),
+        traces={edge: from_start(trace, start) for edge, trace in network.traces.items()},
+        inject=True,
+    )
 
 
 def _longest_phases(draft: Draft) -> list[_Phase]:

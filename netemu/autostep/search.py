@@ -34,6 +34,8 @@ _SETBACK = 54
 
 _MARGIN = 1  # rungs above a step that must be stable too, since the run's luck will differ
 _WALL_MARGIN = 4  # real timing is rougher than a trial's
+_MOVING_MARGIN = 2  # a trial sees one stretch of the changes, and the run sees them all
+_UNTRIED = 0.5  # times 1/curvature: well inside gradient descent's own limit
 _DRIFT_LEFT = 0.5  # the limit falls ever more slowly as trials get longer
 
 _SURVEY_SHARE = 0.2  # of the budget: the survey only has to find the right power of two
@@ -42,6 +44,7 @@ _MEASURING_SHARE = 0.2  # of a round, as in a run
 _SHORTEST = 8  # iterations of a trial, whatever they cost
 _TELLING = 200  # iterations, which even a shorter run's trials have if they are cheap
 _LONGEST_SURVEY = 300  # iterations, in which a step twice the limit has plainly blown up
+_TELLING_JOININGS = 5  # the least that a trial on changing links must span
 _MOST_SAMPLES = 24  # six a quarter, whose largest is near the peak of an oscillation
 _LEAST_SAMPLES = 4  # one a quarter, since quarters are what is compared
 _MOST_MOVES = 3  # of a grid that has a stable step, which takes it 16 times up or 256 times down
@@ -94,6 +97,8 @@ class Search:
             stops=scenario.stop_at_target,
         )
         self._least_margin = _WALL_MARGIN if scenario.clock == Clock.WALL else _MARGIN
+        if self._costs.joining:
+            self._least_margin = max(self._least_margin, _MOVING_MARGIN)
         self._evidence: list[Trial] = []
         flattest = max(landscape.final_curvature, landscape.curvature / _MOST_FLATTENING)
         self._top = _rung(_TOP / min(flattest, landscape.curvature))
@@ -105,14 +110,19 @@ class Search:
         longest = min(max(self._draft.expected_iterations, _TELLING), self._costs.enough_iterations)
 
         survey = [self._top + rung for rung in grids.survey]
-        best = self._settle(survey, _SURVEY_SHARE, min(longest, _LONGEST_SURVEY), lambda _: 0)
+        telling = _TELLING_JOININGS * self._costs.joining
+        surveyed = min(longest, max(_LONGEST_SURVEY, telling))
+        best = self._settle(survey, _SURVEY_SHARE, surveyed, lambda _: 0)
         largest = max(self._evidence, key=lambda trial: trial.step)
 
         final = self._final_grid(grids, best, largest)
         delays = DELAYS_TO_SHOW * longest_delay(self._draft, self._part.network)
-        longest = int(min(longest, max(2 * arrival(best), delays, _TELLING)))
+        longest = int(min(longest, max(2 * arrival(best), delays, _TELLING, telling)))
         margin = partial(self._margin, largest, longest)
-        return self._base_step(self._settle(final, _FINAL_SHARE, longest, margin))
+        chosen = self._settle(final, _FINAL_SHARE, longest, margin)
+        if chosen.iterations[-1] < telling:  # too few links came up to show an instability
+            return min(self._base_step(chosen), _step(_rung(_UNTRIED / self._landscape.curvature)))
+        return self._base_step(chosen)
 
     def safe_step(self, usual: float) -> float:
         """The largest stable step up to `usual`, for a part too brief for its speed to matter."""

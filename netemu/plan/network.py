@@ -22,6 +22,7 @@ from netemu.plan.links import LinkModels
 from netemu.scenario.faults import FaultTable
 from netemu.scenario.model import Scenario
 from netemu.topology import Graph, strong_parts
+from netemu.topology.graph import among
 from netemu.topology.moving.mahimahi import Rates
 from netemu.units import NEVER
 from netemu.vectors import Edge
@@ -151,7 +152,7 @@ class Network:
         models = {
             (place[sender], place[receiver]): model for (sender, receiver), model in working.items()
         }
-        traces: dict[Edge, LinkTrace] = {}
+        traces = among(part, {edge: self.traces[edge] for edge in working if edge in self.traces})
         return replace(
             self, map=map_of(rows), models=models, faults=slowed, traces=traces, hardware=Hardware()
         )

@@ -25,8 +25,6 @@ def plan_timing(
 ) -> tuple[Timing, Discovery]:
     """The timing has no samples but the first and the last."""
     compute, clock = scenario.agents.least_compute, Clock(scenario.clock)
-    if network.traces and scenario.protocol.step == "auto":
-        raise InputError("a network that moves needs a --step")
     refuse_hopeless_links(network, rehearsal.whole)
     window = scenario.agents.window or _default_window(scenario, network, rehearsal.size)
     pace = rehearsal.pace(window, compute)

@@ -15,6 +15,7 @@ _ROWS = 4  # an operator is one on a few rows as on all
 _DIRECTIONS = 4
 _AWAY = 0.1  # from x0, where a symmetry or a kink could hide the difference
 _REACHES = (1e-3, 1e-6, 1e-9)  # of central differences: for float32, then for ever sharper bends
+_RESOLVED = 2e-5  # of the value: float32's rounding, over the mismatch
 _MISMATCH = 0.01  # of the slopes: far above the error of a difference
 
 
@@ -26,7 +27,10 @@ def is_operator(f: Objective, rows: Indices) -> bool:
     directions = rng.standard_normal((_DIRECTIONS, len(x)))
     try:
         with np.errstate(all="ignore"):
-            claimed = directions @ f.evaluate(x[None]).gradients[0]
+            here = f.evaluate(x[None])
+            claimed = directions @ here.gradients[0]
+            if max(_REACHES) * np.linalg.norm(claimed) < _RESOLVED * abs(here.values[0]):
+                return False  # the value's rounding would hide so small a change
             return all(_differ(claimed, _slopes(f, x, reach * directions)) for reach in _REACHES)
     except Exception:  # the point is outside the function's domain, so it shows nothing
         return False

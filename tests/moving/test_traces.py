@@ -80,6 +80,11 @@ def test_times_may_be_numbers_quantities_or_dates(read, heading, times):
     assert ups(graph, "b", "a", [0.99, 1, 1.99, 2]) == "1001"
 
 
+def test_numbers_may_have_a_decimal_comma(read):
+    graph = read("time;source;target;latency\n0;a;b;1.200,5\n0,5;a;b;2\n", two_way=True)
+    assert [m.latency for m in states(graph, "a", "b", [0.4, 0.5])] == [1_200_500_000, 2_000_000]
+
+
 def test_any_link_setting_may_be_traced(read):
     graph = read(
         "time,source,target,bandwidth_mbps,burst,distribution,pdr\n"
@@ -148,6 +153,7 @@ def test_a_function_of_time_may_give_graphs_or_edges():
         (PAIR + "soon,a,b,1\n", {}, "line 4: time 'soon' is not a number"),
         (PAIR + ",a,b,1\n", {}, "line 4: time is missing"),
         (PAIR + "01/02/2024,a,b,1\n", {}, "line 4: .*write dates as in"),
+        ("date,source,target,up\n45304.5,a,b,1\n", {}, "line 2: time '45304.5' is not a date"),
         (PAIR + "1,a,b,2\n", {}, "line 4: up '2' is neither 1 nor 0"),
         (PAIR + "1,a,,1\n", {}, "line 4: target is missing"),
         ("time,source,target,loss\n0,a,b,0\n1,b,a,20\n", {}, "line 3: loss .* not a share"),

@@ -11,6 +11,7 @@ import pandas as pd
 
 from netemu.errors import InputError
 from netemu.network.model import LINK_SETTINGS
+from netemu.tables.numbers import decimal_mark, respelled
 from netemu.tables.table import Table
 from netemu.topology.assemble import in_order
 from netemu.topology.files.edge_table import whole_names
@@ -21,6 +22,9 @@ from netemu.vectors import Indices, Vector
 
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _CLOCK = re.compile(r"(\d+ days? )?\d+:\d\d:\d\d")
+_NAMES = ("source", "target", "node")
+_MARKED = re.compile(r"[,\xa0\u202f'’]\d|^\d{1,3} \d{3}", re.MULTILINE)  # thousands or decimals
+_EARLIEST_UNIX_TIME = 1e8  # under a heading of dates, less is some program's count of days
 _TRUTHS = dict.fromkeys(("1", "1.0", "true", "yes", "up", "on"), True)
 _TRUTHS |= dict.fromkeys(("0", "0.0", "false", "no", "down", "off"), False)
 
@@ -38,7 +42,12 @@ class Column:
     def __init__(self, table: Table, place: int, role: str) -> None:
         self._table = table
         self._role = role
-        codes, distinct = pd.factorize(table.cells[place].fillna(""))
+        cells = table.cells[place]
+        if role not in _NAMES and _MARKED.search("\n".join(cells.dropna().unique())):
+            mark = decimal_mark(table.name, table.cells[[place]], "write one of those")
+            cells = respelled(table.name, cells, mark)
+        self._heading = table.header[place]
+        codes, distinct = pd.factorize(cells.fillna(""))
         self._codes: Indices = codes
         self._distinct: list[str] = distinct.tolist()
 
@@ -52,6 +61,8 @@ class Column:
             return self._stamps(pd.to_timedelta(clock, errors="coerce"), "is not like 13:45:00")
         scale = parse_value("latency", "1", unit)
         numbers = self._numbers(lambda cell: _time(cell, unit) / scale)
+        if "date" in self._heading.lower():
+            self._require(numbers >= _EARLIEST_UNIX_TIME, "is not a date such as 2024-01-31")
         since_first = (numbers - numbers.min()) * scale
         self._require(since_first < NEVER // 2, "is over 70 years on; put its unit in the heading")
         first = round(min(numbers.min() * scale, NEVER))

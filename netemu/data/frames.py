@@ -15,6 +15,7 @@ from netemu.tables.table import MISSING, Table, text_columns
 from netemu.vectors import Vector
 
 _LISTED_COLUMNS = 30  # that a message may offer in place of an unknown one
+_FEW_VALUES = 20  # more than a scale or a code tends to have, and fewer than a measurement
 
 
 def checked(table: Table, reading: Reading) -> Table:
@@ -60,6 +61,8 @@ def from_frames(tables: Sequence[Table], reading: Reading) -> list[Dataset]:
     if not kept:
         raise InputError(f"{name} has no column of features; give each row a label and features")
     nominal = {heading for table in tables for heading in table.nominal}
+    if reading.one_hot:
+        nominal.update(title for table in tables for title in _categorical(table))
     features, described = _features(frame, kept, nominal, reading)
     titles = [column.title for column in described for _ in column.categories or [""]]
     encoding = Encoding(described, frame.shape[1], any(tables[0].header), reading.decimal)
@@ -86,6 +89,12 @@ def _places(table: Table) -> Callable[[int], str]:
 
 def _titles(table: Table) -> list[str]:
     return [heading or str(number) for number, heading in enumerate(table.header, 1)]
+
+
+def _categorical(table: Table) -> list[str]:
+    """The titles of the columns that have pandas' type for categories."""
+    kinds = zip(_titles(table), table.cells.dtypes, strict=True)
+    return [title for title, kind in kinds if isinstance(kind, pd.CategoricalDtype)]
 
 
 def _aligned(tables: Sequence[Table], columns: Sequence[str]) -> Any:
@@ -175,7 +184,13 @@ def cell_text(cells: Any) -> Any:
 
 
 def _mostly(numbers: Vector, text: Any) -> bool:
-    """Whether a column is one of numbers with a few slips, rather than one of categories."""
+    """Whether a column is one of numbers with a few slips, rather than one of categories.
+
+    A column of few values whose words all recur, as in 2, 3, 4 and "5more", is one of categories.
+    """
+    words = text[np.isnan(numbers)].dropna()
+    if text.nunique() <= _FEW_VALUES and words.duplicated(keep=False).all():
+        return False
     return bool(2 * np.isfinite(numbers).sum() > text.count())
 
 
@@ -189,7 +204,9 @@ def _one_hot(text: Any) -> tuple[Vector, list[str]]:
 
 def _not_a_number(frame: Any, kept: list[int], k: int, reading: Reading) -> InputError:
     numbers, text = cell_numbers(frame.iloc[:, k])
-    row = int(np.argmax(np.isnan(numbers) & text.notna().to_numpy()))
+    words = np.isnan(numbers) & text.notna().to_numpy()
+    slips = words & ~text.duplicated(keep=False).to_numpy()
+    row = int(np.argmax(slips if slips.any() and _mostly(numbers, text) else words))
     source, line = frame.index[row]
     fact = f"{source} {line}, column {text.name}: {text.iloc[row][:40]!r} is not a number"
     if _mostly(numbers, text):

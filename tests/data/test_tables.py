@@ -2,6 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+import netemu
 from netemu.data import labels
 from netemu.data.dataset import Reading
 from netemu.data.load import load
@@ -156,3 +157,18 @@ def test_public_tables_load_as_they_are_or_as_advised(shared, file, advice, shap
     data = load(path, Reading(**advice))
     assert data.features.shape == shape
     assert set(labels.signs(data, None, None)) == {-1, 1}
+
+
+def test_numbers_among_words_that_recur_are_categories(read):
+    cars = "doors,y\n" + "2,0\n3,1\n4,0\n5more,1\n" * 2
+    np.testing.assert_array_equal(read(cars, one_hot=True).features, np.tile(np.eye(4), (2, 1)))
+    with pytest.raises(InputError, match="one_hot=true"):
+        read(cars)
+    with pytest.raises(InputError, match="'2x' is not a number; correct it"):
+        read(cars + "2x,0\n", one_hot=True)
+
+
+def test_one_hot_encodes_a_data_frames_categories_that_are_numbers():
+    frame = pd.DataFrame({"ward": pd.Categorical([7, 2, 5]), "y": [0, 1, 0]})
+    result = netemu.run(data=frame, one_hot=True, topology="ring:3", engine="sim", iterations=1)
+    np.testing.assert_array_equal(result.transform([{"ward": 5}]), [[0, 1, 0]])

@@ -14,11 +14,12 @@ from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import EngFormatter, FuncFormatter, LogFormatter, MaxNLocator
+from matplotlib.ticker import EngFormatter, FuncFormatter, LogFormatter
 
 from netemu.errors import InputError, suggest
 from netemu.metrics.registry import METRICS
 from netemu.report.figures import Picture, one_line
+from netemu.report.fitting import TICK_SIZE, SpacedTicks, fit_legend
 from netemu.report.look import Look
 from netemu.report.runs import Groups, common_error
 from netemu.report.series import fault_spans, measure_labels, spread
@@ -111,15 +112,9 @@ def add_legend(
     """Below the panels, for groups in this order."""
     styles = map(line_style, range(len(labels)))
     lines = [Line2D([], [], color=colour, ls=dashes) for colour, dashes in styles]
-    # A legend would leave out a label that starts with an underscore.
-    legend = figure.legend(
-        lines, ["-"] * len(lines), loc="outside lower center", ncols=columns, frameon=False
-    )
-    for text, label in zip(legend.get_texts(), labels, strict=True):
-        # A formula is longer than what it shows, and does not survive being cut.
-        text.set(
-            text=label if math else one_line(label, _LONGEST_LABEL), parse_math=math, fontsize=9
-        )
+    # A formula is longer than what it shows, and does not survive being cut.
+    shown = [label if math else one_line(label, _LONGEST_LABEL) for label in labels]
+    fit_legend(figure, lines, shown, columns, math=math)
 
 
 def line_style(index: int) -> tuple[str, str]:
@@ -215,12 +210,10 @@ def _dress(axes: Axes, measure: str, against: str) -> None:
     axes.set_xlabel(AXES[against])
     axes.set_ylabel(measure, parse_math=False)
     axes.set_xlim(left=0)
-    axes.xaxis.set_major_locator(
-        MaxNLocator(5, steps=[1, 2, 2.5, 5, 10], integer=against != "time")
-    )
+    axes.xaxis.set_major_locator(SpacedTicks(integer=against != "time"))
     plain = FuncFormatter(lambda x, _: f"{x:,.10g}")
     axes.xaxis.set_major_formatter(EngFormatter("B") if against == "bytes" else plain)
     axes.grid(color="#e4e8ed", lw=0.7)
     axes.spines[["top", "right"]].set_visible(False)
     axes.spines[["left", "bottom"]].set_color(_GREY)
-    axes.tick_params(which="both", color=_GREY, labelsize=9)
+    axes.tick_params(which="both", color=_GREY, labelsize=TICK_SIZE)

@@ -1,6 +1,7 @@
 """The comparison plot: a curve for each row of the table, in a band that spans its seeds."""
 
 import math
+import textwrap
 from collections.abc import Sequence
 from typing import Any
 
@@ -18,6 +19,7 @@ from netemu.sweeps.naming import Labels, Names
 
 _MOST_PANELS, _MOST_CURVES = 12, 32
 _LONGEST_NAME = 40  # characters
+_LETTERS_AN_INCH = 14  # of the title
 _ACROSS = 4  # panels in a row
 _WIDTH, _HEIGHT, _LINE = 3.5, 2.9, 0.2  # inches: of one pair of axes, and of a line of the legend
 
@@ -55,7 +57,9 @@ def draw(
             place.suptitle(title, size=10, weight="bold", parse_math=look.math)
     names.refuse_unused(rows)
     if look.title != "":
-        look.write(figure.suptitle(_title(panels, shown), size=9, parse_math=False), look.title)
+        room = math.ceil(_LETTERS_AN_INCH * figure.get_figwidth())
+        lines = [textwrap.fill(line, room) for line in _title(panels, shown).splitlines()]
+        look.write(figure.suptitle("\n".join(lines), size=9, parse_math=False), look.title)
     return figure
 
 

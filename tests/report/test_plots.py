@@ -1,6 +1,7 @@
 """The curves, and the per-agent table that the report ranks."""
 
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 import pytest
@@ -71,3 +72,28 @@ def test_the_agents_table_agrees_with_the_summary(runs, kind):
     assert run.agents["iterations"].max() == run.summary["iterations"]
     assert run.agents["distance"].max() == pytest.approx(run.summary["distance"])
     assert list(run.agents["agent"][run.agents["distance"].isna()]) == run.summary["missing"]
+
+
+@pytest.mark.parametrize("against", ["bytes", ["iteration", "bytes"]])
+def test_ticks_and_legend_fit_a_papers_column(runs, against):
+    run = netemu.load(runs("alone"))
+    label = r"Our method, with a long name and a step of $\alpha = 0.3$ that is tuned on a grid"
+    figure = run.plot(against=against, label=label, beside={"B": run}, size=(3, 2.8), math=True)
+    figure.draw_without_rendering()
+    (legend,) = figure.legends
+    assert legend.get_window_extent().width <= figure.bbox.width
+    assert legend.get_texts()[0].get_text().replace("\n", " ") == label
+    for axes in figure.axes:
+        boxes = [text.get_window_extent() for text in axes.get_xticklabels()]
+        assert boxes
+        assert all(left.x1 < right.x0 for left, right in pairwise(boxes))
+
+
+def test_a_sweeps_title_and_legends_fit_a_papers_column():
+    vary = {"protocol": ["pull-sum-gt", "mg-pull-diag-gt"], "loss": [0, 0.1]}
+    sweep = netemu.sweep(vary=vary, topology="cycle:3", step=0.1, iterations=5, jobs=1)
+    figure = sweep.plot(against="bytes", size=(3.5, 3))
+    figure.draw_without_rendering()
+    assert figure.texts[0].get_window_extent().width <= figure.bbox.width
+    left, right = (panel.legends[0].get_window_extent() for panel in figure.subfigs)
+    assert 0 <= left.x0 < left.x1 < right.x0 < right.x1 <= figure.bbox.width

@@ -42,7 +42,7 @@ class Counts(NamedTuple):
 
     iterations: int = 0
     exchanges: int = 0
-    gradients: int = 0
+    gradients: float = 0  # in minibatches, so a few rows add a fraction
 
 
 @dataclass(slots=True)
@@ -211,7 +211,7 @@ class Driver(ABC):
         return Counts(
             earlier.iterations + work.iterations,
             earlier.exchanges + work.exchanges_at_yield,
-            earlier.gradients + round(work.gradients_at_yield),
+            earlier.gradients + work.gradients_at_yield,
         )
 
     def _current_x(self) -> bytes | None:

@@ -20,7 +20,7 @@ class AgentCounts(NamedTuple):
 
     iterations: Indices
     exchanges: Indices
-    gradients: Indices
+    gradients: NDArray[Any]  # integers, unless some agent has a fraction
 
     @classmethod
     def none(cls, agents: int) -> "AgentCounts":
@@ -30,7 +30,7 @@ class AgentCounts(NamedTuple):
     def fastest(self) -> Counts:
         """Of the agent with the most iterations, and among equals with the most of the rest."""
         agent = np.lexsort(self[::-1])[-1]
-        return Counts(*(int(counts[agent]) for counts in self))
+        return Counts(*(counts[agent].item() for counts in self))
 
 
 class NetworkSample(NamedTuple):

@@ -25,7 +25,7 @@ class Sample(NamedTuple):
     time: int
     iterations: int
     exchanges: int
-    gradients: int
+    gradients: float
     messages: int
     volume: int  # in bytes
     x: bytes | None

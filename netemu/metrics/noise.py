@@ -59,7 +59,7 @@ def _measure_noise(run: Evidence) -> _Noise:
     x = problem.optimum(part)
     if x is None:
         x = np.nanmean(run.x[part], axis=0)
-    affordable = run.rows[-1]["gradients"] * len(part) // _GRADIENTS_A_PAIR
+    affordable = int(run.rows[-1]["gradients"] * len(part)) // _GRADIENTS_A_PAIR
     pairs = min(max(affordable, _LEAST_PAIRS), _MOST_PAIRS)
     rng = np.random.default_rng(0)
     samplers = [problem.objectives[agent].sampler(rng) for agent in rng.permutation(part)[:pairs]]

@@ -38,10 +38,10 @@ def fault_events(plan: Plan, length: float) -> Iterator[TableRow]:
             yield event(fault.until, fault.ending, fault.named, fault=number)
 
 
-def idle_faults(plan: Plan, length: float, gradients: int) -> Iterator[str]:
+def idle_faults(plan: Plan, length: float, gradients: float) -> Iterator[str]:
     """A note for each fault that did nothing to a run of `length` seconds."""
     for number, fault in plan.network.faults.numbered():
-        note = fault.idle_note(gradients * plan.timing.compute)
+        note = fault.idle_note(round(gradients * plan.timing.compute))
         if fault.at / SECOND > length:
             note = (
                 f"was due at {fault.at / SECOND:g} s, after the run's end at {length:g} s; "

@@ -26,6 +26,8 @@ from netemu.recording.maps import parts_by_maps
 from netemu.runfolder.tables import TableRow
 from netemu.units import SECOND
 
+_GRADIENT_DIGITS = 6  # enough for one row in a million, and hides the rounding of summed fractions
+
 
 class DiscoveryCost(NamedTuple):
     """What the network had spent by T₀. The time is in nanoseconds."""
@@ -263,6 +265,8 @@ class Joiner:
     def _work_by_agent(self) -> AgentCounts:
         lives = self._joined.values()
         done = [(life.iterations, life.exchanges, life.gradients) for life in lives]
-        totals = np.zeros((self._size, len(Counts())), np.int64)
+        totals = np.zeros((self._size, len(Counts())))
         np.add.at(totals, [life.agent for life in lives], done)
-        return AgentCounts(*totals.T)
+        iterations, exchanges, whole = np.rint(totals.T).astype(np.int64)
+        gradients = totals[:, -1].round(_GRADIENT_DIGITS)
+        return AgentCounts(iterations, exchanges, gradients if any(gradients != whole) else whole)

@@ -38,13 +38,19 @@ class Cost(NamedTuple):
         return by_the_start if spent is None else spent
 
 
+def _fractional_count(count: float) -> str:
+    """To at least three digits, since gradients over a few rows count as fractions."""
+    return f"{count:.3g}" if count < _THREE_DIGITS else _count(count)
+
+
+_THREE_DIGITS = 100
 _count = "{:,.0f}".format
 COSTS = {
     cost.name: cost
     for cost in (
         Cost("iterations", "iterations", _count),
         Cost("exchanges", "exchanges", _count),
-        Cost("gradients", "gradients", _count),
+        Cost("gradients", "gradients", _fractional_count),
         Cost("time", "seconds", seconds, paid_by_discovery=True),
         Cost("bytes", "bytes", volume, paid_by_discovery=True),
     )

@@ -8,6 +8,7 @@ import pytest
 import netemu
 from netemu.agent.addressed import addressed, unpack_parts
 from netemu.errors import BadFrame
+from netemu.sweeps.costs import COSTS
 
 ENGINES = ["sim", pytest.param("processes", marks=pytest.mark.slow)]
 
@@ -132,3 +133,20 @@ def test_send_is_refused_on_a_one_way_graph_and_to_a_stranger():
 def test_a_malformed_addressed_body_is_a_bad_frame(body):
     with pytest.raises(BadFrame):
         unpack_parts(body)
+
+
+@pytest.mark.parametrize("engine", ENGINES)
+def test_a_fraction_of_a_gradient_is_counted(engine, tmp_path):
+    @netemu.protocol(tolerates_loss=True)
+    async def one_row(node):
+        while True:
+            yield await node.average(node.x0 - node.gradient(node.x0, 0))
+
+    run(one_row, rows=40, engine=engine, pacing="sync", out=tmp_path / "run")
+    result = netemu.load(tmp_path / "run")
+    assert list(result.metrics.gradients) == list(result.metrics.iteration / 40)
+    assert list(result.agents.gradients) == [0.25] * 4
+
+
+def test_a_sweeps_table_shows_fractions_of_a_gradient():
+    assert [COSTS["gradients"].show(n) for n in (0.15, 12, 1234.2)] == ["0.15", "12", "1,234"]

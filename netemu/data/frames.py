@@ -14,12 +14,13 @@ from netemu.errors import InputError, suggest
 from netemu.tables.table import MISSING, Table, text_columns
 from netemu.vectors import Vector
 
+_TOTALS = ("total", "totals", "grand total", "sum")
 _LISTED_COLUMNS = 30  # that a message may offer in place of an unknown one
 _FEW_VALUES = 20  # more than a scale or a code tends to have, and fewer than a measurement
 
 
 def checked(table: Table, reading: Reading) -> Table:
-    """A file's table, unless its first row could be a header or a row has a stray cell."""
+    """A file's table, unless a row could be a header, is a total or has a stray cell."""
     cells = table.cells
     only_words = len(cells) == 1 and all(isinstance(c, str) for c in cells.iloc[0])
     if cells.empty or (only_words and not any(table.header)):
@@ -29,6 +30,13 @@ def checked(table: Table, reading: Reading) -> Table:
         raise InputError(
             f"{table.name}, line {cells.index[0]} ({shown}) could be a header or a row; "
             "set problem.header=true or problem.header=false"
+        )
+    names = cells.iloc[:, 0]
+    name = names.iloc[-1]
+    if str(name).lower().rstrip(":") in _TOTALS and names.eq(name).sum() == 1:
+        raise InputError(
+            f"{table.name}, line {cells.index[-1]} ({name}) looks like a row of totals; "
+            "remove it, or rename it if it is a row like the others"
         )
     last = cells.iloc[:, -1].dropna()
     if not table.header[-1] and 2 * len(last) < len(cells):

@@ -43,3 +43,9 @@ def test_a_row_whose_name_starts_like_a_comment_is_not_dropped_in_silence(tmp_pa
 
 def test_a_row_with_a_space_after_its_mark_is_a_comment(tmp_path):
     assert named_rows(tmp_path, "# c").features.ravel().tolist() == [0.5, 1.5, 3.5, 4.5, 5.5]
+
+
+def test_a_row_of_totals_is_not_taken_for_data(tmp_path):
+    (tmp_path / "rows.csv").write_text("name,x,y\na,1.5,2\nb,2.5,3\nc,1,1\nTotal,5,6\n")
+    with pytest.raises(InputError, match=r"line 5 \(Total\) looks like a row of totals"):
+        load(tmp_path / "rows.csv", Reading(ignore=["name"]))

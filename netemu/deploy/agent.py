@@ -2,6 +2,7 @@
 
 import signal
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -38,23 +39,40 @@ def run_agent(path: Path, out: Path | None, wait: float | None) -> AgentExit:
         bundle = file.with_rows(bundle)
     if model and model.earlier_x is not None:
         bundle = replace(bundle, setup=replace(bundle.setup, x0=model.earlier_x))
-    keep = model.save if model else None
+    keep = partial(_keep, model, file) if model else None
     result = uvloop.run(serve(bundle, endpoints, alone=True, keep=keep))
     finished = result.ended is not None and result.ended.how == "finished"
     remarks = [f"agent {bundle.name} {_describe(result)}"]
     if finished and not endpoints.observer:  # so nobody else can say how it went
-        is_alone = bool(bundle.links) and not result.heard
+        is_alone = _is_alone(file, result)
         finished = result.map_size is not None and not is_alone
         remarks.append("it never heard another agent" if is_alone else _company(result))
     if result.refusal:
         remarks.append(f"not everything was let in: {result.refusal}")
-    if model and result.x:
+    if model and _spares_earlier_x(model, file, result):
+        remarks.append(f"{out} is left as it was")
+    elif model and result.x:
         model.save(result.x, finished=finished)
         remarks.append(model.failure or f"its x is in {out}")
         if model.earlier_x is not None:
             remarks.append("it began from the x that was there")
         finished &= not model.failure
     return AgentExit(finished, "; ".join(remarks))
+
+
+def _keep(model: ModelFile, file: AgentFile, result: NodeResult) -> None:
+    if result.x and not _spares_earlier_x(model, file, result):
+        model.save(result.x)
+
+
+def _spares_earlier_x(model: ModelFile, file: AgentFile, result: NodeResult) -> bool:
+    """A node that returns after the end trains on its own rows alone, which spoils a shared x."""
+    return model.earlier_x is not None and _is_alone(file, result)
+
+
+def _is_alone(file: AgentFile, result: NodeResult) -> bool:
+    """Whether it has no observer, and has heard none of its senders."""
+    return not file.endpoints.observer and bool(file.bundle.links) and not result.heard
 
 
 def _company(result: NodeResult) -> str:

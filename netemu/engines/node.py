@@ -48,7 +48,7 @@ class NodeResult:
     refusal: str = ""
 
 
-Keep = Callable[[bytes], None]
+Keep = Callable[[NodeResult], None]
 
 
 async def serve(
@@ -57,7 +57,7 @@ async def serve(
     """Run one agent until its control connection says stop.
 
     A node that is `alone` in its process may block the loop, and stops in order on a signal.
-    `keep` is given the agent's x every so often, and when its driver ends.
+    `keep` is given the result so far every so often, and when its driver ends.
     """
     with connect(bundle, endpoints) as (transport, control), unhooked_generators():
         node = _Node(bundle, transport, control, alone, keep)
@@ -137,7 +137,7 @@ class _Node:
         if self._driver and not self._driver.ended:
             x = self._driver.sound_x()
             if x:
-                keep(x)
+                keep(replace(self._result, x=x))
             self._keeping = self._loop.call_later(_KEEP_EVERY, self._keep_x, keep)
 
     def _has_leapt(self, driver: Driver) -> bool:
@@ -227,8 +227,8 @@ class _Node:
             self._result.map_size = report.size
         elif isinstance(report, Ended):
             self._result.ended = report
-            if self._keep and self._result.x:
-                self._keep(self._result.x)
+            if self._keep:
+                self._keep(self._result)
         self._unsent.append(report)
         if not (self._blocks and isinstance(report, Sample)):
             self._flush()

@@ -1,5 +1,6 @@
 """Hosts that do without the observer, or without each other, and the models that they keep."""
 
+import socket
 import sys
 import time
 
@@ -9,6 +10,7 @@ import pytest
 import netemu
 from netemu.deploy.model_file import ModelFile
 from netemu.engines.bundle_file import read_bundle_file
+from netemu.transport.endpoints import host_and_port
 from tests.deploy.trio import NAMES
 from tests.shell import ends, until
 
@@ -121,15 +123,42 @@ def test_a_killed_node_has_saved_its_x_and_its_quick_return_is_recorded(trio, sh
     assert "is already there" in ends(trio.node("bob"), 2)  # a finished run is never replaced
 
 
-def test_a_node_starts_from_the_x_that_it_saved(trio, shell):
+def test_a_node_starts_from_the_x_that_it_saved_and_leaves_it_if_it_hears_nobody(trio, shell):
     del trio.hosts["observer"]
-    trio.bundle(UDP, duration="1s", step=1e-9)
-    file = read_bundle_file("node", shell.folder / "bundles/agent-bob.bundle")
+    trio.bundle(UDP, duration="3s", step=1e-9)
     x = np.arange(10.0)
-    ModelFile(shell.folder / "agent-bob.npz", file).save(x.tobytes())
+    for name in ("ada", "bob"):
+        file = read_bundle_file("node", shell.folder / f"bundles/agent-{name}.bundle")
+        ModelFile(shell.folder / f"agent-{name}.npz", file).save(x.tobytes())
     assert "is already there" in ends(trio.node("ada", "--out=agent-bob.npz"), 2)
-    assert "it began from the x that was there" in " ".join(ends(trio.node("bob"), 1).split())
-    assert np.allclose(shell.x("agent-bob.npz"), x, rtol=0, atol=1e-5)
+    unheard_of, hearing = trio.node("ada"), trio.node("bob")
+    assert "it began from the x that was there" in " ".join(ends(hearing).split())
+    assert 0 < np.abs(shell.x("agent-bob.npz") - x).max() < 1e-5
+    said = " ".join(ends(unheard_of, 1).split())
+    assert np.array_equal(shell.x("agent-ada.npz")[0], x)
+    assert "is left as it was" in said
+
+
+def test_the_datagrams_of_a_run_that_was_broken_off_do_not_reach_the_next(trio, shell):
+    del trio.hosts["observer"]
+    trio.bundle(UDP, duration="2s", **QUICK)
+    with socket.socket(type=socket.SOCK_DGRAM) as tap:
+        bob = host_and_port("udp://" + trio.hosts["agents"]["bob"]["address"])
+        tap.bind(bob)
+        tap.settimeout(60)
+        ada = trio.node("ada")
+        recorded = [tap.recv(2**16) for _ in range(20)]
+        ada.kill()
+        ada.wait()
+    node = trio.node("bob")
+    with socket.socket(type=socket.SOCK_DGRAM) as replayer:
+        while node.poll() is None:
+            for datagram in recorded:
+                replayer.sendto(datagram, bob)
+            time.sleep(0.1)
+    said = " ".join(ends(node, 1).split())
+    assert "it never heard another agent" in said
+    assert "before this node began" in said
 
 
 _WITH_A_FAST_CALENDAR = """
@@ -143,7 +172,7 @@ main()
 
 def test_hosts_whose_calendars_differ_by_seconds_stop_together(trio, shell):
     del trio.hosts["observer"]
-    trio.bundle(UDP, duration="10s", **QUICK)
+    trio.bundle(UDP, duration="12s", **QUICK)
     nodes = [trio.node("ada"), trio.node("bob")]
     time.sleep(2)
     arguments = "-c", _WITH_A_FAST_CALENDAR, "node", "bundles/agent-cy.bundle"

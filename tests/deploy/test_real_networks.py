@@ -1,6 +1,6 @@
 """Hosts in network namespaces, with iptables doing the harm and nothing injected.
 
-NETEMU_FULL gives the lengths that docs/deployment.md quotes, and `pytest -s` prints the figures.
+NETEMU_FULL gives the lengths that docs/real-networks.md quotes, and `pytest -s` prints the figures.
 """
 
 import time
@@ -111,7 +111,7 @@ def test_eight_hosts_on_one_way_links_with_real_loss_do_as_the_emulation(namespa
 
 def test_with_no_observer_hosts_start_in_any_order_and_stop_together(namespaces, shell):
     site = Site(namespaces, shell, ONE_WAY)
-    site.bundle(over_udp("24s", loss=0.3), observed=False)
+    site.bundle(over_udp("24s" if FULL else "16s", loss=0.3), observed=False)
     site.lose_one_way(0.3)
     nodes = [site.node(agent) for agent in (5, 2, 7, 0, 6, 1, 4)]
     until((shell.folder / "agent-5.npz").exists)

@@ -121,18 +121,47 @@ def test_with_an_observer_a_datagram_must_name_the_run():
     assert clock.leapt == 0
 
 
+def unobserved_clock(age=0):
+    return RunClock(Start(time.time_ns() - age, age, unobserved=True), stop=600 * SECOND)
+
+
 def test_with_no_observer_the_clock_follows_frames_whatever_the_calendars_say():
     now = time.time_ns()
-    clock = RunClock(Start(now, 0, unobserved=True), stop=600 * SECOND)
+    clock = unobserved_clock(age=10 * SECOND)
     for skew in (-9 * SECOND, 9 * SECOND):
         clock.check_run(now + skew - 300 * SECOND, 300 * SECOND)
     clock.hear(300 * SECOND)
     clock.hear(200 * SECOND)
     assert 300 * SECOND <= clock.now() < 360 * SECOND
-    with pytest.raises(BadFrame, match="had ended"):
-        clock.check_run(now - 601 * SECOND, 599 * SECOND)
     with pytest.raises(BadFrame, match="clock is over 60 s"):
         clock.check_run(now - 400 * SECOND, 300 * SECOND)
+
+
+@pytest.mark.parametrize("sent", [300 * SECOND, 600 * SECOND])
+def test_with_no_observer_a_run_that_stopped_a_moment_ago_cannot_be_replayed(sent):
+    stopped = time.time_ns() - SECOND
+    clock = unobserved_clock()
+    clock.hear(20 * SECOND)
+    with pytest.raises(BadFrame, match="before this node began"):
+        clock.check_run(stopped - sent, sent)
+
+
+def test_a_sender_that_has_been_heard_shuts_out_its_earlier_runs_whatever_its_calendar():
+    inbox = new_inbox(unobserved_clock().check_run)
+    fast = time.time_ns() + 30 * SECOND
+    replayed = datagrams_of(frame_of(300 * SECOND), began=fast - 305 * SECOND)
+    assert frames_from(datagrams_of(frame_of(1), began=fast), inbox) == [frame_of(1)]
+    with pytest.raises(BadFrame, match="earlier life"):
+        frames_from(replayed, inbox)
+
+
+def test_with_no_observer_a_host_that_has_slept_is_heard_again(monkeypatch):
+    sleeper, listener = unobserved_clock(), unobserved_clock()
+    calendar = time.time_ns
+    monkeypatch.setattr(time, "time_ns", lambda: calendar() + 100 * SECOND)
+    sleeper.hear(100 * SECOND)  # its steady clock stood still
+    listener.check_run(sleeper.began, sleeper.now())
+    assert sleeper.began + sleeper.now() == pytest.approx(time.time_ns(), rel=0, abs=10 * SECOND)
 
 
 @pytest.mark.parametrize(

@@ -19,9 +19,9 @@ def frame_of(sent, numbers=3, tag=WHOLE, rows=b""):
     return Frame(SENDER, sent, sent, sent, Payload(tag, body, rows))
 
 
-def datagrams_of(frame, sealer=None, turn=0):
+def datagrams_of(frame, sealer=None, turn=0, began=BEGAN):
     sealer = sealer or Sealer(SENDER, KEY)
-    return [sealer.seal(piece) for piece in cut(frame, BEGAN, ROOM, turn)]
+    return [sealer.seal(piece) for piece in cut(frame, began, ROOM, turn)]
 
 
 def new_inbox(check_run=lambda began, sent: None):

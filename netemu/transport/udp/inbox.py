@@ -60,6 +60,7 @@ class _InLink:
         self._arrivals = arrivals
         self._session: Session | None = None
         self._newest = -1  # when the newest frame was sent
+        self._newest_date = -1  # and when that was by its sender's calendar
         self._assembly: Assembly | None = None
         self._wire_bytes = 0  # of the assembly
 
@@ -70,15 +71,18 @@ class _InLink:
 
     def add(self, session: Session, piece: Piece, wire_bytes: int) -> None:
         envelope = piece.envelope
+        date = envelope.began + envelope.sent
         is_newer = envelope.sent > self._newest
         if session is not self._session:
-            # A restarted sender's frames are later than all of its earlier life's.
-            if not is_newer:
+            # A restarted sender's frames are later than all of its earlier life's. Those of an
+            # earlier run may be later by that run's clock, but not by the sender's calendar.
+            if not is_newer or date <= self._newest_date:
                 raise BadFrame("the datagram is from an earlier life of its sender")
             self._session = session
         if is_newer:
             self._hand_over()
-            self._newest, self._assembly = envelope.sent, Assembly(piece)
+            self._newest, self._newest_date = envelope.sent, date
+            self._assembly = Assembly(piece)
         if self._assembly and self._assembly.envelope == envelope:
             self._wire_bytes += wire_bytes
             if self._assembly.add(piece):

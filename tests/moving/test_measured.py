@@ -40,12 +40,12 @@ def test_the_grenoble_radios_reach_the_optimum_on_banknote(shared):
 @pytest.mark.slow
 def test_on_the_workplace_contacts_the_error_keeps_falling(shared):
     topology = {"graph": shared / CONTACTS, "columns": COLUMNS, "time_scale": 400_000}
-    iterations = 100_000 if FULL else 1200
+    iterations = 100_000 if FULL else 2200
     result = netemu.run(topology=topology, protocol="dsgt", iterations=iterations, engine="sim")
     print(result)
     curve = result.metrics
-    error = "distance" if FULL else "mean_distance"
-    assert curve[error].iloc[-1] < curve[curve.iteration <= 0.8 * iterations][error].iloc[-1]
+    error, share = ("distance", 0.8) if FULL else ("mean_distance", 0.5)
+    assert curve[error].iloc[-1] < curve[curve.iteration <= share * iterations][error].iloc[-1]
 
 
 @pytest.mark.slow

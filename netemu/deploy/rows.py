@@ -47,6 +47,11 @@ class ObjectiveOnHost:
         """Read the rows. Raise InputError if they are not the ones that the run expects."""
         path = user_path(self.path)
         data = own_rows(self.table, path, self.columns)
+        if data.columns and not self.columns and self.expected is None:
+            raise InputError(
+                f"{path} names its columns and the scenario's data does not, so nothing shows that "
+                "all hosts have them in one order; make problem.data a sample with the same header"
+            )
         count = data.training_rows
         if self.own_rows not in (None, count):
             raise InputError(

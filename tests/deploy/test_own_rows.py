@@ -42,6 +42,15 @@ def test_columns_are_matched_by_name_and_a_missing_one_is_refused(trio, shell, t
     assert "has 49 rows, and the hosts file says 50" in said(trio.node("ada", "--out=again.npz"), 2)
 
 
+def test_named_columns_are_refused_where_the_sample_has_no_names_to_match(trio, shell, tables):
+    np.savetxt(shell.folder / "sample.csv", tables[0], delimiter=",")
+    del trio.hosts["observer"]
+    for name in NAMES:
+        trio.hosts["agents"][name]["rows"] = 50
+    trio.bundle(duration="1s", **SETTINGS)
+    assert "a sample with the same header" in said(trio.node("bob"), 2)
+
+
 def test_a_wrong_count_of_all_rows_fails_the_run_and_names_the_right_one(trio, tables):
     trio.hosts["rows"] = 1500
     trio.bundle(**SETTINGS)

@@ -14,6 +14,7 @@ from netemu.engines.hooks import unhooked_generators
 from netemu.engines.interface import Engine, Watcher
 from netemu.engines.registry import make_engine
 from netemu.engines.signals import interrupt, stop_on_signals
+from netemu.plan.plan import Plan
 from netemu.plan.topology import graph_of
 from netemu.prepare import make_plan
 from netemu.recording.recorder import Progress, Recorder
@@ -31,12 +32,14 @@ def execute(
     progress: Progress | None = None,
     launched: float | None = None,
     engine: Engine | None = None,
+    check: Callable[[Plan], None] | None = None,
 ) -> Result:
     """Write the run to `out`, or with `keep` to a new folder in runs/.
 
     Bad input raises InputError, and a signal during planning KeyboardInterrupt. Once the run has
     begun, the result says how it ended, and no signal while the engine closes discards it.
-    `launched` is when the command began, by `perf_counter`.
+    `launched` is when the command began, by `perf_counter`. `check` may refuse the plan, before
+    anything is written.
     """
     launched = launched or time.perf_counter()
     if out:
@@ -63,6 +66,8 @@ def execute(
         engine.check(graph.map.size, degree)
         plan = make_plan(scenario, graph)
         engine.check(graph.map.size, degree)  # again, now that the data has taken its memory
+        if check:
+            check(plan)
         folder = RunFolder(out, plan.method.protocol.name) if out or keep else None
         if folder:
             write_scenario(plan, folder.path / "scenario.toml")

@@ -13,6 +13,7 @@ and of time, has a second form here, and it follows the drivers' to rounding.
     products.py   matrices, and their powers
     pacing.py     time, samples and the end
     discovery.py  what finding the map would have cost
+    late_start.py whether some agent would find it only after T₀
     links.py      the links' rounds, and their counts
     fates.py      what becomes of each message
 """

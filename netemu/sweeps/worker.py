@@ -6,9 +6,11 @@ import signal
 from contextlib import suppress
 
 from netemu import pickler
+from netemu.arrays.late_start import finds_late_start
 from netemu.arrays.support import Unsupported
 from netemu.engines.child import Child, Pipe, die_with, wait_for_any
 from netemu.errors import InputError
+from netemu.plan.plan import Plan
 from netemu.result import Result
 from netemu.runner import execute
 from netemu.sweeps.cells import Outcome, PlannedCell
@@ -87,5 +89,12 @@ def _run(task: bytes) -> Outcome:
 def _execute(cell: PlannedCell) -> Result:
     if cell.tries_arrays:
         with suppress(Unsupported):  # which is raised before anything is written
-            return execute(cell.scenario.model_copy(update={"engine": "arrays"}), cell.folder)
+            stacked = cell.scenario.model_copy(update={"engine": "arrays"})
+            return execute(stacked, cell.folder, check=_require_start_together)
     return execute(cell.scenario, cell.folder)
+
+
+def _require_start_together(plan: Plan) -> None:
+    """Nobody has asked for arrays, so it must give the run that the other engines would."""
+    if finds_late_start(plan.draft):
+        raise Unsupported("some agent has its map only after T₀")

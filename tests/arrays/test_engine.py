@@ -95,8 +95,24 @@ def test_a_protocol_that_is_wrong_when_stacked_is_caught_before_the_run(change, 
     assert not (tmp_path / "run").exists()
 
 
+@pytest.mark.parametrize("dimension", [5, 6])
+def test_a_mix_up_of_the_axes_is_caught_in_any_dimension(dimension):
+    with pytest.raises(netemu.InputError, match="x is wrong from iteration 1"):
+        run(protocol=descent_with(lambda node, x, g: g / len(x)), dimension=dimension)
+
+
+def test_a_logged_value_that_is_wrong_when_stacked_is_caught():
+    def change(node, x, g):
+        node.log(merit=node.value(x) + np.linalg.norm(g))
+        return g
+
+    with pytest.raises(netemu.InputError, match="logged merit is wrong from iteration 1"):
+        run(protocol=descent_with(change))
+
+
 def test_a_protocol_that_is_right_when_stacked_runs():
     def change(node, x, g):
+        node.log(f=node.value(x), rounding=((x + g) - x - g).sum(axis=-1))
         clipped = g / np.maximum(np.linalg.norm(g, axis=-1, keepdims=True), 0.1)
         return node.prox(clipped, 0.1) * (1 + node.id) / (1 + node.value(x))
 
@@ -183,6 +199,15 @@ def test_a_sweep_uses_it_wherever_it_can_serve(tmp_path):
     sweep = netemu.sweep(vary=vary, step=0.1, iterations=5, jobs=1, out=tmp_path / "sweep")
     assert [cell.summary["engine"] for cell in sweep.cells] == ["arrays", "sim", "sim", "sim"]
     assert 'engine = "arrays"' in sweep.cells[0].result.scenario
+
+
+def test_a_cell_whose_agents_do_not_all_start_together_is_that_of_sim():
+    settings = {"topology": "ring:4", "loss": 0.9, "step": 0.05, "iterations": 20}
+    sweep = netemu.sweep(vary={"seed": list(range(6))}, jobs=1, **settings)
+    assert {cell.summary["engine"] for cell in sweep.cells} == {"arrays", "sim"}
+    for cell in sweep.cells:
+        simulated = netemu.run(engine="sim", **settings, **cell.settings)
+        np.testing.assert_allclose(cell.result.x, simulated.x, rtol=0, atol=1e-9)
 
 
 @pytest.mark.parametrize(

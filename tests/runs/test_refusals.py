@@ -58,7 +58,7 @@ def test_one_line_and_status_2(shell, arguments, message):
         ({"protocol": "frsd", "topology": "skewed:8"}, "need no diagonal"),
         ({"protocol": "pull-diag", "topology": "skewed:8"}, "need no diagonal"),
         ({"protocol": "pull-sum", "problem": "logistic"}, "use --problem average"),
-        ({"topology": "cycle:8", "varying": "matching"}, "varying works with .*dsgt"),
+        ({"topology": "cycle:8", "varying": "matching"}, "dsgt, ss-dsgt"),
         ({"clock": "wall"}, "only the virtual clock"),
         ({"latency": 50}, 'needs a unit of time (h, min, s, ms, us, ns), as in "50ms"'),
         ({"agents": 10}, "agents is a table, whose keys are compute"),

@@ -44,9 +44,9 @@ def run_agent(path: Path, out: Path | None, wait: float | None) -> AgentExit:
     finished = result.ended is not None and result.ended.how == "finished"
     remarks = [f"agent {bundle.name} {_describe(result)}"]
     if finished and not endpoints.observer:  # so nobody else can say how it went
-        is_alone = _is_alone(file, result)
-        finished = result.map_size is not None and not is_alone
-        remarks.append("it never heard another agent" if is_alone else _company(result))
+        shortfall = _shortfall(file, result)
+        finished = not shortfall
+        remarks.append(shortfall or f"its last map had {result.map_size} of the agents")
     if result.refusal:
         remarks.append(f"not everything was let in: {result.refusal}")
     if model and _spares_earlier_x(model, file, result):
@@ -67,18 +67,23 @@ def _keep(model: ModelFile, file: AgentFile, result: NodeResult) -> None:
 
 def _spares_earlier_x(model: ModelFile, file: AgentFile, result: NodeResult) -> bool:
     """A node that returns after the end trains on its own rows alone, which spoils a shared x."""
-    return model.earlier_x is not None and _is_alone(file, result)
+    if file.endpoints.observer or model.earlier_x is None:
+        return False
+    return bool(file.bundle.links) and not result.had_company
 
 
-def _is_alone(file: AgentFile, result: NodeResult) -> bool:
-    """Whether it has no observer, and has heard none of its senders."""
-    return not file.endpoints.observer and bool(file.bundle.links) and not result.heard
+def _shortfall(file: AgentFile, result: NodeResult) -> str | None:
+    """Why the x of an agent that finished is not one that it shares with others, if it is not.
 
-
-def _company(result: NodeResult) -> str:
+    To hear a sender is not enough: agents work together only if each has a path to the other.
+    """
+    if file.bundle.links and not result.heard:
+        return "it never heard another agent"
     if result.map_size is None:
         return "it never found a whole map"
-    return f"its last map had {result.map_size} of the agents"
+    if file.bundle.links and result.map_size == 1:
+        return "it ended alone, since no other agent had a path both to it and from it"
+    return None
 
 
 def _describe(result: NodeResult) -> str:

@@ -36,6 +36,7 @@ class NodeResult:
     """A node's last x, how its driver ended if it began, and why it was stopped, if known.
 
     map_size: that of its last epoch.
+    had_company: whether any of its maps had another agent.
     heard: whether any frame came.
     refusal: why its transport last dropped a packet or was turned away, if it did or was.
     """
@@ -44,6 +45,7 @@ class NodeResult:
     ended: Ended | None = None
     reason: str = ""
     map_size: int | None = None
+    had_company: bool = False
     heard: bool = False
     refusal: str = ""
 
@@ -225,6 +227,7 @@ class _Node:
             self._result.x = report.x
         elif isinstance(report, EpochBegan):
             self._result.map_size = report.size
+            self._result.had_company |= report.size not in (None, 1)
         elif isinstance(report, Ended):
             self._result.ended = report
             if self._keep:

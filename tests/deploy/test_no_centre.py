@@ -39,6 +39,14 @@ def test_an_absent_host_holds_nobody_up(trio, shell, transport):
     assert np.allclose(shell.x("agent-ada.npz"), shell.x("agent-bob.npz"), rtol=0, atol=1e-6)
 
 
+def test_a_host_that_hears_another_but_ends_alone_has_not_succeeded(trio):
+    del trio.hosts["observer"]
+    trio.bundle(UDP, duration="3s", **QUICK)
+    ada, bob = trio.node("ada"), trio.node("bob")
+    assert "it ended alone" in " ".join(ends(bob, 1).split())
+    assert "it never heard another agent" in " ".join(ends(ada, 1).split())
+
+
 def test_hosts_with_bundles_of_different_runs_say_so(trio, shell):
     del trio.hosts["observer"]
     trio.bundle(UDP, duration="4s", **QUICK)
@@ -123,20 +131,21 @@ def test_a_killed_node_has_saved_its_x_and_its_quick_return_is_recorded(trio, sh
     assert "is already there" in ends(trio.node("bob"), 2)  # a finished run is never replaced
 
 
-def test_a_node_starts_from_the_x_that_it_saved_and_leaves_it_if_it_hears_nobody(trio, shell):
+def test_a_node_starts_from_the_x_that_it_saved_and_leaves_it_if_it_has_no_company(trio, shell):
     del trio.hosts["observer"]
     trio.bundle(UDP, duration="3s", step=1e-9)
     x = np.arange(10.0)
-    for name in ("ada", "bob"):
+    for name in NAMES:
         file = read_bundle_file("node", shell.folder / f"bundles/agent-{name}.bundle")
         ModelFile(shell.folder / f"agent-{name}.npz", file).save(x.tobytes())
     assert "is already there" in ends(trio.node("ada", "--out=agent-bob.npz"), 2)
     unheard_of, hearing = trio.node("ada"), trio.node("bob")
-    assert "it began from the x that was there" in " ".join(ends(hearing).split())
-    assert 0 < np.abs(shell.x("agent-bob.npz") - x).max() < 1e-5
-    said = " ".join(ends(unheard_of, 1).split())
-    assert np.array_equal(shell.x("agent-ada.npz")[0], x)
-    assert "is left as it was" in said
+    for name, node in {"ada": unheard_of, "bob": hearing}.items():
+        assert "is left as it was" in " ".join(ends(node, 1).split())
+        assert np.array_equal(shell.x(f"agent-{name}.npz")[0], x)
+    for node in list(map(trio.node, NAMES)):
+        assert "it began from the x that was there" in " ".join(ends(node).split())
+    assert 0 < np.abs(saved(shell) - x).max() < 1e-5
 
 
 def test_the_datagrams_of_a_run_that_was_broken_off_do_not_reach_the_next(trio, shell):

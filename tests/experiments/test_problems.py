@@ -129,6 +129,17 @@ def test_a_gradient_is_not_taken_for_an_operator(loss):
     assert run(loss, step=1e-9, iterations=1).summary["notes"] == []
 
 
+def clipped_cross_entropy(x, features, labels):
+    chance = 1 / (1 + np.exp(-features @ x))
+    right = np.clip(np.where(labels > 0, chance, 1 - chance), 1e-12, 1)
+    return -np.log(right).mean(), features.T @ (chance - labels) / len(labels)
+
+
+def test_a_gradient_is_not_taken_for_an_operator_where_unscaled_data_clips_its_value():
+    data = np.random.default_rng(0).uniform(4000, 8000, (12, 2)), np.arange(12) % 2
+    assert run(clipped_cross_entropy, data=data, step=1e-9, iterations=1).summary["notes"] == []
+
+
 def test_the_automatic_step_solves_a_saddle_point():
     result = run(saddle, iterations=300)
     np.testing.assert_allclose(result.x, [SADDLE] * 3, atol=1e-6)

@@ -9,12 +9,12 @@ import hashlib
 import os
 import sys
 import sysconfig
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
-from typing import Any
+from typing import Any, TypeGuard
 
 import numpy as np
 from pydantic import BaseModel
@@ -22,6 +22,7 @@ from pydantic import BaseModel
 from netemu.result import Result
 from netemu.runfolder.layout import FINAL
 from netemu.scenario.code import is_code
+from netemu.scenario.fields import Table
 from netemu.scenario.model import Accuracy, Scenario
 from netemu.scenario.settings import TABLES
 from netemu.sweeps.cells import PlannedCell
@@ -61,6 +62,8 @@ class _Digester:
 
     def of_setting(self, key: str, value: object) -> bytes:
         """A scenario's paths are absolute, which tells them from other text."""
+        if _may_hold_paths(value):
+            return self.of([self.of_setting(key, part) for part in value])
         if not isinstance(value, str | Path) or not Path(value).is_absolute():
             try:
                 return self.of(value)
@@ -90,6 +93,13 @@ class _Digester:
                 parts.sort()
             self._known[id(value)] = hashlib.sha256(b"".join(parts)).digest()
         return self._known[id(value)]
+
+
+def _may_hold_paths(value: object) -> TypeGuard[Iterable[object]]:
+    """Such as a list of graphs, an override, or one of its pairs of a key and a value."""
+    if isinstance(value, list | tuple):
+        return any(isinstance(item, str | Table) for item in value)
+    return isinstance(value, Table)
 
 
 def _of_path(path: Path) -> bytes:

@@ -103,10 +103,18 @@ def digest(**settings):
     return digests(make_cells(make_design(None, settings, {"seed": [0, 1]})))
 
 
-def test_a_file_counts_by_its_content(tmp_path):
+@pytest.mark.parametrize(
+    "settings",
+    [
+        lambda file: {"data": file},
+        lambda file: {"varying": [file, "cycle:3"]},
+        lambda file: {"links": {"override": [{"links": ["0->1"], "bandwidth": str(file)}]}},
+    ],
+)
+def test_a_file_counts_by_its_content(tmp_path, settings):
     for name, text in (("a.csv", "1,2\n"), ("b.csv", "1,2\n"), ("c.csv", "1,3\n")):
         (tmp_path / name).write_text(text)
-    a, b, c = (digest(data=tmp_path / f"{name}.csv") for name in "abc")
+    a, b, c = (digest(**settings(tmp_path / f"{name}.csv")) for name in "abc")
     assert a == b != c
 
 

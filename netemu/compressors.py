@@ -27,20 +27,21 @@ _FEWEST_BITS, _MOST_BITS = 2, 32  # one bit has no level for 0
 
 def top_k(v: Vector, keep: float) -> Message:
     """The share `keep` of the entries, those of largest size, with their places."""
-    places = np.sort(np.argsort(-np.abs(v), kind="stable")[: _kept(len(v), keep)])
+    places = np.sort(np.argsort(-np.abs(v), kind="stable")[: _kept(v, keep)])
     return _TOP_K, len(v), places.astype(np.min_scalar_type(len(v) - 1)), v[places]
 
 
 def random_k(v: Vector, keep: float, rng: np.random.Generator) -> Message:
     """A random share `keep` of the entries, not rescaled. A seed stands for their places."""
     seed = int(rng.integers(_SEEDS))
-    return _RANDOM_K, len(v), seed, v[_random_places(seed, len(v), _kept(len(v), keep))]
+    return _RANDOM_K, len(v), seed, v[_random_places(seed, len(v), _kept(v, keep))]
 
 
 def quantise(v: Vector, bits: int) -> Message:
     """Each entry in so many bits: rounded to an even grid that holds 0 and ± the largest entry."""
     if not _FEWEST_BITS <= bits <= _MOST_BITS:
         raise ProtocolError(f"bits must be from {_FEWEST_BITS} to {_MOST_BITS}")
+    _require_vector(v)
     reach = _reach(bits)
     spacing = np.abs(v).max(keepdims=True) / reach
     levels = np.rint(v / np.where(spacing > 0, spacing, 1)).clip(-reach, reach).astype(np.int64)
@@ -65,10 +66,16 @@ def expand(message: Message) -> Vector:
     return v
 
 
-def _kept(length: int, keep: float) -> int:
+def _require_vector(v: Vector) -> None:
+    if np.ndim(v) != 1:
+        raise ProtocolError(f"a compressor takes one vector, not an array of shape {np.shape(v)}")
+
+
+def _kept(v: Vector, keep: float) -> int:
+    _require_vector(v)
     if not 0 < keep <= 1:
         raise ProtocolError("keep must be above 0 and at most 1")
-    return max(math.floor(keep * length + 0.5), 1)
+    return max(math.floor(keep * len(v) + 0.5), 1)
 
 
 def _random_places(seed: int, length: int, count: int) -> Indices:

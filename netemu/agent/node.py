@@ -52,6 +52,7 @@ class Work:
     rng: np.random.Generator
     oracle: Oracle | None = None  # until the protocol needs it
     iterations: int = 0
+    missed: int = 0  # iterations that went by while it was down, which its schedule skips
     exchanges: int = 0
     gradients: float = 0
     took_prox: bool = False
@@ -158,7 +159,7 @@ class Node:
         """The step for the protocol's iteration k, under `protocol.schedule`."""
         if self._schedule is None:
             return self._step
-        return self._schedule.apply(self._step, self._earlier_iterations + k)
+        return self._schedule.apply(self._step, self._earlier_iterations + self._work.missed + k)
 
     @cached_property
     def shared_rng(self) -> np.random.Generator:
@@ -369,6 +370,8 @@ class Node:
 
     def _indices(self, rows: Any) -> Indices:
         """From one index, several, a slice or a mask."""
+        if isinstance(rows, tuple):  # which NumPy would take for one index on each axis
+            rows = list(rows)
         try:
             chosen: Indices = self._all_rows[rows].reshape(-1)
         except IndexError as error:

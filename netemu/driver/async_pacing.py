@@ -139,9 +139,11 @@ class AsyncDriver(Driver):
 
     def _act(self, now: int) -> Frame:
         """Let the agent mix and compute, if it can, and return the frame that says so."""
-        if self._unsent or not self._up:
-            return self._wait_a_period(now)
         agent = self.agent
+        if self._unsent or not self._up:
+            if not self._up:
+                agent.work.missed += self._timing.pace.iterations
+            return self._wait_a_period(now)
         gradients = agent.work.gradients
         payload = agent.step(now) or self._pass_pauses(now, gradients)
         if payload is None:
@@ -152,7 +154,11 @@ class AsyncDriver(Driver):
         if busy > self._period and not alone:
             agent.excuse(busy - self._period)
         if not agent.running:
-            return self._send(now, now - now % self._period + self._period, payload)
+            next_period = now - now % self._period + self._period
+            if not agent.work.iterations:  # it will join the others' schedule where that has got to
+                periods = max(next_period - self._timing.start, 0) // self._period
+                agent.work.missed = periods * self._timing.pace.iterations
+            return self._send(now, next_period, payload)
         if alone or self._lag or self._health.value.slowdown != 1:
             self._unsent = _Unsent(now + busy + self._extra_time(busy, now), payload)
             return self._wait_a_period(now)

@@ -101,3 +101,16 @@ def test_with_noise_a_falling_schedule_gets_a_larger_step_and_is_not_called_sett
     falling = automatic(batch=4, schedule=schedule)
     assert falling["step"] > automatic(batch=4)["step"]
     assert falling["verdict"] == "improving"
+
+
+@pytest.mark.parametrize("kind", ["crash", "pause"])
+def test_an_agent_that_comes_back_rejoins_the_others_schedule(kind):
+    """Left behind, it would alone have a step at the end, and drag all to its own optimum."""
+    result = netemu.run(
+        problem=lambda x, agent: (((x - agent) ** 2).sum() / 2, x - agent),
+        parameters=1,
+        **{"engine": "sim", "protocol": "dgd", "topology": "cycle:4", "iterations": 600},
+        **{"step": 0.1, "schedule": "cosine"},
+        faults=[{"kind": kind, "nodes": [3], "at": "100ms", "until": "200ms"}],
+    )
+    np.testing.assert_allclose(result.x, 1.5, atol=0.02)

@@ -6,6 +6,7 @@ import pytest
 
 import netemu
 from netemu.compressors import expand, quantise, random_k, top_k
+from netemu.errors import ProtocolError
 from netemu.prepare import make_plan
 from netemu.scenario.load import load_scenario
 
@@ -118,6 +119,22 @@ def test_compressors_keep_what_they_say(length):
         spacing = np.abs(v).max() / (2 ** (bits - 1) - 1)
         assert np.abs(expand(quantise(v, bits)) - v).max() <= spacing / 2 * (1 + 1e-6)
     assert not expand(quantise(0 * v, 4)).any()
+
+
+@pytest.mark.parametrize("compress", [lambda v: top_k(v, 0.5), lambda v: quantise(v, 4)])
+def test_a_compressor_refuses_a_matrix(compress):
+    with pytest.raises(ProtocolError, match="one vector"):
+        compress(np.ones((2, 2)))
+
+
+def test_rows_may_come_as_a_tuple():
+    async def descend(node):
+        while True:
+            np.testing.assert_array_equal(*(node.gradient(node.x0, r) for r in ((0, 2), [0, 2])))
+            yield await node.average(node.x0)
+
+    usual = {"topology": "ring:3", "problem": "least-squares", "data": regression(), "step": 0.1}
+    assert run(protocol=descend, iterations=2, **usual).summary["status"] == "finished"
 
 
 def test_push_sum_is_exact_where_an_agents_weight_is_tiny():

@@ -7,7 +7,6 @@ the end spreads along the links in emulated time, and is the same on every engin
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -33,7 +32,7 @@ from netemu.network import FINISHED, HALTED, Frame, Health, Link, Timeline
 from netemu.network.capacity import Bottleneck
 from netemu.network.draws import receiver_key
 from netemu.network.frame import charged_size, first_serial, whole_size
-from netemu.network.link import Downlink
+from netemu.network.link import Downlink, OnAir
 from netemu.units import NEVER
 
 
@@ -43,15 +42,6 @@ class Counts(NamedTuple):
     iterations: int = 0
     exchanges: int = 0
     gradients: float = 0  # in minibatches, so a few rows add a fraction
-
-
-@dataclass(slots=True)
-class _OnAir:
-    """What a radio has transmitted."""
-
-    sent: int = 0
-    bytes: int = 0
-    flood_bytes: int = 0
 
 
 class Driver(ABC):
@@ -68,13 +58,13 @@ class Driver(ABC):
         key = receiver_key(bundle.setup.seed, self.id, born)
         reliable = bundle.retransmit or bundle.timing.pacing is Pacing.SYNC
         downlink = Downlink(bundle.downlink, Bottleneck()) if bundle.downlink else None
+        self._on_air = OnAir() if bundle.radio else None
         self.links = {
-            spec.sender: Link(spec, key, reliable=reliable, downlink=downlink)
+            spec.sender: Link(spec, key, reliable=reliable, downlink=downlink, on_air=self._on_air)
             for spec in bundle.links
         }
         self._meets_uplinks = any(spec.uplink for spec in bundle.links)
         self._shares_downlink = downlink is not None
-        self._on_air = _OnAir() if bundle.radio else None
         self.agent = Agent(bundle.setup, born, self._epoch_began)
         self._born = born
         self._report = report
@@ -195,7 +185,7 @@ class Driver(ABC):
 
     def _sample_of(self, mark: int, time: int, x: bytes | None) -> Sample:
         messages = volume = flood_volume = 0
-        charged: Sequence[Link | _OnAir] = [self._on_air] if self._on_air else self._links
+        charged: Sequence[Link | OnAir] = [self._on_air] if self._on_air else self._links
         for counted in charged:
             messages += counted.sent
             volume += counted.bytes

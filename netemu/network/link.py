@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from netemu.agent import LinkTerms, Payload
-from netemu.network.capacity import Bottleneck, Queue
+from netemu.network.capacity import Bottleneck, Queue, sending_time
 from netemu.network.delays import DelayRecord, Delays
 from netemu.network.draws import Draw, Question, stream
 from netemu.network.frame import Frame
@@ -47,6 +47,15 @@ class Downlink(NamedTuple):
     bottleneck: Bottleneck
 
 
+@dataclass(slots=True)
+class OnAir:
+    """What a radio has transmitted, and what others have had to send to it again."""
+
+    sent: int = 0
+    bytes: int = 0
+    flood_bytes: int = 0
+
+
 @dataclass(frozen=True, slots=True)
 class InLink:
     """A link as a bundle describes it. `changes` and `trace` count from T₀; None is a cut."""
@@ -68,7 +77,13 @@ class Link:
     """
 
     def __init__(
-        self, spec: InLink, key: int, *, reliable: bool, downlink: Downlink | None = None
+        self,
+        spec: InLink,
+        key: int,
+        *,
+        reliable: bool,
+        downlink: Downlink | None = None,
+        on_air: OnAir | None = None,
     ) -> None:
         self.sender = spec.sender
         self.terms = spec.terms
@@ -82,6 +97,7 @@ class Link:
         self.duplicated = self.corrupted = self.overflowed = self.blocked = self.bursts = 0
         self.flood_bytes = 0  # of `bytes`, those that were rows of the map
         self._reliable = reliable
+        self._on_air = on_air
         self._key = key
         self._discovery_ends = NEVER
         self._losing: bool | None = None  # whether the last message was lost, once there is one
@@ -151,10 +167,7 @@ class Link:
             self.lost += 1
             if not self._reliable:
                 return ()
-            self.sent += 1
-            self.bytes += size
-            self.flood_bytes += len(rows)
-            leaves += model.retry + model.transmission(size)
+            leaves += self._resend(model, size, len(rows))
         if self._downlink:
             rate = self._downlink.rate
             leaves = max(leaves, self._wait("downlink", sent, size, rate, self._shared_room))
@@ -201,6 +214,16 @@ class Link:
         if recorded is None and fixed is not None and self.sent:
             return Delays(fixed, fixed, fixed, fixed)
         return recorded
+
+    def _resend(self, model: LinkModel, size: int, flood_bytes: int) -> int:
+        """Count one more copy, for this listener alone, and return the time that it adds."""
+        for counted in (self, self._on_air):
+            if counted:
+                counted.sent += 1
+                counted.bytes += size
+                counted.flood_bytes += flood_bytes
+        in_uplink = sending_time(size, self._uplink.rate) if self._uplink else 0
+        return model.retry + max(model.transmission(size), in_uplink)
 
     def _wait(self, stage: _Stage, sent: int, size: int, rate: float, room: int) -> int:
         """When the message has left this stage's queue, or NEVER if there was no room in it."""

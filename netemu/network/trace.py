@@ -1,5 +1,6 @@
 """Replaying what one link did over time, in a loop, beneath the faults that strike it."""
 
+from array import array
 from bisect import bisect_right
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -32,6 +33,24 @@ class LinkTrace:
         """The trace with these settings left to the link's usual model."""
         kept = {key: values for key, values in self.settings.items() if key not in keys}
         return replace(self, settings=kept)
+
+    def or_else(self, other: "LinkTrace") -> "LinkTrace":
+        """The trace that is as `other` whenever this one is down. They have one period."""
+        times = sorted({*self.times, *other.times})
+        up = []
+        settings: dict[str, list[Any]] = {key: [] for key in self.settings}
+        for time in times:
+            trace, row = self, self._row_if_up(time)
+            if row is None:
+                trace, row = other, other._row_if_up(time)
+            up.append(row is not None)
+            for key, values in settings.items():
+                values.append(None if row is None else trace.settings[key][row])
+        return LinkTrace(self.period, array("q", times), up, settings)
+
+    def _row_if_up(self, time: int) -> int | None:
+        row = bisect_right(self.times, time) - 1
+        return row if row >= 0 and self.up[row] else None
 
     def left_open(self, usual: LinkModel) -> LinkModel:
         """The model with None for each traced setting, so that a fault's own value shows."""

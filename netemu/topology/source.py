@@ -204,14 +204,16 @@ def _not_found(path: Path) -> str:
 
 
 def _both_ways(graph: Graph) -> Graph:
-    """The graph with the reverse of each edge that has none, with the same values."""
+    """The graph with the reverse of each edge that has none at the time, with the same values."""
     old = graph.map
     senders, receivers = np.hstack([[old.senders, old.receivers], [old.receivers, old.senders]])
     new = make_map(old.size, senders, receivers, np.tile(old.mix, 2))
     check_size(graph.name, new.size, len(new.mix) - new.size)
     known = set(graph.edges) if graph.links else set()
     added = {(r, s): values for (s, r), values in graph.links.items() if (r, s) not in known}
-    traces = {(r, s): trace for (s, r), trace in graph.traces.items()} | dict(graph.traces)
+    traces = {(r, s): trace for (s, r), trace in graph.traces.items()}
+    for edge, trace in graph.traces.items():
+        traces[edge] = trace.or_else(traces[edge]) if edge in traces else trace
     return replace(graph, map=new, links={**graph.links, **added}, traces=traces)
 
 

@@ -137,3 +137,12 @@ def test_a_bad_mahimahi_file_is_refused_with_its_line(tmp_path, text, message):
 def test_what_is_neither_a_rate_nor_a_file_is_refused(rate):
     with pytest.raises(InputError, match="is not a rate such as"):
         run(uplink=rate)
+
+
+def test_a_message_that_is_sent_again_takes_the_uplink_and_the_air_again():
+    lossy = {"topology": "ring:3", "loss": 0.5, "recovery": "retransmit", **BRIEF}
+    own = run(bandwidth="10kbit/s", **lossy).summary
+    for medium in "wired", "radio":
+        shared = run(uplink="10kbit/s", medium=medium, **lossy).summary
+        assert shared["emulated_seconds"] == own["emulated_seconds"]
+        assert shared["bytes"] == own["bytes"]

@@ -65,3 +65,9 @@ def test_a_longer_run_begins_with_the_same_absences():
 def test_bad_churn_is_refused(churn, message):
     with pytest.raises(InputError, match=message):
         run(churn=churn, **USUAL)
+
+
+def test_time_spans_count_from_the_start_as_numbers_do():
+    spans = TABLE.assign(time=pd.to_timedelta(TABLE.time, "s"))
+    by_spans, by_numbers = (run(churn=table, iterations=110, **USUAL) for table in (spans, TABLE))
+    assert comings(by_spans) == comings(by_numbers)

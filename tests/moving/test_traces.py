@@ -164,6 +164,9 @@ def test_a_function_of_time_may_give_graphs_or_edges():
         ("time,node,x,y\n0,a,0,0\n0,b,1,1\n", {}, "topology.range"),
         ("time,node,x,y\n0,a,0,0\n0,b,far,1\n", {"range": 1}, "line 3: x 'far'"),
         ("time,source,target,up\n0,a,b,1\n0,b,a,0\n", {}, "not strongly connected"),
+        ("time,source,target,event\n0,a,b,up\n1,a,b,down\n", {}, "'event' seems to say when"),
+        ("time,source,target,end\n10:00:00,a,b,10:30:00\n", {}, "'end' seems to say when"),
+        ("timestamp,source,target\n1700000000000,a,b\n", {}, "line 2: .*too large for seconds"),
         ("a,b\nb,a\n", {"time_scale": 2}, "has no column of times"),
     ],
 )
@@ -221,3 +224,14 @@ def test_memory_grows_in_proportion_to_a_trace(tmp_path):
     rows = 1_000_000 if FULL else 100_000
     peak(1000)  # for the imports
     assert peak(rows) < 5 * peak(rows // 4)
+
+
+def test_with_two_way_a_link_is_up_whenever_either_direction_is(read):
+    rows = "0,a,b,1,0.1\n1,b,a,1,0.2\n2,b,a,0,\n3,a,b,0,\n4,b,a,1,0.3\n"
+    graph = read("time,source,target,up,loss\n" + rows, two_way=True)
+
+    def losses(*link):
+        return [model and model.loss for model in states(graph, *link, range(5))]
+
+    assert losses("a", "b") == [0.1, 0.1, 0.1, None, 0.3]
+    assert losses("b", "a") == [0.1, 0.2, 0.1, None, 0.3]

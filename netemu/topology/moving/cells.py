@@ -25,6 +25,8 @@ _CLOCK = re.compile(r"(\d+ days? )?\d+:\d\d:\d\d")
 _NAMES = ("source", "target", "node")
 _MARKED = re.compile(r"[,\xa0\u202f'’]\d|^\d{1,3} \d{3}", re.MULTILINE)  # thousands or decimals
 _EARLIEST_UNIX_TIME = 1e8  # under a heading of dates, less is some program's count of days
+_LATEST_UNIX_TIME = 1e11  # seconds, in the year 5138; more is a count of some smaller unit
+_LONGEST_LEAD = pd.Timedelta(hours=1)  # a clock that begins below it shows the time elapsed
 _TRUTHS = dict.fromkeys(("1", "1.0", "true", "yes", "up", "on"), True)
 _TRUTHS |= dict.fromkeys(("0", "0.0", "false", "no", "down", "off"), False)
 
@@ -58,11 +60,18 @@ class Column:
             return self._stamps(dates, "is not a date such as 2024-01-31 13:45:00")
         if _CLOCK.match(self._distinct[0]):
             clock = [cell if _CLOCK.match(cell) else "" for cell in self._distinct]
-            return self._stamps(pd.to_timedelta(clock, errors="coerce"), "is not like 13:45:00")
+            spans = pd.to_timedelta(clock, errors="coerce")
+            times = self._stamps(spans, "is not like 13:45:00")
+            if spans.min() < _LONGEST_LEAD:
+                return times._replace(first=spans.min().value)
+            return times
         scale = parse_value("latency", "1", unit)
         numbers = self._numbers(lambda cell: _time(cell, unit) / scale)
         if "date" in self._heading.lower():
             self._require(numbers >= _EARLIEST_UNIX_TIME, "is not a date such as 2024-01-31")
+        if unit == "s":
+            complaint = "is too large for seconds; put its unit in the heading, as in time_ms"
+            self._require(numbers < _LATEST_UNIX_TIME, complaint)
         since_first = (numbers - numbers.min()) * scale
         self._require(since_first < NEVER // 2, "is over 70 years on; put its unit in the heading")
         first = round(min(numbers.min() * scale, NEVER))

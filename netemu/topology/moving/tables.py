@@ -4,6 +4,7 @@ Time counts from the earliest row. The last rows hold for as long as those befor
 then the table begins again.
 """
 
+import re
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 
@@ -26,6 +27,9 @@ from netemu.vectors import Indices, Vector
 
 # In emulated time: three iterations at the default pace, so that no compression loses a contact.
 _BRIEFEST_CONTACT = 3 * MILLISECOND
+# A cell or a heading that tells of a link's end, which no list of contacts has.
+_ENDED = re.compile(r"down|off|false|(remove|delete|disconnect|close)(e?d)?", re.IGNORECASE)
+_END_TIME = re.compile(r"(t|time)?[ _]?(end|stop|until|finish)[ _]?(time|date)?", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -49,6 +53,7 @@ class TimedTable:
         self.places: dict[str, int] = {}
         self.units: dict[str, str] = {}
         self.bare: dict[str, int] = {}
+        self._unread: list[int] = []
         self._table = table
         stated = stated_roles(table.name, table.header, columns)
         for place, role in stated.items():
@@ -82,6 +87,14 @@ class TimedTable:
         _, place = self.bare.popitem()
         self._assign(place, f"{quantity} {unit_in(self._table.header[place])}")
 
+    def heading_of_ends(self) -> str | None:
+        """That of a column with no role which seems to say when links go down."""
+        for place in self._unread:
+            heading, cells = self._table.header[place], self._table.cells[place].dropna().unique()
+            if _END_TIME.fullmatch(heading) or any(map(_ENDED.fullmatch, cells)):
+                return heading or str(place + 1)
+        return None
+
     def _assign(self, place: int, text: str, taken: Collection[str] = ()) -> None:
         heading = quantity_of(text)
         role = heading.quantity if heading else role_of(text)
@@ -90,6 +103,7 @@ class TimedTable:
         if text == IGNORE:
             return
         if role is None or role in taken:
+            self._unread.append(place)
             cells = self._table.cells[place].dropna()
             if len(cells) and is_quantity(cells.iloc[0]):
                 self.bare[f"column {self._table.header[place] or place + 1!r}"] = place
@@ -144,6 +158,12 @@ def _of_links(timed: TimedTable, reading: Reading) -> History:
         raise InputError(
             f"{timed.name}: the numbers in {some(list(timed.bare))} could mean several things; "
             "head them up, latency, loss or the like, or set topology.edge_value=ignore"
+        )
+    ends_heading = timed.heading_of_ends()
+    if ends_heading and reading.edge_value != "ignore":
+        raise InputError(
+            f"{timed.name}: column {ends_heading!r} seems to say when links go down; give each "
+            "change a row, with 1 or 0 in a column headed up, or set topology.edge_value=ignore"
         )
     return _as_contacts(history, reading.time_scale)
 

@@ -16,10 +16,11 @@ from netemu.agent.node import AnyChannel, Node, Work
 from netemu.agent.payload import HELLO, Payload
 from netemu.agent.setup import Pacing, Setup
 from netemu.errors import BadFrame, ProtocolError
-from netemu.units import NEVER
+from netemu.units import MILLISECOND, NEVER
 
 _REVIEWS_IN_A_TIMEOUT = 4  # so a silent sender is dropped at most a quarter late
 _UNTIMED_REVIEW = 32  # periods between reviews where no link has a timeout, to notice new senders
+_STALL_REVIEW = 50 * MILLISECOND  # to see TCP's shortest stalls, of 200 ms, and learn from them
 _UNMAPPED = Epoch()
 
 
@@ -113,7 +114,10 @@ class Agent:
         if not self.running:
             self._next_review = now
         elif self.setup.pacing is Pacing.ASYNC:
-            self._next_review = now + self._review_interval()
+            interval = self._review_interval()
+            if self._neighbours.can_stall:
+                interval = min(interval, max(_STALL_REVIEW, self._discovery.period))
+            self._next_review = now + interval
         else:
             self._next_review = NEVER  # every sender is heard in every round
 

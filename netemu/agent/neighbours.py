@@ -70,6 +70,11 @@ class Neighbours:
         """Those of the links that have one, apart from any hold."""
         return [sender.timeout for sender in self._senders.values() if sender.timeout != NEVER]
 
+    @property
+    def can_stall(self) -> bool:
+        """Whether some link may hold messages back to resend one."""
+        return any(sender.terms.longest_stall for sender in self._senders.values())
+
     def count(self, now: int, listened: int, members: Collection[int]) -> bool:
         """Take in who spoke during the last `listened` of time. Return whether the row changed.
 

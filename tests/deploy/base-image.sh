@@ -13,7 +13,7 @@ trap 'umount --lazy "$work" && rmdir "$work"' EXIT
 root=$work/root
 
 pins=$("$python" -c 'from netemu.engines.docker import image; print(*image.pinned_requirements())')
-"$python" -m pip download --quiet --only-binary :all: --dest "$work/wheels" $pins &
+"$python" -m pip wheel --quiet --prefer-binary --wheel-dir "$work/wheels" $pins &
 debootstrap --variant=minbase --include=python3-pip,python-is-python3 \
     "$suite" "$root" "${mirror:?run apt-get update first}" >"$work/log" || { cat "$work/log"; exit 1; }
 wait $!

@@ -140,6 +140,9 @@ def _noise_floor(plan: Plan) -> str:
 
 def _changing_map(plan: Plan) -> str:
     cause = "The map keeps changing, and each change restarts the protocol"
+    churn = plan.scenario.agents.churn
+    if churn and churn.state == "lost":
+        return f'{cause}: lengthen the stays in agents.churn, or set its state to "kept".'
     if plan.scenario.agents.timeout == "never":
         return f"{cause}: give it a longer calm."
     return f"{cause}: raise agents.timeout, so that it rides out short silences."

@@ -48,6 +48,11 @@ def test_under_random_churn_the_map_holds_still_and_all_reach_the_whole_optimum(
     assert_reaches_optimum(result, 1e-6)
 
 
+def test_churn_that_loses_state_is_not_blamed_on_the_timeout():
+    result = run(churn=AT_RANDOM | {"state": "lost"}, iterations=500, **USUAL)
+    assert "lengthen the stays in agents.churn" in result.summary["advice"]
+
+
 def test_a_longer_run_begins_with_the_same_absences():
     short, long = (comings(run(churn=AT_RANDOM, iterations=n, **USUAL)) for n in (100, 400))
     assert short == long[: len(short)] != []

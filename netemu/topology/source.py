@@ -96,6 +96,7 @@ def _read(source: object, options: Options) -> _Read:
             options.min_delivery,
             options.range,
             options.time_scale or 1,
+            options.two_way,
         )
         if options.range is not None:
             advice = ", or raise topology.range"

@@ -80,6 +80,14 @@ def test_times_may_be_numbers_quantities_or_dates(read, heading, times):
     assert ups(graph, "b", "a", [0.99, 1, 1.99, 2]) == "1001"
 
 
+def test_times_of_day_may_be_unsorted_or_far_apart(read):
+    for times, flags, hours in (("09 01 17", "110", [0, 16]), ("01 23 02", "101", [0, 22])):
+        rows = zip(times.split(), flags, strict=True)
+        text = "".join(f"{hour}:00:00,a,b,{up}\n" for hour, up in rows)
+        graph = read(f"time,source,target,up\n{text}", two_way=True, time_scale=3600)
+        assert ups(graph, "a", "b", hours) == "10"
+
+
 def test_numbers_may_have_a_decimal_comma(read):
     graph = read("time;source;target;latency\n0;a;b;1.200,5\n0,5;a;b;2\n", two_way=True)
     assert [m.latency for m in states(graph, "a", "b", [0.4, 0.5])] == [1_200_500_000, 2_000_000]
@@ -154,6 +162,13 @@ def test_a_function_of_time_may_give_graphs_or_edges():
         (PAIR + ",a,b,1\n", {}, "line 4: time is missing"),
         (PAIR + "01/02/2024,a,b,1\n", {}, "line 4: .*write dates as in"),
         ("date,source,target,up\n45304.5,a,b,1\n", {}, "line 2: time '45304.5' is not a date"),
+        ("t,i,j\n23:59:59,a,b\n00:00:01,a,b\n", {}, "line 3: time '00:00:01' .* next day"),
+        ("t,i,j,up\n0,a,b,1\n1,b,a,0\n", {"two_way": True}, "line 3: .* ends in one order"),
+        (
+            "t,i,j,loss,op\n0,a,b,0,add\n1,a,b,0,remove\n",
+            {},
+            "'op' seems to say when links go down",
+        ),
         (PAIR + "1,a,b,2\n", {}, "line 4: up '2' is neither 1 nor 0"),
         (PAIR + "1,a,,1\n", {}, "line 4: target is missing"),
         ("time,source,target,loss\n0,a,b,0\n1,b,a,20\n", {}, "line 3: loss .* not a share"),

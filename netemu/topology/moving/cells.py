@@ -4,7 +4,7 @@ import math
 import re
 from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple, get_args
+from typing import Any, NamedTuple, NoReturn, get_args
 
 import numpy as np
 import pandas as pd
@@ -17,7 +17,7 @@ from netemu.topology.assemble import in_order
 from netemu.topology.files.edge_table import whole_names
 from netemu.topology.moving.history import Cells, Flags
 from netemu.topology.quantities import QUANTITIES, Heading, is_blank, parse_value
-from netemu.units import NEVER
+from netemu.units import NEVER, SECOND
 from netemu.vectors import Indices, Vector
 
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
@@ -27,6 +27,7 @@ _MARKED = re.compile(r"[,\xa0\u202f'’]\d|^\d{1,3} \d{3}", re.MULTILINE)  # tho
 _EARLIEST_UNIX_TIME = 1e8  # under a heading of dates, less is some program's count of days
 _LATEST_UNIX_TIME = 1e11  # seconds, in the year 5138; more is a count of some smaller unit
 _LONGEST_LEAD = pd.Timedelta(hours=1)  # a clock that begins below it shows the time elapsed
+_HALF_A_DAY = 12 * 3600 * SECOND
 _TRUTHS = dict.fromkeys(("1", "1.0", "true", "yes", "up", "on"), True)
 _TRUTHS |= dict.fromkeys(("0", "0.0", "false", "no", "down", "off"), False)
 
@@ -62,6 +63,7 @@ class Column:
             clock = [cell if _CLOCK.match(cell) else "" for cell in self._distinct]
             spans = pd.to_timedelta(clock, errors="coerce")
             times = self._stamps(spans, "is not like 13:45:00")
+            self._refuse_midnight(times.since_first)
             if spans.min() < _LONGEST_LEAD:
                 return times._replace(first=spans.min().value)
             return times
@@ -112,6 +114,11 @@ class Column:
         self._read_others(values, np.ones(len(values), bool), partial(_setting, self._role))
         return values[self._codes]
 
+    def refuse_row(self, row: int, complaint: str) -> NoReturn:
+        """Raise InputError with the line of the row at this position."""
+        table = self._table
+        raise InputError(f"{table.name}, {table.counts} {table.cells.index[row]}: {complaint}")
+
     def names(self) -> list[str]:
         """Its distinct names."""
         self._require(np.array(list(map(bool, self._distinct))), "is missing")
@@ -140,6 +147,20 @@ class Column:
         self._require(seconds < NEVER // 2 / 1e9, "is over 70 years after the first")
         since_first = (stamps - stamps.min()).as_unit("ns").asi8
         return Times(since_first[self._codes], 0)
+
+    def _refuse_midnight(self, times: Indices) -> None:
+        """Rows may be in any order, but a fall across a lull of half a day is a new day."""
+        distinct = np.unique(times)
+        lulls = np.flatnonzero(np.diff(distinct) > _HALF_A_DAY)
+        if not len(lulls) or distinct[-1] >= 2 * _HALF_A_DAY:
+            return
+        early = times <= distinct[lulls[0]]
+        if not early[0]:
+            code = int(self._codes[np.argmax(early)])
+            raise InputError(
+                f"{self._place(code)}: time {self._distinct[code]!r} seems to be on the next day; "
+                "write dates as in 2024-01-31 13:45:00, or sort the rows if it is not"
+            )
 
     def _require(self, good: Flags, complaint: str) -> None:
         if not good.all():

@@ -27,7 +27,7 @@ from netemu.vectors import Indices, Vector
 
 # In emulated time: three iterations at the default pace, so that no compression loses a contact.
 _BRIEFEST_CONTACT = 3 * MILLISECOND
-# A cell or a heading that tells of a link's end, which no list of contacts has.
+# A cell or a heading that tells of a link's end, which only a column `up` can give.
 _ENDED = re.compile(r"down|off|false|(remove|delete|disconnect|close)(e?d)?", re.IGNORECASE)
 _END_TIME = re.compile(r"(t|time)?[ _]?(end|stop|until|finish)[ _]?(time|date)?", re.IGNORECASE)
 
@@ -41,6 +41,7 @@ class Reading:
     min_delivery: float | None = None
     range: float | None = None
     time_scale: float = 1.0
+    two_way: bool = False
 
 
 class TimedTable:
@@ -152,6 +153,14 @@ def _of_links(timed: TimedTable, reading: Reading) -> History:
     times = timed.times().since_first
     ends = sources.numbered(numbers), targets.numbered(numbers)
     history = History(timed.name, names, _period(times), times, *ends, np.ones(len(times), bool))
+    ends_heading = None if "up" in timed else timed.heading_of_ends()
+    if ends_heading and reading.edge_value != "ignore":
+        raise InputError(
+            f"{timed.name}: column {ends_heading!r} seems to say when links go down; give each "
+            "change a row, with 1 or 0 in a column headed up, or set topology.edge_value=ignore"
+        )
+    if reading.two_way and "up" in timed:
+        _refuse_swapped_ends(history, timed["up"])
     if any(role in timed for role in ("up", "delivery", *LINK_SETTINGS)):
         return _with_values(history, timed, reading.min_delivery or 0)
     if timed.bare and reading.edge_value != "ignore":
@@ -159,13 +168,26 @@ def _of_links(timed: TimedTable, reading: Reading) -> History:
             f"{timed.name}: the numbers in {some(list(timed.bare))} could mean several things; "
             "head them up, latency, loss or the like, or set topology.edge_value=ignore"
         )
-    ends_heading = timed.heading_of_ends()
-    if ends_heading and reading.edge_value != "ignore":
-        raise InputError(
-            f"{timed.name}: column {ends_heading!r} seems to say when links go down; give each "
-            "change a row, with 1 or 0 in a column headed up, or set topology.edge_value=ignore"
-        )
     return _as_contacts(history, reading.time_scale)
+
+
+def _refuse_swapped_ends(history: History, column: Column) -> None:
+    """A two-way link is up while either direction is, so b,a,0 would not end what a,b,1 began."""
+    order = np.argsort(history.times, kind="stable")
+    size, up = len(history.names), column.truths()
+    links, places = np.unique(
+        (history.senders * size + history.receivers)[order], return_index=True
+    )
+    first_rows = dict(zip(links.tolist(), order[places].tolist(), strict=True))
+    for link, row in first_rows.items():
+        sender, receiver = divmod(link, size)
+        reverse = first_rows.get(receiver * size + sender, row)
+        if up[reverse] and not up[row] and history.times[reverse] < history.times[row]:
+            column.refuse_row(
+                row,
+                "this ends a link that only its reverse has begun, so topology.two_way would keep "
+                "it up; name each pair's ends in one order",
+            )
 
 
 def _with_values(history: History, timed: TimedTable, min_delivery: float) -> History:

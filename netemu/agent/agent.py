@@ -155,9 +155,8 @@ class Agent:
         epoch = self._find_epoch()
         if epoch is None or (self._epoch and epoch.name == self._epoch.name):
             return
-        before = self._epoch.map if self._epoch else None
-        if before and epoch.map and len(epoch.map.mix) > len(before.mix):
-            self._neighbours.note_growth(now, self._discovery.start)
+        if epoch.map:
+            self._neighbours.note_map(now, len(epoch.map.mix), self._discovery.start)
         self._epoch, self._epoch_found = epoch, now
         self.stop()
 

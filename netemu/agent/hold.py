@@ -52,6 +52,8 @@ class Hold:
         self._outages = _Series()
         self._growths = _Series()
         self._longest_silence = 0
+        self._links = self._most_links = 0  # in the map, now and ever
+        self._depleted_at = 0  # when the map last fell below its most links
 
     def note_return(self, now: int, silence: int, timeout: int) -> None:
         """A sender is heard after a `silence` that is past its link's own `timeout`."""
@@ -60,14 +62,22 @@ class Hold:
         if self.time or self._outages.count >= _OUTAGES_OF_UNREST:
             self.time = SILENCES_IN_A_TIMEOUT * self._longest_silence
 
-    def note_growth(self, now: int, flood: int) -> None:
-        """The map has gained links. One change takes `flood` to be noticed and spread.
+    def note_map(self, now: int, links: int, flood: int) -> None:
+        """A new map has so many links. One change takes `flood` to be noticed and spread.
 
         On a large network each agent's own outages may be rare, and their epochs still frequent.
         """
+        before, most = self._links, self._most_links
+        self._links, self._most_links = links, max(links, most)
+        if links < before == most:
+            self._depleted_at = now
+        if not before or links <= before:
+            return
         self._growths.add(now, together=flood)
         if self._growths.count >= _GROWTHS_OF_UNREST:
             silence = (now - self._growths.first) // _AGE_IN_SILENCES
+            if links <= most:  # these links have come back, so their outage has been seen
+                silence = min(silence, now - self._depleted_at + flood)
             self._longest_silence = max(self._longest_silence, silence)
             self.time = SILENCES_IN_A_TIMEOUT * self._longest_silence
 

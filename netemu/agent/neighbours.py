@@ -100,12 +100,12 @@ class Neighbours:
             hold.note_calm(now)
         return self._move(now, moved)
 
-    def note_growth(self, now: int, flood: int) -> None:
-        """The map has gained links, and a row takes about `flood` to spread."""
+    def note_map(self, now: int, links: int, flood: int) -> None:
+        """A new map has so many links, and a row takes about `flood` to spread."""
         terms = [sender.terms for sender in self._senders.values()]
         timeouts = [one.timeout for one in terms if one.adaptive and one.timeout != NEVER]
         if timeouts:
-            self.hold.note_growth(now, flood + max(timeouts))
+            self.hold.note_map(now, links, flood + max(timeouts))
 
     def _can_wait(self, moved: list[int], members: Collection[int]) -> bool:
         """Whether these are only a few more links from agents that are reached already."""

@@ -38,6 +38,17 @@ def test_after_a_calm_a_lone_crash_heals_as_on_a_quiet_network():
     assert healing(1000, flaps=8) <= healing(1000, flaps=0) < 17
 
 
+def test_after_brief_cuts_of_many_links_the_hold_goes_by_their_length_and_not_the_runs():
+    links = [[0, 1], [1, 2], [2, 3], [3, 0], [1, 0], [2, 1], [3, 2], [0, 3]]
+    cuts = [
+        fault("cut", [link], f"{200 * k + 10}ms", f"{200 * k + 40}ms")
+        for k, link in enumerate(links)
+    ]
+    settings = {"topology": "complete:4", "protocol": "dsgt", "step": 0.1}
+    result = run(**settings, faults=[*cuts, fault("crash", [3], "1600ms")], duration="1800ms")
+    assert result.events.detail.iloc[-1].startswith("a map of 3")
+
+
 def test_the_automatic_step_suits_a_ferry_and_churn_with_no_trial_for_each_change():
     churn = {"topology": "complete:4", "churn": {"stay": "30ms", "away": "10ms"}}
     for network in ferry(team=2, stay=10, travel=10), churn:

@@ -126,7 +126,7 @@ def without_rows(
 
 
 def _table(plan: Plan) -> ProblemTable:
-    """It names no file of this machine, and knows how wide the other agents' rows are."""
+    """It names no file of this machine, and knows the other agents' width and classes."""
     table = plan.scenario.problem
     require_local_reading(table)
     kind = find_kind(table.kind)
@@ -134,9 +134,12 @@ def _table(plan: Plan) -> ProblemTable:
         raise InputError(f"--hosts gives data, but {kind.name} takes (x, agent) and reads none")
     width = plan.problem.whole.loss.features.shape[1] - table.intercept
     code = table.kind if kind.code is None else kind.code
-    return table.model_copy(
-        update={"kind": code, "data": None, "test": None, "rows": None, "dimension": width}
-    )
+    local = {"kind": code, "data": None, "test": None, "rows": None, "dimension": width}
+    form = plan.problem.form
+    if form and table.classes is None and table.positive is None:
+        # Otherwise each host would number the labels that it happens to have.
+        local["classes"] = form.classes
+    return table.model_copy(update=local)
 
 
 def _fingerprint(objective: Objective) -> float:

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.linear_model import LogisticRegression
 
 from tests.deploy.trio import NAMES
 from tests.shell import ends
@@ -62,3 +63,29 @@ def test_with_no_observer_each_host_needs_its_own_count(trio, tables):
     trio.hosts["rows"] = 150
     del trio.hosts["observer"]
     assert "give each agent its own" in said(trio.bundling(duration="1s", **SETTINGS), 2)
+
+
+def label(trio, shell, tables, **labels):
+    """Give each file's rows its labels in turn. Return all the hosts' rows."""
+    for name, table in zip(("sample", *NAMES), [tables[0].copy(), *tables], strict=True):
+        table["y"] = np.resize(labels.get(name, ["no", "yes"]), len(table))
+        table.to_csv(shell.folder / f"{name}.csv", index=False)
+    for name in NAMES:
+        trio.hosts["agents"][name]["rows"] = 50
+    return pd.concat(tables)
+
+
+@pytest.mark.parametrize("problem", ["logistic", "mlp"])
+def test_a_label_that_the_sample_lacks_is_refused(trio, shell, tables, problem):
+    label(trio, shell, tables, bob=["no", "Yes"])  # which sort the other way round
+    del trio.hosts["observer"]
+    trio.bundle(duration="1s", **SETTINGS | {"problem": problem})
+    assert "the label 'Yes' is not" in said(trio.node("bob"), 2)
+
+
+def test_a_host_may_lack_one_of_the_samples_classes(trio, shell, tables):
+    rows = label(trio, shell, tables, bob=["yes"], cy=["no"])
+    trio.bundle(clock="virtual", iterations=400, **SETTINGS | {"problem": "logistic", "step": 0.5})
+    trio.run()
+    model = LogisticRegression(C=1 / (0.1 * len(rows)), fit_intercept=False, tol=1e-12)
+    assert np.abs(shell.x() - model.fit(rows[list("abc")], rows["y"]).coef_).max() < 1e-6

@@ -12,9 +12,9 @@ if TYPE_CHECKING:
 
 _LARGEST_INCHES = 100
 _FUNCTION_IN_FILE = re.compile(r".*\.py:(?P<name>\w+)")
-_ENDINGS = r"(\.[A-Za-z][A-Za-z0-9]*)"
+_ENDINGS = r"(\.(?:[a-z][a-z0-9]*|[A-Z]{3,}))"  # and not the second word of Sepal.Length
 _FILE = re.compile(rf"(.*[/\\])?(?P<name>[^/\\:]+?){_ENDINGS}(\.(gz|bz2|xz|zip))?")
-_FOLDER = re.compile(r"[./~].*?(?P<name>[^/]+)/?")
+_FOLDER = re.compile(r"(?:\.{1,2}|~[^/]*)?/(?:.*/)?(?P<name>[^/]+)/?")
 
 
 class LookKeywords(TypedDict, total=False):

@@ -62,6 +62,7 @@ def test_fates_and_delays_carry_on_from_block_to_block(links):
     on_both(topology="ring:3", protocol="dgd", iterations=2500, **SLOW | LINKS[links])
 
 
+@pytest.mark.slow
 def test_a_graph_that_is_mixed_by_sparse_products():
     on_both(topology="exponential:160", protocol="dsgt", iterations=8, **LINKS["pareto"])
 

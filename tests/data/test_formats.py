@@ -131,6 +131,7 @@ def test_an_idx_folder(tmp_path):
         load(tmp_path, Reading())
 
 
+@pytest.mark.slow
 def test_mnist_has_its_test_rows(shared):
     data = load(shared / "datasets" / "mnist", Reading())
     assert (data.features.shape, data.held_out) == ((70000, 784), 10000)

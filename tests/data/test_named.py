@@ -56,6 +56,7 @@ def test_a_wrong_download_is_not_cached(mirror, tmp_path, content):
 
 
 @pytest.mark.parametrize(("name", "columns"), [("a9a", 123), ("ijcnn1", 22), ("mnist", 784)])
+@pytest.mark.slow
 def test_the_published_files_pass_the_check(mirror, tmp_path, shared, name, columns):
     for file in named.PUBLISHED[name].files:
         (tmp_path / "site" / file).symlink_to(next((shared / "datasets").rglob(file)))

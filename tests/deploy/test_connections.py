@@ -82,6 +82,7 @@ def failure_after(damage, place, trio):
 
 
 @pytest.mark.parametrize("damage", ["reset", pytest.param("silent", marks=pytest.mark.deploy)])
+@pytest.mark.slow
 def test_a_broken_link_fails_the_run_by_name(trio, damage):
     assert "the link bob → cy broke" in failure_after(damage, trio.hosts["agents"]["cy"], trio)
 
@@ -151,6 +152,7 @@ def knock(context, kind, address, keys, peer, messages):
     return admitted
 
 
+@pytest.mark.slow
 def test_an_inbox_admits_only_its_in_neighbours(trio, context):
     trio.bundle(clock="virtual", **LOSSY)
     nodes = list(map(trio.node, NAMES))
@@ -167,6 +169,7 @@ def test_an_inbox_admits_only_its_in_neighbours(trio, context):
     assert not any(key in written for key in (ada.keys.secret, *ada.keys.calls.values()))
 
 
+@pytest.mark.slow
 def test_the_observer_admits_only_its_agents_and_survives_their_garbage(trio, context):
     trio.bundle(clock="virtual", **LOSSY)
     observer, ada = trio.observer(), endpoints_of(trio, "ada")

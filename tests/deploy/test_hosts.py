@@ -37,6 +37,7 @@ def test_three_hosts_started_out_of_order_converge(machines, trio, shell):
     assert np.array_equal(saved, shell.x())
 
 
+@pytest.mark.slow
 def test_own_code_travels_in_the_bundles_and_gives_the_bits_of_sim(trio, shell):
     settings = LOSSY | write_own_code(shell)
     ends(shell.netemu("run", *flags(topology=trio.graph, engine="sim", out="sim", **settings)))

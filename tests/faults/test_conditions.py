@@ -37,6 +37,7 @@ def test_the_optimum_is_reached(protocol, condition):
     [("exponential", 20, 500), ("cycle", 20, 12_000) if FULL else ("cycle", 6, 1000)],
 )
 @pytest.mark.parametrize("protocol", PROTOCOLS)
+@pytest.mark.slow
 def test_the_survivors_optimum_is_reached(protocol, family, size, iterations):
     quadratics = Quadratics(size)
     settings = {"topology": f"{family}:{size}", "faults": [fault("crash", [0], "30ms")]}

@@ -32,6 +32,7 @@ def test_agents_listen_long_enough_to_miss_a_link_by_a_negligible_chance(loss, b
     assert 1e-15 < again ** (discovery.hello / discovery.period) < 1e-12
 
 
+@pytest.mark.slow
 def test_listening_outlasts_a_heavy_tail_of_delays():
     links = {"jitter": "50us", "distribution": "pareto"}
     few = {"protocol": "dsgt", "pacing": "async", "iterations": 2, "step": 0.1}
@@ -79,6 +80,7 @@ def test_a_map_of_many_packets_still_gets_through():
     assert result.summary["iterations"] >= 40
 
 
+@pytest.mark.slow
 def test_a_restarted_agent_gets_a_map_of_many_packets():
     crash = fault("crash", [3], "10ms", "20ms")
     settings = {"loss": 0.3, "mtu": 80, "step": 0.05, "iterations": 2000}

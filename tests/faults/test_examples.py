@@ -12,6 +12,7 @@ FOLDER = Path(__file__).parents[2] / "scenarios" / "faults"
 @pytest.mark.parametrize(
     ("name", "missing", "parts"), [("bad-links", [], 0), ("crash", ["5"], 0), ("split", [], 2)]
 )
+@pytest.mark.slow
 def test_an_example_converges(name, missing, parts):
     result = run(FOLDER / f"{name}.toml")
     assert_reaches_optimum(result, 1e-6)

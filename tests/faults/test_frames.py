@@ -169,6 +169,7 @@ def test_a_body_of_the_wrong_length_does_not_touch_its_channel():
 
 
 @pytest.mark.parametrize("clock", ["virtual", "wall"])
+@pytest.mark.slow
 def test_a_run_converges_through_junk_sent_to_a_real_inbox(clock, monkeypatch):
     frames, launcher = list(junk(waiting_driver()[1])), os.getpid()
 

@@ -49,7 +49,7 @@ def test_trying_an_objective_out_reads_only_a_few_rows(build):
 
     def counting(x, features, labels):
         read.append(len(labels))
-        return 0, x
+        return x @ x / 2, x
 
     build(kind=counting, rows=10_000)
     assert 0 < sum(read) <= 200

@@ -42,6 +42,7 @@ def test_dsgt_follows_the_recursion_and_pays_only_for_the_links_in_use(graph, ki
 
 @pytest.mark.parametrize("protocol", ["dsgt", "ss-dsgt"])
 @pytest.mark.parametrize(("graph", "kind"), KINDS)
+@pytest.mark.slow
 def test_it_is_exact_over_retransmitting_links_on_both_engines(graph, kind, protocol):
     settings = {"protocol": protocol, "iterations": 800, "loss": 0.2, "recovery": "retransmit"}
     result = run(graph, kind, **settings)

@@ -17,6 +17,7 @@ def banknote(shared):
     ]
 
 
+@pytest.mark.slow
 def test_twenty_processes_reach_the_exact_optimum_of_banknote_at_20_percent_loss(shell, banknote):
     run = shell.run(*banknote, "--json")
     summary = json.loads(run.out)
@@ -25,6 +26,7 @@ def test_twenty_processes_reach_the_exact_optimum_of_banknote_at_20_percent_loss
     assert summary["objective"] == pytest.approx(0.1338627563, abs=1e-9)
 
 
+@pytest.mark.slow
 def test_without_recovery_it_says_that_it_stalled_and_how_far_off(shell, banknote):
     run = shell.run(*banknote, "--set", "links.recovery=none", "--engine", "sim", "--out", "out")
     summary = shell.summary("out")
@@ -36,6 +38,7 @@ def test_without_recovery_it_says_that_it_stalled_and_how_far_off(shell, banknot
     assert f"{distance:.2g} from the optimum" in " ".join(run.out.split())
 
 
+@pytest.mark.slow
 def test_dsgt_on_a9a_with_the_automatic_step_and_10_percent_loss(shared):
     result = netemu.run(
         protocol="dsgt",

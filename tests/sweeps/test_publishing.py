@@ -41,6 +41,7 @@ def test_no_legend_names_a_file(swept):
         ("data/a9a.libsvm.gz", "a9a"),
         ("/data/mnist/", "mnist"),
         *[(same, same) for same in ("1Mbit/s", "dirichlet:0.5", "0.5ms", "1e-06", "2.5e-06")],
+        *[(same, same) for same in ("Sepal.Length", ".5ms")],
     ],
 )
 def test_only_files_are_renamed(name, shown):

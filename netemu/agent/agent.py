@@ -12,9 +12,10 @@ import numpy as np
 from netemu.agent.epoch import Epoch, Weights, epoch_of, local_weights, weights_in
 from netemu.agent.flood import Flood
 from netemu.agent.neighbours import LinkTerms, Neighbours
-from netemu.agent.node import AnyChannel, Node, Work
+from netemu.agent.node import AnyChannel, Node
 from netemu.agent.payload import HELLO, Payload
 from netemu.agent.setup import Pacing, Setup
+from netemu.agent.work import Work
 from netemu.errors import BadFrame, ProtocolError
 from netemu.units import MILLISECOND, NEVER
 

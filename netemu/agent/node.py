@@ -1,10 +1,9 @@
 """What a protocol sees of its agent, for one epoch."""
 
-from collections.abc import Awaitable, Callable, Generator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Awaitable, Generator, Mapping
 from functools import cached_property
 from types import coroutine
-from typing import Any, Self, SupportsFloat
+from typing import Any, SupportsFloat
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,6 +17,7 @@ from netemu.agent.schedule import CONSTANT
 from netemu.agent.setup import Pacing, Setup
 from netemu.agent.sliced_channel import SlicedChannel, numbers_in_a_slice
 from netemu.agent.varying_channel import VaryingChannel
+from netemu.agent.work import SHARED_STREAM, Work
 from netemu.errors import ProtocolError
 from netemu.vectors import Indices, Vector
 from netemu.weights import Map, Powers
@@ -28,47 +28,9 @@ _MOST_CHANNELS = 10_000
 _MOST_LOGGED = 100  # names; a protocol with more has put a count into them
 _PRECISION_REVIEW = 64  # iterations, over which a mass's sum grows by far more than rounding
 _AT_REST = 2.0**-30  # of x: above the rounding of sums of up to ten million offers
-_SHARED_STREAM, _SAMPLING_STREAM, _OWN_STREAM = 1, 2, 3
 _AVERAGE, _CONSERVE = 0, 1  # places in what `Channel.mix` returns
 
 AnyChannel = Channel | SlicedChannel | RawChannel
-
-
-def sampling_stream(seed: int, agent: int, born: int = 0) -> np.random.Generator:
-    """What an agent draws its minibatches and its noise from."""
-    return np.random.default_rng([seed, _SAMPLING_STREAM, agent, born])
-
-
-@dataclass(slots=True)
-class Work:
-    """What an agent has done since it was born, over all its epochs.
-
-    `gradients` counts in minibatches, so a gradient over other rows adds a fraction or a multiple.
-    """
-
-    x: Vector
-    gradient: Callable[[Vector], Vector]
-    sampling: np.random.Generator  # of minibatches and noise
-    rng: np.random.Generator
-    oracle: Oracle | None = None  # until the protocol needs it
-    iterations: int = 0
-    missed: int = 0  # iterations that went by while it was down, which its schedule skips
-    exchanges: int = 0
-    gradients: float = 0
-    took_prox: bool = False
-    chose_rows: bool = False  # so its gradients may take longer than the other agents'
-    # The counts that are reported leave out the iteration that is under way.
-    exchanges_at_yield: int = 0
-    gradients_at_yield: float = 0
-    logged: Mapping[str, float] = field(default_factory=dict)  # replaced, and never changed
-
-    @classmethod
-    def begin(cls, setup: Setup, born: int) -> Self:
-        """An agent that is born again draws from streams of its own."""
-        sampling = sampling_stream(setup.seed, setup.id, born)
-        own = np.random.default_rng([setup.seed, _OWN_STREAM, setup.id, born])
-        x0 = setup.objective.x0 if setup.x0 is None else setup.x0
-        return cls(x0, setup.objective.sampler(sampling), sampling, own)
 
 
 class Node:
@@ -164,7 +126,7 @@ class Node:
     @cached_property
     def shared_rng(self) -> np.random.Generator:
         """A NumPy generator that draws the same at every agent."""
-        return np.random.default_rng([self._setup.seed, _SHARED_STREAM])
+        return np.random.default_rng([self._setup.seed, SHARED_STREAM])
 
     def average(self, v: ArrayLike, *, channel: str | None = None) -> Awaitable[Vector]:
         """A·v, normalised over the senders whose message came. Right for parameters."""

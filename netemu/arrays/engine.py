@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
-from netemu.agent.node import sampling_stream
+from netemu.agent.work import sampling_stream
 from netemu.arrays.run import run_stacked
 from netemu.driver import Bundle
 from netemu.objectives.stacked import StackedObjective

@@ -11,9 +11,9 @@ from numpy.typing import ArrayLike
 
 from netemu.agent import Epoch, Node, Payload, Setup
 from netemu.agent.epoch import Weights
-from netemu.agent.node import Work
 from netemu.agent.payload import NUMBERS, make_tag
 from netemu.agent.setup import Sums
+from netemu.agent.work import Work
 from netemu.arrays.channel import Averaged, Conserved, Round
 from netemu.arrays.pacing import Pace, require_bounded
 from netemu.arrays.products import StackedPowers

@@ -11,7 +11,8 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from netemu.agent import Pacing, is_bounded
-from netemu.agent.node import LONGEST_CYCLE, Work
+from netemu.agent.node import LONGEST_CYCLE
+from netemu.agent.work import Work
 from netemu.arrays.channel import Round, Windows
 from netemu.arrays.discovery import flood_cost
 from netemu.arrays.fates import LinkTable, Mask

@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from netemu.agent import Pacing, Steps
-from netemu.agent.node import sampling_stream
+from netemu.agent.work import sampling_stream
 from netemu.arrays.run import run_stacked
 from netemu.driver import Report, Sampling
 from netemu.driver.network_sample import NetworkSample

@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from netemu.agent import Pacing, Setup, Steps
-from netemu.agent.node import Work
 from netemu.agent.setup import LocalObjective
+from netemu.agent.work import Work
 from netemu.arrays.node import StackedNode
 from netemu.arrays.pacing import Listener, Pace, RunOver, make_pace
 from netemu.driver import Sampling

@@ -11,8 +11,8 @@ from functools import cached_property
 import numpy as np
 
 from netemu.agent import Pacing
-from netemu.agent.node import sampling_stream
 from netemu.agent.oracle import Oracle, oracle_of
+from netemu.agent.work import sampling_stream
 from netemu.arrays.support import obstacle
 from netemu.autostep.bundles import sizeless, trial_scenario
 from netemu.autostep.stack import Stack, folded

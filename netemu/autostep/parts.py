@@ -20,7 +20,7 @@ _LEAST_SHARE = 0.3  # a short phase may last longer in the agents' maps, and can
 _BRIEF = 200  # iterations. A run that loses so few to a cautious step loses little.
 
 
-@dataclass
+@dataclass(eq=False)
 class Part:
     """Some agents, their network, in which they are numbered from 0, and its share of the run.
 
@@ -83,7 +83,17 @@ def find_parts(draft: Draft) -> Parts:
                 parts.append(part)
             else:
                 untried.append(agents)
-    return Parts(parts, untried)
+    return Parts(_without_the_unreal(parts, whole), untried)
+
+
+def _without_the_unreal(parts: list[Part], whole: Network) -> list[Part]:
+    """Where agents are slow or links degraded throughout, the faultless network caps no step."""
+    _, *others = parts
+    never_occurs = any(fault.at == 0 and fault.until == NEVER for fault in whole.faults)
+    same_map = [part for part in others if part.network.map.fingerprint == whole.map.fingerprint]
+    if not (never_occurs and same_map):
+        return parts
+    return same_map + [part for part in others if part not in same_map]
 
 
 def _ordinary(whole: Network) -> Network:

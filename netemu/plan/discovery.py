@@ -40,9 +40,9 @@ def refuse_hopeless_links(network: Network, size: int) -> None:
         if lost > _HOPELESS_LOSS or model.longest_gap(size, _NEGLIGIBLE) > _LONGEST_HELLO:
             raise InputError(
                 f"a link would lose {lost:.2%} of these {size:,}-byte messages, in "
-                "runs too long to tell from a cut; lower its loss or burst, raise its mtu, use a "
-                "separable protocol, whose messages travel in slices, or "
-                "leave it out with topology.min_delivery=0.1"
+                "runs too long to tell from a cut; lower its loss or burst, raise its mtu, or "
+                "leave it out with topology.min_delivery=0.1 (only a separable protocol's messages "
+                "travel in slices, which need an mtu with room for their headers)"
             )
 
 

@@ -18,10 +18,11 @@ import numpy as np
 from netemu.agent import Epoch, Node, Payload, Setup
 from netemu.agent.addressed import ADDRESSED, part_for, unpack_parts
 from netemu.agent.epoch import weights_in
-from netemu.agent.node import LONGEST_CYCLE, Work
+from netemu.agent.node import LONGEST_CYCLE
 from netemu.agent.oracle import Oracle, oracle_of
 from netemu.agent.payload import HELLO, slice_bytes
 from netemu.agent.setup import LocalObjective
+from netemu.agent.work import Work
 from netemu.driver.timing import NominalPace
 from netemu.errors import Diverged, InputError, ProtocolError
 from netemu.network.frame import ENVELOPE_BYTES, charged_size

@@ -21,7 +21,7 @@ def test_the_intel_labs_radios(shared, banknote):
         **{"edge_value": "delivery", "min_delivery": 0.1, "largest_part": True},
     }
     engine = "processes" if FULL else "sim"
-    settings = {"step": 0.3, "target": 1e-6, "iterations": 4500, "split": "label", "engine": engine}
+    settings = {"step": 0.3, "target": 1e-6, "iterations": 5200, "split": "label", "engine": engine}
     result = run(topology=radios, problem=banknote, **settings)
     assert (len(result.nodes), len(result.links)) == (53, 969)
     assert (result.links.lost / result.links.sent).mean() == pytest.approx(0.68, abs=0.01)

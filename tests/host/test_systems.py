@@ -35,7 +35,7 @@ def test_a_sweep_and_its_report_work(shell, platform):
     settings = flags(**SMALL, out="sweep", vary="seed=1,2")
     ends(shell.netemu("sweep", *settings, env=on(platform)))
     cells = sorted(shell.folder.glob("sweep/**/final.npz"))
-    expected = [netemu.run(**SMALL, engine="sim", seed=seed).x.tobytes() for seed in (1, 2)]
+    expected = [netemu.run(**SMALL, engine="arrays", seed=seed).x.tobytes() for seed in (1, 2)]
     assert [shell.x(cell).tobytes() for cell in cells] == expected
     ends(shell.netemu("report", cells[0].parent, env=on(platform)))
 

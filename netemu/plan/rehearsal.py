@@ -100,13 +100,21 @@ def _rehearse(setups: Sequence[Setup], found: Map) -> Rehearsal:
     """Run the first few agents in lockstep, with nothing lost. Any other echoes its listener."""
     epoch = Epoch.of_all(found)
     agents = [_RehearsedAgent(setup, epoch) for setup in setups]
+    try:
+        return _run_in_lockstep(agents, found, setups[0].objective.x0)
+    finally:
+        for agent in agents:
+            agent.stop()
+
+
+def _run_in_lockstep(agents: Sequence["_RehearsedAgent"], found: Map, x0: Vector) -> Rehearsal:
     leader, size, whole, addresses = agents[0], 0, 0, False
     while True:
         payloads = [agent.step() for agent in agents]
         for payload in payloads:
             if payload.tag == ADDRESSED:
                 addresses = True
-                length = _largest_part(payload, found, setups[0].objective.x0)
+                length = _largest_part(payload, found, x0)
             else:
                 length = charged_size(payload)
             size, whole = max(size, length), max(whole, slice_bytes(payload.tag) or length)
@@ -163,6 +171,10 @@ class _RehearsedAgent:
             raise ProtocolError("it awaited something other than an exchange of its node")
         self._gradients_when_sent = self._work.gradients
         return payload
+
+    def stop(self) -> None:
+        """Run the protocol's `finally` blocks now, and not at some time during the real run."""
+        self._running = None
 
     def receive(self, sender: int, payload: Payload) -> None:
         channel = self._node.channels.get(payload.tag)

@@ -163,3 +163,18 @@ def test_iterations_that_stop_taking_time_fail_a_timed_run():
             yield node.x0
 
     assert "take no time" in run(protocol=quits, step=0.1, duration="1s").summary["reason"]
+
+
+def test_the_dry_run_is_over_before_the_run_begins():
+    events = []
+
+    async def tidy(node):
+        events.append("begun")
+        try:
+            while True:
+                yield await node.average(node.x0)
+        finally:
+            events.append("ended")
+
+    run(protocol=tidy, step=0.1, topology="ring:2", iterations=3)
+    assert events == ["begun", "ended", "begun", "begun", "ended", "ended"]

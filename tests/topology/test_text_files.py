@@ -124,6 +124,12 @@ def test_compressed_and_numpy_files(read, tmp_path):
     assert load_graph(tmp_path / "ring.npy").edges == RING
 
 
+@pytest.mark.parametrize("suffix", ["dot", "g6", "json", "lgl", "adjlist"])
+def test_a_blank_file_has_no_nodes_whatever_its_name(read, suffix):
+    with pytest.raises(InputError, match="no nodes"):
+        read(b"\n", f"blank.{suffix}")
+
+
 @pytest.mark.parametrize(
     ("text", "settings", "message"),
     [

@@ -49,6 +49,8 @@ _FORMATS = (
 
 def read_document(name: str, suffix: str, text: str, columns: Columns | None) -> Listing | None:
     """The listing, or None if the text is in none of these formats."""
+    if not text or text.isspace():
+        return None
     head = text[:_HEAD_CHARACTERS].lstrip()
     for form in _FORMATS:
         if suffix in form.suffixes or re.search(form.sign, head, re.MULTILINE):

@@ -138,7 +138,9 @@ def test_a_terminal_that_hangs_up(shell):
 
 @slow
 def test_under_nohup_a_hangup_is_ignored(shell):
-    run = counting(shell, within=["nohup"], clock="wall", iterations=100, latency="10ms")
+    # Only under sync pacing does every agent do all the iterations, however busy the machine is.
+    sync = "--set", "agents.pacing=sync"
+    run = counting(shell, *sync, within=["nohup"], clock="wall", iterations=100, latency="10ms")
     for process in [psutil.Process(run.pid), *shell.await_rows(run)]:
         process.send_signal(signal.SIGHUP)
     ends(run)

@@ -6,11 +6,12 @@ coming and going, one `Hold` for the whole row takes over.
 """
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 from netemu.agent.hold import SILENCES_IN_A_TIMEOUT, Hold
 from netemu.agent.payload import MixingRow
-from netemu.units import NEVER
+from netemu.units import MILLISECOND, NEVER
 
 # Under a hold, the share by which links that merely quicken the mixing must add to a row. Rare
 # links go on turning up for ever, and this bounds the epochs that they begin.
@@ -18,6 +19,7 @@ _WORTH_AN_EPOCH = 0.5
 # TCP doubles its wait with each packet that it loses in a row, so its silences have a heavy tail.
 # This allows for four more losses than any stall so far has had.
 _STALLS_IN_A_TIMEOUT = 2**4
+_SHORTEST_STALL = 200 * MILLISECOND  # Linux's least retransmission timeout
 
 
 @dataclass(frozen=True, slots=True)
@@ -34,6 +36,13 @@ class LinkTerms:
     timeout: int = NEVER
     adaptive: bool = True
     longest_stall: int = 0
+
+    def with_stalls(self, longest: int) -> Self:
+        """The terms of a link on TCP. Its first stall may be a long one, so it expects a stall."""
+        if not self.adaptive:
+            return self
+        expected = min(_STALLS_IN_A_TIMEOUT * _SHORTEST_STALL, longest)
+        return replace(self, timeout=max(self.timeout, expected), longest_stall=longest)
 
 
 @dataclass(slots=True)

@@ -6,6 +6,7 @@ from netemu import InputError
 from netemu.agent import LinkTerms
 from netemu.agent.neighbours import Neighbours
 from netemu.testing import assert_reaches_optimum, run
+from netemu.units import MILLISECOND, SECOND
 from tests.faults.bench import fault, plan_of
 
 STAR = {"topology": "star:4", "step": 0.05, "seed": 3}
@@ -65,6 +66,19 @@ def test_a_link_that_may_stall_learns_more_from_a_silence(longest_stall, timeout
             neighbours.heard[1] = terms
         neighbours.count(now, 1, ())
     assert neighbours.timeouts == [timeout]
+
+
+@pytest.mark.parametrize(("stall_ms", "dropped"), [(200 + 400 + 800 + 1600, False), (3400, True)])
+def test_over_tcp_a_first_stall_of_four_losses_drops_nobody(stall_ms, dropped):
+    terms = LinkTerms(1.0, SECOND).with_stalls(10 * SECOND)
+    neighbours = Neighbours(0, 1.0)
+    neighbours.heard[1] = terms
+    neighbours.count(0, 0, ())
+    assert neighbours.count(stall_ms * MILLISECOND, stall_ms * MILLISECOND, ()) is dropped
+
+
+def test_over_tcp_a_given_timeout_stays():
+    assert LinkTerms(1.0, SECOND, adaptive=False).with_stalls(10 * SECOND).timeout == SECOND
 
 
 def test_a_given_timeout_is_obeyed():

@@ -38,7 +38,7 @@ def expecting_stalls(bundle: Bundle) -> Bundle:
     if not bundle.timing.survives_crashes:
         return bundle
     stall = round(silence_limit(bundle) * SECOND)  # after which the connection is given up
-    links = (replace(link, terms=replace(link.terms, longest_stall=stall)) for link in bundle.links)
+    links = (replace(link, terms=link.terms.with_stalls(stall)) for link in bundle.links)
     return replace(bundle, links=tuple(links))
 
 

@@ -39,7 +39,7 @@ def headline(bench: Bench) -> Case:
     targets = [
         Target(RATE, "processes", f"mpi4py{_SAME}"),
         Target(RATE, "processes", f"DISROPT{_SAME}"),
-        Target(RATE, "processes", f"pyzmq{_SAME}", least=0.75),
+        Target(RATE, "processes", f"pyzmq{_SAME}", least=0.85),
         *(Target(RATE, "sim", f"{peer}{_SAME}") for peer in ("mpi4py", "DISROPT", "pyzmq")),
         Target(RATE, "processes", f"mpi4py{_OWN}", least=1.5),
         Target(RATE, "processes", f"DISROPT{_OWN}", least=9),

@@ -1,5 +1,6 @@
 """Bare pyzmq in forked processes: blocking sockets over ipc, and raw bytes.
 
+The processes are scheduled as netemu's agents are.
 After the task comes the name of the loop: track, gossip, or frames, which does no arithmetic.
 """
 
@@ -15,6 +16,7 @@ import zmq
 
 from benchmarks.peers.task import Task, Vector, hand_back, make_gradient, read_task
 from benchmarks.peers.tracking import Swap, track
+from netemu.host.cores import share_cores
 
 Barrier = Callable[[], object]
 _LARGE = 2**16  # values, from which a frame is quicker shared than copied
@@ -41,6 +43,7 @@ LOOPS: dict[str, Callable[[Task, int, Swap, Barrier], None]] = {
 
 def be_agent(task: Task, agent: int, barrier: Barrier) -> None:
     """Connect to both neighbours, and run the loop that the command line names."""
+    share_cores(agent, task.agents)
     context = zmq.Context()
     from_left, from_right = context.socket(zmq.PULL), context.socket(zmq.PULL)
     to_left, to_right = context.socket(zmq.PUSH), context.socket(zmq.PUSH)

@@ -34,9 +34,9 @@ from netemu.engines.launchers.fork_messages import (
     bundle_path,
 )
 from netemu.engines.node import serve
+from netemu.host.cores import share_cores
 
 _PR_SET_NAME = 15
-_CROWDED = 4  # agents a core, from which switching between them is much of the cost
 _REAP_EVERY = 0.05  # seconds
 
 
@@ -146,21 +146,8 @@ def _run_node(file: AgentFile, agents: int) -> None:
     if sys.platform == "linux":
         ctypes.CDLL(None).prctl(_PR_SET_NAME, f"netemu:{bundle.name}".encode())  # as `top` shows it
         if bundle.timing.clock is Clock.VIRTUAL:
-            _share_cores(bundle.setup.id, agents)
+            share_cores(bundle.setup.id, agents)
     uvloop.run(serve(bundle, file.endpoints, alone=True))
-
-
-def _share_cores(agent: int, agents: int) -> None:
-    """Where agents far outnumber cores, switch between them less often.
-
-    A woken thread waits its turn, and neighbours by number, which often are so in the graph, stay
-    on one core. ZeroMQ's thread inherits both.
-    """
-    cores = sorted(os.sched_getaffinity(0))
-    if agents >= _CROWDED * len(cores):
-        with suppress(OSError):  # a sandbox may forbid it
-            os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
-            os.sched_setaffinity(0, {cores[agent * len(cores) // agents]})
 
 
 def main(pipe: Pipe, folder: str) -> None:

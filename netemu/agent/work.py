@@ -40,6 +40,7 @@ class Work:
     exchanges_at_yield: int = 0
     gradients_at_yield: float = 0
     logged: Mapping[str, float] = field(default_factory=dict)  # replaced, and never changed
+    channel_names: dict[bytes, str] = field(default_factory=dict)  # of this epoch, by tag
 
     @classmethod
     def begin(cls, setup: Setup, born: int) -> Self:

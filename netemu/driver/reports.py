@@ -84,12 +84,13 @@ class Traffic(NamedTuple):
 
 
 class TracedMessage(NamedTuple):
-    """It has no arrival if it was lost, and two if it was duplicated."""
+    """It has no arrival if it was lost, and two if it was duplicated. `stamp` is its frame's."""
 
     sender: int
     sent: int
     size: int
     arrivals: tuple[int, ...]
+    stamp: bytes = b""
 
 
 class Trace(NamedTuple):

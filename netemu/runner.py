@@ -33,13 +33,14 @@ def execute(
     launched: float | None = None,
     engine: Engine | None = None,
     check: Callable[[Plan], None] | None = None,
+    on_folder: Callable[[Path], None] | None = None,
 ) -> Result:
     """Write the run to `out`, or with `keep` to a new folder in runs/.
 
     Bad input raises InputError, and a signal during planning KeyboardInterrupt. Once the run has
     begun, the result says how it ended, and no signal while the engine closes discards it.
     `launched` is when the command began, by `perf_counter`. `check` may refuse the plan, before
-    anything is written.
+    anything is written. `on_folder` is told the run's folder, once that can be read.
     """
     launched = launched or time.perf_counter()
     if out:
@@ -72,6 +73,8 @@ def execute(
         if folder:
             write_scenario(plan, folder.path / "scenario.toml")
         recorder = Recorder(plan, folder, progress, launched)
+        if folder and on_folder:
+            on_folder(folder.path)
         result = record(engine.run, recorder)
     if result is None:
         raise KeyboardInterrupt

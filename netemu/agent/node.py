@@ -51,6 +51,7 @@ class Node:
         self.channels: dict[bytes, AnyChannel] = {}  # by tag, for the agent to fill
         self._setup = setup
         self._work = work
+        work.channel_names.clear()
         self._epoch = epoch
         self._weights = weights
         self._step = setup.steps.on(epoch.map)
@@ -317,6 +318,8 @@ class Node:
         if len(self._by_key) >= _MOST_CHANNELS:
             raise ProtocolError(f"it opened {_MOST_CHANNELS} channels; does it ever yield x?")
         self._by_key[key] = self.channels[tag] = channel
+        name = key[0] if isinstance(key, tuple) else key
+        self._work.channel_names[tag] = str(name)
         return channel
 
     @cached_property

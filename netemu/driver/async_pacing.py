@@ -72,12 +72,14 @@ class AsyncDriver(Driver):
             self._follow_schedule(now)
         if self._shares_downlink:
             self._order_links(now)
+        # A raw exchange gets its messages in the order of their arrival, so all go by the heap.
+        direct_until = -1 if self.agent.work.hears_raw else now
         for link in self._links:
             frames = link.frames
             while frames and frames[0].sent < now:
                 frame = frames.popleft()
                 if frame.payload is not None:
-                    self._carry(link, frame, frame.payload, now, 0)
+                    self._carry(link, frame, frame.payload, direct_until, 0)
                 elif frame.promise >= FINISHED:
                     return self._end_with(frame)
         if self._in_flight:

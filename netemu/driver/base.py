@@ -97,6 +97,13 @@ class Driver(ABC):
             self.end("failed", error)
             return None
 
+    def revise(self, bundle: Bundle) -> None:
+        """Take the faults of this bundle, which is its own but for them. The agent is not told."""
+        self.bundle = bundle
+        self._health.revise(bundle.health)
+        for spec in bundle.links:
+            self.links[spec.sender].revise(spec)
+
     def end(self, how: Ending, error: BaseException | None = None) -> Frame:
         """Report where the agent has got to, and return the frame that releases the listeners."""
         x = None

@@ -80,7 +80,8 @@ class SyncDriver(Driver):
                 if arrivals[0] > time:
                     time = arrivals[0]
                 if self._trace is not None:
-                    self._trace.append(TracedMessage(link.sender, frame.sent, frame.size, arrivals))
+                    traced = link.sender, frame.sent, frame.size, arrivals, frame.stamp
+                    self._trace.append(TracedMessage(*traced))
                 receive(link.sender, link.terms, number, frame.payload)
         self.time = time
         return None

@@ -14,7 +14,7 @@ import cloudpickle
 
 from netemu.driver import Bundle
 from netemu.errors import InputError
-from netemu.pickler import Pickler
+from netemu.pickler import Pickler, dumps
 
 
 class CodePickler:
@@ -45,6 +45,12 @@ class CodePickler:
             if _is_foreign(module) and own.isdisjoint(_with_parents(module)):
                 self.imports.add(_package_of(module))
         return file.getvalue()
+
+
+def dumps_with_own_code(value: object) -> bytes:
+    """As `cloudpickle.dumps`, with every module that no installer put in place inside."""
+    with _by_value(_own_modules(set())):
+        return dumps(value)
 
 
 class _ImportNotingPickler(Pickler):

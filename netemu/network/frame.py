@@ -15,6 +15,7 @@ from netemu.agent.addressed import unpack_parts
 from netemu.agent.payload import SLICED_TAG_BYTES
 from netemu.errors import BadFrame
 from netemu.network.slices import slices_sent
+from netemu.network.stamp import split_stamp
 from netemu.units import NEVER
 
 FINISHED = NEVER  # the promise in the last frame of a driver whose run is over
@@ -36,6 +37,7 @@ class Frame:
     promise: a time before which the sender will send nothing more.
     payload: None if the frame carries only its promise. Such a frame is never counted or lost.
     size: the bytes that a link charges for it.
+    stamp: its iteration and channel, packed, in a run that needs them. See stamp.py.
     """
 
     sender: int
@@ -44,6 +46,7 @@ class Frame:
     promise: int
     payload: Payload | None = None
     size: int = 0
+    stamp: bytes = b""
 
 
 def charged_size(payload: Payload) -> int:
@@ -73,9 +76,10 @@ def encode(frame: Frame) -> tuple[bytes, bytes | None]:
     payload = frame.payload
     if payload is None:
         return _pack((*header, None, b"", b"")), None
+    rows = frame.stamp + payload.rows
     if len(payload.body) < LONG_BODY:
-        return _pack((*header, payload.tag, payload.body, payload.rows)), None
-    return _pack((*header, payload.tag, None, payload.rows)), payload.body
+        return _pack((*header, payload.tag, payload.body, rows)), None
+    return _pack((*header, payload.tag, None, rows)), payload.body
 
 
 def decode(first: bytes, next_part: Callable[[], bytes | None], limit: int) -> Frame:
@@ -100,8 +104,11 @@ def decode(first: bytes, next_part: Callable[[], bytes | None], limit: int) -> F
             raise BadFrame("the long body is missing")
     if tag is None:
         return Frame(sender, serial, sent, promise)
+    stamp = b""
+    if rows:
+        stamp, rows = split_stamp(rows)
     payload = Payload(tag, body, rows)
     size = charged_size(payload)
     if size > limit:
         raise BadFrame(f"{size} bytes is past the limit of {limit}")
-    return Frame(sender, serial, sent, promise, payload, size)
+    return Frame(sender, serial, sent, promise, payload, size, stamp)

@@ -121,6 +121,13 @@ class Link:
         for queue in self._queues.values():
             queue.bottleneck.origin = start
 
+    def revise(self, spec: InLink) -> None:
+        """Take the faults that the link has now, in the middle of a run."""
+        if spec.changes and self._fixed_delay is not None:
+            self._fixed_delay = None
+            self._open_streams(discovery=False)
+        self.timeline.revise(spec.changes)
+
     def load_uplink(self, frame: Frame, size: int) -> None:
         """The sender's uplink has to pass so many bytes for this frame, to all its listeners."""
         if self._uplink:

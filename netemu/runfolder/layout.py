@@ -11,6 +11,7 @@ FORMAT = 2  # folders of every earlier format can be read
 SCENARIO = "scenario.toml"
 SUMMARY = "summary.json"
 FINAL = "final.npz"
+NETWORK = "network.json"  # the graph and what ails it, for the live page
 MANIFEST = ".manifest.json"  # the number of rows in each table
 SWEEP_INDEX = "cells.csv"  # a folder that has it is a sweep's, and not a run's
 # These last only as long as the run.

@@ -1,5 +1,6 @@
 """What a protocol sees of its agent, for one epoch."""
 
+from bisect import bisect_left
 from collections.abc import Awaitable, Generator, Mapping
 from functools import cached_property
 from types import coroutine
@@ -360,7 +361,7 @@ class Node:
     @property
     def _place(self) -> int:
         """This agent's number on the map, which leaves out the agents that are gone."""
-        return (self._epoch.members or ()).index(self.id)
+        return bisect_left(self._epoch.members or (), self.id)
 
     @cached_property
     def _column_sums(self) -> Powers:

@@ -66,6 +66,14 @@ class AsyncDriver(Driver):
         self.waiting -= 1
         return not self.waiting
 
+    def revise(self, bundle: Bundle) -> None:
+        super().revise(bundle)
+        unsent, health = self._unsent, self._health
+        if unsent and health.value.slowdown != 1:  # its extra time ends with the fault
+            done = min(unsent.done, max(health.until, self.time))
+            self._lag -= unsent.done - done
+            self._unsent = unsent._replace(done=done)
+
     def _step(self) -> Frame | None:
         now = self.time
         if now >= self._health.until:

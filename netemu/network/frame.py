@@ -76,7 +76,7 @@ def encode(frame: Frame) -> tuple[bytes, bytes | None]:
     payload = frame.payload
     if payload is None:
         return _pack((*header, None, b"", b"")), None
-    rows = frame.stamp + payload.rows
+    rows = frame.stamp + bytes(payload.rows)
     if len(payload.body) < LONG_BODY:
         return _pack((*header, payload.tag, payload.body, rows)), None
     return _pack((*header, payload.tag, None, rows)), payload.body

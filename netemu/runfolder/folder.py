@@ -106,11 +106,6 @@ class RunFolder:
         """The ids of the agents' processes, by name, for as long as the run lasts."""
         self._write_json(layout.PIDS, pids)
 
-    def write_network(self, state: Mapping[str, Any]) -> None:
-        """The graph and what ails it. It is not indented, which would take ten times as long."""
-        with self._replacing(layout.NETWORK) as draft:
-            draft.write_text(json.dumps(state) + "\n", encoding="utf-8")
-
     def write(self, run: RunRecord) -> None:
         """Bring every file up to date. The summary goes last, so that it claims nothing unsaved."""
         with self._replacing(layout.FINAL) as draft:

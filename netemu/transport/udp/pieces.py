@@ -52,7 +52,7 @@ def cut(frame: Frame, began: int, room: int, turn: int) -> list[bytes]:
     kind = _MESSAGE
     if frame.payload is None:
         kind = _FINISHED if frame.promise == FINISHED else _HALTED
-    tag, body, rows = payload.tag, payload.body, frame.stamp + payload.rows
+    tag, body, rows = payload.tag, payload.body, frame.stamp + bytes(payload.rows)
     fields = Envelope(began, frame.serial, frame.sent, kind, len(tag), len(body), len(rows))
     envelope = _ENVELOPE.pack(*fields) + tag
     if len(body) + len(rows) <= room:

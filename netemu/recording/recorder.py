@@ -8,6 +8,7 @@ import numpy as np
 from netemu.plan.plan import Plan
 from netemu.recording.agents import agent_rows
 from netemu.recording.events import epoch_events, fault_events
+from netemu.recording.network_state import network_state
 from netemu.recording.observer import Observer
 from netemu.recording.points import Point
 from netemu.recording.resolved import outline
@@ -22,7 +23,7 @@ from netemu.runfolder.tables import TableRow
 # It is given the share of the run that is done, and the present counts with the latest measures.
 Progress = Callable[[float, TableRow], None]
 
-_CHECKPOINT_EVERY = 1.0  # seconds
+_CHECKPOINT_EVERY = 0.8  # seconds, so that none is skipped of samples that come once a second
 _CHECKPOINT_SHARE = 0.02  # of the run's time, at most
 
 
@@ -38,6 +39,7 @@ class Recorder:
         self._progress = progress
         self._scenario = read_scenario(folder.path) if folder else outline(plan.scenario)
         self._next_checkpoint = 0.0
+        self._latest: Point | None = None  # measured or not
         if folder:
             self._checkpoint(folder)
             rows = plan.size + len(plan.network.models)
@@ -50,11 +52,12 @@ class Recorder:
             self.observer.finish()
             result = self._result(over=True)
             if self._folder:
-                self._folder.write_last(result)
+                network = network_state(self.observer, self.observer.curve.last_point)
+                self._folder.write_last(result, network)
                 if self._folder.failure and not self.observer.failure:
                     self.observer.check_folder()
                     result = self._result(over=True)
-                    self._folder.write_last(result)
+                    self._folder.write_last(result, network)
             return result
         finally:
             if self._folder:
@@ -62,6 +65,7 @@ class Recorder:
 
     def _on_point(self, point: Point) -> None:
         folder, rows = self._folder, self.observer.curve.rows
+        self._latest = point
         if folder and not folder.failure and time.perf_counter() > self._next_checkpoint:
             self._checkpoint(folder)
         if self._progress and rows:
@@ -70,7 +74,7 @@ class Recorder:
     def _checkpoint(self, folder: RunFolder) -> None:
         """Leave the folder as it should be found if the launcher were killed."""
         began = time.perf_counter()
-        folder.write(self._result(over=False))
+        folder.write(self._result(over=False), network_state(self.observer, self._latest))
         took = time.perf_counter() - began
         self._next_checkpoint = began + max(_CHECKPOINT_EVERY, took / _CHECKPOINT_SHARE)
 

@@ -106,7 +106,7 @@ class RunFolder:
         """The ids of the agents' processes, by name, for as long as the run lasts."""
         self._write_json(layout.PIDS, pids)
 
-    def write(self, run: RunRecord) -> None:
+    def write(self, run: RunRecord, network: Mapping[str, Any]) -> None:
         """Bring every file up to date. The summary goes last, so that it claims nothing unsaved."""
         with self._replacing(layout.FINAL) as draft:
             np.savez(draft, x=run.x, nodes=np.array(run.nodes))
@@ -116,14 +116,15 @@ class RunFolder:
             with self._replacing(table.file) as draft:
                 TableWriter(draft, table.columns).add(rows)
                 self._rows[table.file] = len(rows)
+        self._write_json(layout.NETWORK, network, indent=None)  # which is ten times as quick
         self._write_json(layout.MANIFEST, self._rows)
         if not self.failure or run.summary["status"] == "failed":
             self._write_json(layout.SUMMARY, run.summary)
 
-    def write_last(self, run: RunRecord) -> None:
+    def write_last(self, run: RunRecord, network: Mapping[str, Any]) -> None:
         """Write the run as it ended, using the room that was set aside."""
         self._remove(layout.RESERVE)
-        self.write(run)
+        self.write(run, network)
 
     def close(self) -> None:
         """Remove what only a live run has."""
@@ -131,9 +132,9 @@ class RunFolder:
         self._remove(layout.LOCK)
         self._remove(layout.PIDS)
 
-    def _write_json(self, name: str, content: Mapping[str, Any]) -> None:
+    def _write_json(self, name: str, content: Mapping[str, Any], indent: int | None = 2) -> None:
         with self._replacing(name) as draft:
-            draft.write_text(json.dumps(content, indent=2) + "\n", encoding="utf-8")
+            draft.write_text(json.dumps(content, indent=indent) + "\n", encoding="utf-8")
 
     @contextmanager
     def _replacing(self, name: str) -> Iterator[Path]:

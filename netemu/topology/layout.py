@@ -12,6 +12,12 @@ _MOST_DISCS = 40
 _TOUCHING = 0.16  # the distance below which two discs and their names overlap
 _MOST_TOUCHING = 0.25  # of the discs
 _FEWEST_DISTINCT = 0.9  # of the dots
+_MOST_AGENTS, _MOST_LINKS = 2000, 100_000  # on the live page
+
+
+def is_drawable(agents: int, links: int) -> bool:
+    """Whether one could still pick out an agent in a live picture of such a graph."""
+    return agents <= _MOST_AGENTS and links <= _MOST_LINKS
 
 
 def layout(graph: Graph) -> Vector:

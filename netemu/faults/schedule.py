@@ -29,11 +29,15 @@ _CUT = "cut"  # a property of a link, beside its settings
 class Schedule:
     """Faults in the order in which they were added, which need not be that of their times.
 
-    A fault may be added while a run goes on. The changes of its agents and links from its `at` on
-    are then what `Timeline.revise` takes.
+    Faults may be added and ended while a run goes on. The changes of their agents and links are
+    then what `Timeline.revise` takes.
     """
 
     def __init__(self, faults: Iterable[Fault] = ()) -> None:
+        self.reset(faults)
+
+    def reset(self, faults: Iterable[Fault]) -> None:
+        """Hold these faults in place of all others."""
         self._faults: list[Fault] = []
         self._of_agent: dict[int, list[Fault]] = {}
         self._of_edge: dict[Edge, list[Fault]] = {}
@@ -50,7 +54,7 @@ class Schedule:
         return isinstance(other, Schedule) and self._faults == other._faults
 
     def add(self, fault: Fault) -> int:
-        """Schedule a fault, and return its number, which counts from 1 and never changes."""
+        """Schedule a fault, and return its number, which counts from 1."""
         self._faults.append(fault)
         for agent in fault.nodes:
             self._of_agent.setdefault(agent, []).append(fault)

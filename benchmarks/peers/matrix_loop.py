@@ -38,11 +38,11 @@ def mixing_matrix(graph: str) -> Any:
 
 def full_gradient(signed: Vector) -> Gradient:
     """`signed` is (agents, rows, dimension), with each row multiplied by its label."""
-    halves = signed / -2
+    columns, weight = signed.swapaxes(1, 2), -1 / signed.shape[1]
 
     def gradient(x: Vector) -> Vector:
-        slopes = np.tanh(x[:, None] @ halves.swapaxes(1, 2)) + 1
-        gradients: Vector = (slopes @ halves)[:, 0] / signed.shape[1] + L2 * x
+        slopes = weight / (1 + np.exp(x[:, None] @ columns))
+        gradients: Vector = (slopes @ signed)[:, 0] + L2 * x
         return gradients
 
     return gradient
@@ -52,12 +52,12 @@ def sparse_gradient(signed: Vector) -> Gradient:
     """The same by one block-diagonal matrix, for rows that are mostly zeros."""
     from scipy import sparse
 
-    halves = sparse.block_diag([sparse.csr_array(own / -2) for own in signed], format="csr")
-    transposed = halves.T
+    blocks = sparse.block_diag([sparse.csr_array(own) for own in signed], format="csr")
+    transposed, weight = blocks.T, -1 / signed.shape[1]
 
     def gradient(x: Vector) -> Vector:
-        sums: Vector = transposed @ (np.tanh(halves @ x.ravel()) + 1)
-        gradients: Vector = sums.reshape(x.shape) / signed.shape[1] + L2 * x
+        sums: Vector = transposed @ (weight / (1 + np.exp(blocks @ x.ravel())))
+        gradients: Vector = sums.reshape(x.shape) + L2 * x
         return gradients
 
     return gradient
@@ -66,13 +66,13 @@ def sparse_gradient(signed: Vector) -> Gradient:
 def gathering_gradient(signed: Vector, batch: int) -> Gradient:
     """On minibatches of random rows, which it gathers with `take`."""
     agents, rows, dimension = signed.shape
-    halves, firsts = signed.reshape(-1, dimension) / -2, rows * np.arange(agents)[:, None]
+    all_rows, firsts = signed.reshape(-1, dimension), rows * np.arange(agents)[:, None]
     rng = np.random.default_rng(0)
 
     def gradient(x: Vector) -> Vector:
-        chosen = halves.take(firsts + rng.integers(rows, size=(agents, batch)), axis=0)
-        slopes = np.tanh(x[:, None] @ chosen.swapaxes(1, 2)) + 1
-        gradients: Vector = (slopes @ chosen)[:, 0] / batch + L2 * x
+        chosen = all_rows.take(firsts + rng.integers(rows, size=(agents, batch)), axis=0)
+        slopes = -1 / batch / (1 + np.exp(x[:, None] @ chosen.swapaxes(1, 2)))
+        gradients: Vector = (slopes @ chosen)[:, 0] + L2 * x
         return gradients
 
     return gradient

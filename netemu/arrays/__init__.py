@@ -7,6 +7,7 @@ and of time, has a second form here, and it follows the drivers' to rounding.
     support.py    what it can run
     probe.py      whether a user's protocol is right when stacked
     run.py        one run, from its draft to its samples
+    abreast.py    several runs at once, that differ in their step
     node.py       what the protocol sees
     channel.py    `average` and `conserve`
     varying.py    a matrix that changes

@@ -1,10 +1,12 @@
 """The engine as the runner sees it."""
 
+import time
 from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
 from netemu.agent.work import sampling_stream
+from netemu.arrays.abreast import FinishedRun, most_abreast, run_abreast
 from netemu.arrays.run import run_stacked
 from netemu.driver import Bundle
 from netemu.objectives.stacked import StackedObjective
@@ -25,3 +27,38 @@ class ArraysEngine:
 
     def close(self) -> None:
         """There is nothing to release."""
+
+
+class AbreastEngine(ArraysEngine):
+    """For a series of runs that differ only in their step. It makes later ones with the first."""
+
+    def __init__(self) -> None:
+        self._series: int | None = None
+        self._coming: Sequence[float] = ()
+        self._finished: dict[float, FinishedRun] = {}  # by step
+        self._tried: set[float] = set()
+
+    def expect(self, series: int | None, coming: Sequence[float]) -> None:
+        """The next run is of this series, if of any, and those at the `coming` steps follow it."""
+        if series != self._series:
+            self._finished, self._tried = {}, set()
+        self._series, self._coming = series, coming
+
+    def run(self, bundles: Sequence[Bundle], watcher: Any) -> None:
+        """The `watcher` hears what it would of a run of its own."""
+        plan: Plan = watcher.plan
+        step = plan.steps.base
+        if self._coming and step not in self._tried:
+            steps = [step, *self._coming][: most_abreast(plan)]
+            self._tried = set(steps)
+            began = time.perf_counter()
+            self._finished = run_abreast(plan, steps, lambda: watcher.stopping)
+            watcher.launched += time.perf_counter() - began  # each run is charged its share
+        run = self._finished.pop(step, None)
+        if run is None:
+            super().run(bundles, watcher)
+            return
+        watcher.began({})
+        watcher.launched -= run.seconds
+        watcher.started -= run.seconds
+        run.replay(watcher)

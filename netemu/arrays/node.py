@@ -1,10 +1,10 @@
 """The `Node` of all agents: wherever one agent has a value, it has a row for each."""
 
 import math
-from collections.abc import Generator
+from collections.abc import Generator, Sequence
 from functools import cached_property
 from types import coroutine
-from typing import Any, NoReturn, cast
+from typing import Any, NamedTuple, NoReturn, Protocol, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -16,7 +16,7 @@ from netemu.agent.setup import Sums
 from netemu.agent.work import Work
 from netemu.arrays.channel import Averaged, Conserved, Round
 from netemu.arrays.pacing import Pace, require_bounded
-from netemu.arrays.products import StackedPowers
+from netemu.arrays.products import Product, StackedPowers
 from netemu.arrays.varying import VaryingPart, turns_of
 from netemu.errors import ProtocolError
 from netemu.network.frame import charged_size
@@ -36,13 +36,20 @@ _LOOK_EVERY = 11  # exchanges; a prime, so that each of an iteration's gets its 
 _LARGE = 1e30  # a sum of squares from which a run may blow up before the next look
 MOST_DIAGONALS = 10_000  # agents; each power of A then takes 800 MB
 
-_Part = Averaged | Conserved | VaryingPart
+
+class _Mixed(Protocol):
+    """One part of a channel, of so many `numbers` in each message."""
+
+    @property
+    def numbers(self) -> int: ...
+
+    def mix(self, offered: Vector, now: Round | None) -> Vector: ...
 
 
 class _Reshaped:
     """A part of which each agent has a number, or a matrix, and not a vector."""
 
-    def __init__(self, part: _Part) -> None:
+    def __init__(self, part: _Mixed) -> None:
         self._part = part
 
     @property
@@ -136,15 +143,13 @@ class StackedNode(Node):
         )
         return self._register(key, make_tag(NUMBERS, b"", key), cast("Any", parts))
 
-    def _open_part(
-        self, shape: tuple[int, ...] | None, *, conserves: bool
-    ) -> _Part | _Reshaped | None:
+    def _open_part(self, shape: tuple[int, ...] | None, *, conserves: bool) -> _Mixed | None:
         if shape is None:
             return None
         edges, sums, width = self._edges, self._setup.sums, math.prod(shape[1:])
         if shape[:1] != (edges.size,):
             raise ProtocolError(f"it sent an array of shape {shape}, which has no row an agent")
-        part: _Part
+        part: _Mixed
         if self._turns:
             part = VaryingPart(self._turns, self._latest_exchange, width, conserves=conserves)
         else:
@@ -183,6 +188,36 @@ class StackedNode(Node):
                 "too large to hold; pull-sum and pull-sum-gt need no diagonal"
             )
         return StackedPowers.diagonals(self._map)
+
+
+class AbreastNode(StackedNode):
+    """Of a run at each of several steps, under sync pacing. x0 is (runs, agents, dimension)."""
+
+    def __init__(
+        self, steps: Sequence[float], draft: Draft, setup: Setup, work: Work, pace: Pace
+    ) -> None:
+        super().__init__(draft, setup, work, pace)
+        self._steps = np.array(steps)[:, None, None]
+
+    def step(self, k: int) -> Any:
+        """One for each run, along the first axis."""
+        if self._schedule is None:
+            return self._steps
+        steps = [self._schedule.apply(step, k) for step in self._steps.ravel().tolist()]
+        return np.reshape(steps, self._steps.shape)
+
+    def _open_part(self, shape: tuple[int, ...] | None, *, conserves: bool) -> _Mixed | None:
+        if shape is None:
+            return None
+        return _Abreast(Product(self._edges, self._matrices[conserves]), numbers=shape[-1])
+
+
+class _Abreast(NamedTuple):
+    product: Product
+    numbers: int
+
+    def mix(self, offered: Vector, now: Round | None) -> Vector:
+        return self.product.dot_each(offered)
 
 
 def _refuse(member: str) -> NoReturn:

@@ -43,6 +43,13 @@ class Product:
             self._matrix = csr_array((weights, *indices), shape)
             self.dot = self._matrix.__matmul__
 
+    def dot_each(self, layers: Vector) -> Vector:
+        """What `dot` gives for each matrix along the first axis."""
+        if self._places is None:
+            return np.stack([self.dot(layer) for layer in layers])
+        products: Vector = self._matrix @ layers
+        return products
+
     def reweigh(self, weights: Vector) -> None:
         """Give the edges other weights."""
         if self._places is None:

@@ -1,6 +1,6 @@
 """One run of all agents at once, from its draft to its samples."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from dataclasses import replace
 
 import numpy as np
@@ -25,6 +25,7 @@ def run_stacked(
     sampling: Sampling,
     listener: Listener,
     start: Vector | None = None,
+    make_node: Callable[[Draft, Setup, Work, Pace], StackedNode] = StackedNode,
 ) -> None:
     """Return when the run has ended, or soon after `listener.stopping` is set.
 
@@ -47,7 +48,8 @@ def run_stacked(
         try:
             try:
                 listener.began({})
-                _run(draft, setup, work, pace, listener)
+                pace.discover()
+                _run(make_node(draft, setup, work, pace), draft, setup, work, pace, listener)
             except RunOver as over:
                 end(over)
             except Diverged:
@@ -59,9 +61,9 @@ def run_stacked(
             listener.hear(failure(EVERY_AGENT, error))
 
 
-def _run(draft: Draft, setup: Setup, work: Work, pace: Pace, listener: Listener) -> None:
-    pace.discover()
-    node = StackedNode(draft, setup, work, pace)
+def _run(
+    node: StackedNode, draft: Draft, setup: Setup, work: Work, pace: Pace, listener: Listener
+) -> None:
     size = draft.network.map.size if setup.discovery.depth == "map" else None
     listener.hear(EpochBegan(EVERY_AGENT, pace.time, "", size, node.step(0)))
     # Under async pacing x is sampled later, when the protocol may have changed it in place.

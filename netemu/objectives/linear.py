@@ -1,7 +1,7 @@
 """Losses that see x only through z·x: least squares and logistic regression."""
 
 from abc import abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -13,16 +13,23 @@ _ONE = np.ones((), np.float32)  # quicker to add than a float, and it widens no 
 _WIDEST_MATRIX = 400  # past this many columns a Hessian is applied, never formed
 _BLOCK_VALUES = 2**16  # of the data at a time: 512 KiB, which stays in the cache
 
+Derivatives = Callable[[Vector, Labels], Vector]
+
 
 class Linear(Loss):
     """A subclass gives the loss of one score z·x, by its `slopes` and its `bends`."""
 
     exact_hessian = True
     window_precision: ClassVar[type[np.floating[Any]]] = np.float64  # of a dense minibatch
+    stretch: ClassVar[float] = 1  # of the rows that `weighted_derivatives` goes with
 
     @abstractmethod
     def derivatives(self, scores: Vector, labels: Labels) -> Vector:
         """Each row's derivative, in place of its score."""
+
+    @abstractmethod
+    def weighted_derivatives(self, weight: float) -> Derivatives:
+        """As `derivatives`, of the loss times `weight`, with the rows times `stretch`."""
 
     @abstractmethod
     def slopes(self, scores: Vector, labels: Labels) -> tuple[Vector, Vector]:
@@ -66,6 +73,10 @@ class LeastSquares(Linear):
         scores -= labels
         return scores
 
+    def weighted_derivatives(self, weight: float) -> Derivatives:
+        scale = np.array(weight)
+        return lambda scores, labels: np.multiply(self.derivatives(scores, labels), scale, scores)
+
     def slopes(self, scores: Vector, labels: Labels) -> tuple[Vector, Vector]:
         residuals = scores - labels
         return np.vecdot(residuals, residuals) / 2, residuals
@@ -88,6 +99,7 @@ class Logistic(Linear):
     # Reading the rows is most of the cost, and float32 halves it. Its rounding is far below a
     # minibatch's own noise.
     window_precision = np.float32
+    stretch = -2  # which gives back y z
 
     @classmethod
     def of(cls, features: Rows, signs: Labels) -> Self:
@@ -99,6 +111,17 @@ class Logistic(Linear):
         np.tanh(scores, scores)
         scores += _ONE
         return scores
+
+    def weighted_derivatives(self, weight: float) -> Derivatives:
+        """In float64, exp takes a third of the time of tanh. It may overflow, and does no harm."""
+        one, scale = np.ones(()), np.array(-weight)
+
+        def derivatives(scores: Vector, labels: Labels) -> Vector:
+            np.exp(scores, scores)
+            scores += one
+            return np.divide(scale, scores, scores)
+
+        return derivatives
 
     def slopes(self, scores: Vector, labels: Labels) -> tuple[Vector, Vector]:
         tanh = np.tanh(scores)

@@ -70,11 +70,13 @@ class Objective:
         """A gradient of the loss, weighted, with those of the regularisers and any noise added."""
         # NumPy multiplies by an array of no dimensions faster than by a float.
         scale, l2 = np.array(weight), np.array(self.l2)
+        scaled = bool((scale != 1).any())
         ridge, nonconvex, noise = self.l2 > 0, self.nonconvex, self.noise
 
         def sample(x: Vector) -> Vector:
             gradient = summed(x)
-            gradient *= scale
+            if scaled:
+                gradient *= scale
             if ridge:
                 gradient += l2 * x
             if nonconvex:

@@ -1,7 +1,8 @@
 """Every agent's f_i at once. An x has a row for each agent, and so has its gradient.
 
 Each agent draws the minibatches and the noise that its own `Objective.sampler` would. A row may
-also hold several points end to end, which then share those draws.
+also hold several points end to end, which then share those draws. So do the layers of an x that
+has a third axis in front, where `takes_layers` says that it may.
 """
 
 from collections.abc import Callable, Iterator, Sequence
@@ -86,7 +87,7 @@ def batched_sampler(
     elif not (type(loss) is LeastSquares or type(loss) is Logistic):
         return None
     elif not batch:
-        summed = _all_rows(loss, parts)
+        summed, scale = _all_rows(loss, parts, f.weight), 1.0
     elif loss.dense and batch < parts.sizes.min():
         starts = _starts(rngs, parts.sizes)
         summed = _windows(loss, parts, batch, starts, precision or loss.window_precision)
@@ -94,7 +95,18 @@ def batched_sampler(
     else:
         return None
     noises = _noises(rngs, f.noise, len(f.x0))
-    return f.completed(summed, scale, lambda x: np.tile(next(noises), x.shape[1] // len(f.x0)))
+    return f.completed(summed, scale, lambda x: np.tile(next(noises), x.shape[-1] // len(f.x0)))
+
+
+def takes_layers(problem: Problem) -> bool:
+    """Whether an x may have layers, each of which gets the very bits that it would alone."""
+    loss, parts, batch = problem.whole.loss, problem.parts, problem.objectives[0].batch
+    if not (type(loss) is LeastSquares or type(loss) is Logistic):
+        return False
+    if not batch or batch >= parts.sizes.max():
+        return not _wants_sparse_products(loss, parts)
+    is_short = batch * problem.dimension * np.dtype(loss.window_precision).itemsize <= _SHORT_WINDOW
+    return bool(loss.dense and batch < parts.sizes.min() and is_short)
 
 
 def one_by_one(samplers: Sequence[Gradient]) -> Gradient:
@@ -114,35 +126,48 @@ def _gaps(loss: Average, parts: Split) -> Gradient:
     return lambda x: counts * x - np.tile(totals, x.shape[1] // totals.shape[1])
 
 
-def _all_rows(loss: Linear, parts: Split) -> Gradient:
+def _wants_sparse_products(loss: Linear, parts: Split) -> bool:
+    if not loss.dense or parts.sizes.max() * len(parts) > _MOST_PADDING * len(parts.rows):
+        return True
+    if loss.features.size <= _SPARSE_VALUES:
+        return False
+    some = loss.features[::64]
+    return bool(np.count_nonzero(some) < _SPARSE_SHARE * some.size)
+
+
+def _all_rows(loss: Linear, parts: Split, weight: float) -> Gradient:
+    if _wants_sparse_products(loss, parts):
+        return _block_diagonal(loss, parts, weight)
     features, longest = loss.features, int(parts.sizes.max())
-    if not loss.dense or longest * len(parts) > _MOST_PADDING * len(parts.rows):
-        return _block_diagonal(loss, parts)
-    if features.size > _SPARSE_VALUES and np.count_nonzero(features[::64]) < (
-        _SPARSE_SHARE * features[::64].size
-    ):
-        return _block_diagonal(loss, parts)
     agents, dimension = len(parts), features.shape[1]
     places = np.minimum(np.arange(longest), parts.sizes[:, None] - 1)
     chosen = parts.rows[parts.starts[:, None] + places]
     present = (places == np.arange(longest))[:, None]  # a row of zeros adds nothing to a gradient
+    factors, derivatives = present * loss.stretch, loss.weighted_derivatives(weight)
 
     def gradient_of(group: slice) -> Gradient:
         # BLAS is quicker where the longer side of a small matrix is the contiguous one.
         order: Literal["C", "K"] = "C" if longest > dimension else "K"
-        columns = np.multiply(features[chosen[group]].swapaxes(1, 2), present[group], order=order)
+        columns = np.multiply(features[chosen[group]].swapaxes(1, 2), factors[group], order=order)
         rows, labels = columns.swapaxes(1, 2), loss.labels[chosen[group]][:, None]
-        derivatives, shape = loss.derivatives, (len(rows), -1, dimension)
-        return lambda x: (derivatives(x.reshape(shape) @ columns, labels) @ rows).reshape(x.shape)
+
+        def gradient(x: Vector) -> Vector:
+            if x.shape[-1] == dimension:  # the usual case, in which no shape need be worked out
+                return (derivatives(x[..., None, :] @ columns, labels) @ rows)[..., 0, :]
+            points = x.reshape(len(x), -1, dimension)
+            return (derivatives(points @ columns, labels) @ rows).reshape(x.shape)
+
+        return gradient
 
     groups = _cached_groups(agents, longest * features[0].nbytes)
     gradients = list(map(gradient_of, groups))
     if len(groups) == 1:
         return gradients[0]
-    return lambda x: np.concatenate([g(x[own]) for g, own in zip(gradients, groups, strict=True)])
+    pairs = list(zip(gradients, groups, strict=True))
+    return lambda x: np.concatenate([g(x[..., own, :]) for g, own in pairs], axis=-2)
 
 
-def _block_diagonal(loss: Linear, parts: Split) -> Gradient:
+def _block_diagonal(loss: Linear, parts: Split, weight: float) -> Gradient:
     """One sparse matrix, in which each agent's rows have columns of their own."""
     from scipy.sparse import csr_array
 
@@ -151,12 +176,12 @@ def _block_diagonal(loss: Linear, parts: Split) -> Gradient:
     owners = np.repeat(np.repeat(np.arange(agents), parts.sizes), np.diff(rows.indptr))
     index = np.int32 if max(agents * dimension, rows.nnz) < 2**31 else np.int64
     places = (rows.indices + owners * dimension).astype(index), rows.indptr.astype(index)
-    blocks = csr_array((rows.data, *places), (len(labels), agents * dimension))
-    transposed = blocks.T
+    blocks = csr_array((rows.data * loss.stretch, *places), (len(labels), agents * dimension))
+    transposed, derivatives = blocks.T, loss.weighted_derivatives(weight)
 
     def gradient(x: Vector) -> Vector:
         points = x.reshape(agents, -1, dimension).swapaxes(1, 2).reshape(agents * dimension, -1)
-        sums: Vector = transposed @ loss.derivatives(blocks @ points, labels)
+        sums: Vector = transposed @ derivatives(blocks @ points, labels)
         return sums.reshape(agents, dimension, -1).swapaxes(1, 2).reshape(x.shape)
 
     return gradient
@@ -179,8 +204,9 @@ def _windows(
     def gathered(points: Vector, chosen: Indices, sums: Vector) -> None:
         for group in _cached_groups(agents, windows[0].nbytes):
             rows = windows[chosen[group]].reshape(-1, size, dimension)
-            slopes = loss.derivatives(points[group] @ rows.swapaxes(1, 2), labels[chosen[group]])
-            np.matmul(slopes, rows, sums[group])
+            scores = points[..., group, :, :] @ rows.swapaxes(1, 2)
+            slopes = loss.derivatives(scores, labels[chosen[group]])
+            np.matmul(slopes, rows, sums[..., group, :, :])
 
     def in_place(points: Vector, chosen: Indices, sums: Vector) -> None:
         own_rows = [ring[first : first + size] for first in chosen.tolist()]
@@ -194,7 +220,7 @@ def _windows(
     add_up = gathered if windows[0].nbytes <= _SHORT_WINDOW else in_place
 
     def gradient(x: Vector) -> Vector:
-        points: Rows = x.reshape(agents, -1, dimension).astype(precision, order="C")
+        points: Rows = x.reshape(*x.shape[:-1], -1, dimension).astype(precision, order="C")
         sums: Rows = np.empty_like(points)
         add_up(points, firsts + next(starts), sums)
         return np.asarray(sums, np.float64).reshape(x.shape)

@@ -7,7 +7,6 @@ target is met is decided by all the rows.
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.special import bdtr
 
 from netemu.metrics.part import PartState
 from netemu.objectives import Problem
@@ -32,6 +31,8 @@ class AccuracyScreen:
         return all(self._falls_short(part) for part in parts if len(part.x))
 
     def _falls_short(self, part: PartState) -> bool:
+        from scipy.special import bdtr  # which takes longer to import than a small run takes
+
         for subset in self._subsets:
             right = round((subset.accuracy(part.mean) or 0.0) * len(subset))
             if bdtr(right, len(subset), self._target) < _RISK:

@@ -21,6 +21,7 @@ from netemu.sweeps.axes import Shown, Value
 from netemu.sweeps.design import Design
 
 ShownSettings = dict[str, Shown]  # by dotted key
+_STEP = "protocol.step"
 
 
 @dataclass(frozen=True)
@@ -68,10 +69,12 @@ class PlannedCell(Cell):
     """A cell that can be run, as one that was read from a folder cannot.
 
     tries_arrays: it runs on the arrays engine if that can serve, and only else on its scenario's.
+    series: a number that it shares with the cells that differ from it only in a given step.
     """
 
     scenario: Scenario = field(repr=False)
     tries_arrays: bool = False
+    series: int | None = None
 
 
 def last_measures(summary: dict[str, Any]) -> dict[str, Any]:
@@ -88,7 +91,8 @@ def make_cells(design: Design) -> list[PlannedCell]:
     """The distinct cells of every grid, in order."""
     protocols = _Protocols()
     cells: dict[frozenset[tuple[str, Shown]], PlannedCell] = {}
-    for values in _combinations(design):
+    series: dict[object, int] = {}
+    for grid, values in _combinations(design):
         given = {key: value.given for key, value in values.items()}
         in_file = [key for key, value in values.items() if value.in_file]
         scenario = load_scenario(design.source, design.settings | given, in_file)
@@ -102,6 +106,9 @@ def make_cells(design: Design) -> list[PlannedCell]:
             scenario=scenario.model_copy(update=update),
             tries_arrays=not named and may_serve(scenario, protocols.find(table)),
         )
+        if _STEP in shown and table.step != "auto":
+            others = frozenset(item for item in shown.items() if item[0] != _STEP)
+            cell.series = series.setdefault((grid, others), len(series))
         cells.setdefault(frozenset(shown.items()), cell)
     protocols.refuse_unused()
     if design.measure and design.measure not in NAMES and not protocols.may_log():
@@ -114,10 +121,11 @@ def make_cells(design: Design) -> list[PlannedCell]:
     return list(cells.values())
 
 
-def _combinations(design: Design) -> Iterator[dict[str, Value]]:
-    for grid in design.grids:
+def _combinations(design: Design) -> Iterator[tuple[int, dict[str, Value]]]:
+    """Each with the number of its grid."""
+    for number, grid in enumerate(design.grids):
         for values in product(*grid.values()):
-            yield dict(zip(grid, values, strict=True))
+            yield number, dict(zip(grid, values, strict=True))
 
 
 def _engine(scenario: Scenario) -> str:

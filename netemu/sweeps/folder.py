@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from importlib import import_module
 from pathlib import Path
 
 from netemu.errors import InputError
@@ -68,6 +69,10 @@ class SweepFolder:
         self._replace(SUMMARY, json.dumps(summary, indent=2) + "\n")
         self._index = TableWriter(self.path / SWEEP_INDEX, list(sweep.summary["cells"][0]))
         self._index.add(cell_row(cell, self._keys) for cell in sweep.cells if cell.summary)
+
+    def prepare_plot(self) -> None:
+        """Import Matplotlib, which would otherwise keep the table waiting."""
+        import_module("netemu.sweeps.plot")
 
     def add(self, cell: Cell) -> None:
         """List a cell that has ended."""

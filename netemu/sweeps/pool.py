@@ -1,13 +1,13 @@
 """Running cells side by side. However that ends, no worker outlives it."""
 
 import time
-from collections import deque
 from collections.abc import Callable, Sequence
 
 from netemu.engines.child import wait_for_any
 from netemu.errors import InputError
 from netemu.host.memory import free_memory, require_free_memory
 from netemu.sweeps.cells import Outcome, PlannedCell
+from netemu.sweeps.queue import Queue
 from netemu.sweeps.worker import Worker
 from netemu.threads import usable_cores
 
@@ -41,12 +41,20 @@ class Pool:
         """Ask `run` to begin no more cells, and to interrupt those in hand."""
         self.stopping = True
 
-    def run(self, cells: Sequence[PlannedCell], ended: Callable[[PlannedCell], None]) -> None:
-        """Give each cell its outcome, and tell `ended` of it."""
-        waiting = deque(cells)
+    def run(
+        self,
+        cells: Sequence[PlannedCell],
+        ended: Callable[[PlannedCell], None],
+        meanwhile: Callable[[], None] | None = None,
+    ) -> None:
+        """Give each cell its outcome, and tell `ended` of it. Call `meanwhile` as workers start."""
+        waiting = Queue(cells, self._jobs)
         try:
             for _ in range(min(self._jobs, len(cells))):
                 self._workers.append(Worker())
+            if meanwhile:
+                self._hand_out(waiting)
+                meanwhile()
             while (waiting or self._busy) and not self.stopping:
                 self._hand_out(waiting)
                 self._collect(ended)
@@ -61,15 +69,16 @@ class Pool:
             for worker in self._workers:
                 worker.close()
 
-    def _hand_out(self, waiting: deque[PlannedCell]) -> None:
+    def _hand_out(self, waiting: Queue) -> None:
         for place, worker in enumerate(self._workers):
             if waiting and worker not in self._busy:
                 if not worker.alive:
                     worker.close()
                     worker = self._workers[place] = Worker()
-                cell = self._busy[worker] = waiting.popleft()
+                cell, coming = waiting.take(place)
+                self._busy[worker] = cell
                 cell.outcome = Outcome("interrupted")  # until its worker says otherwise
-                worker.begin(cell)
+                worker.begin(cell, coming)
 
     def _collect(self, ended: Callable[[PlannedCell], None]) -> None:
         wait_for_any([worker.pipe for worker in self._busy], _POLL)

@@ -39,7 +39,7 @@ def execute_sweep(
                 folder.begin(Sweep(design, list(cells), path, interrupted=False, running=True))
             waiting = [cell for cell in cells if cell.status == "skipped"]
             with _recording(folder, len(cells) - len(waiting), len(cells), progress) as ended:
-                pool.run(waiting, ended)
+                pool.run(waiting, ended, folder.prepare_plot if folder else None)
             if all(cell.status == "refused" for cell in cells):
                 raise InputError(f"every cell was refused: {cells[0].outcome.reason}")
         except InputError:

@@ -12,6 +12,9 @@ _MOST_DISCS = 40
 _TOUCHING = 0.16  # the distance below which two discs and their names overlap
 _MOST_TOUCHING = 0.25  # of the discs
 _FEWEST_DISTINCT = 0.9  # of the dots
+_STRESS_STEPS = 100
+_NUDGE = 0.1  # hops
+_LEAST_SQUARE = 1e-12  # of a distance that is divided by
 _MOST_AGENTS, _MOST_LINKS = 2000, 100_000  # on the live page
 
 
@@ -51,14 +54,48 @@ def _circle(n: int) -> Vector:
 
 
 def _by_distances(graph: Graph) -> Vector:
-    """Kamada and Kawai's layout, in which distances follow the hops between nodes."""
-    import networkx
+    """Kamada and Kawai's layout, in which distances follow the hops between nodes.
 
-    links = networkx.Graph(graph.edges)
-    if len(links) < graph.map.size or not networkx.is_connected(links):
-        return _circle(graph.map.size)
-    points = networkx.kamada_kawai_layout(links)
-    return np.array([points[node] for node in range(graph.map.size)])
+    It is found by stress majorization (SMACOF) from classical scaling. NetworkX takes seconds over
+    200 nodes, which the live page would take from the run that it shows.
+    """
+    n = graph.map.size
+    hops = _hops(graph)
+    if np.isinf(hops).any():
+        return _circle(n)
+    pulls = np.divide(1, hops, out=np.zeros((n, n)), where=hops > 0)
+    # Adding a constant makes the Laplacian invertible, and moves no centred point.
+    solve = np.linalg.inv(_laplacian(pulls**2) + 1 / n)
+    # A little of the circle parts the nodes that scaling puts on one spot, as a star's leaves.
+    points = _classical_scaling(hops) + _NUDGE * _circle(n)
+    for _ in range(_STRESS_STEPS):
+        squares = (points**2).sum(axis=1)
+        gaps = np.sqrt(
+            np.maximum(squares[:, None] + squares - 2 * points @ points.T, _LEAST_SQUARE)
+        )
+        points = solve @ (_laplacian(pulls / gaps) @ points)
+    return points
+
+
+def _hops(graph: Graph) -> Vector:
+    """Between every two nodes, along links in either direction (Floyd and Warshall)."""
+    edges = graph.map
+    hops = np.full((edges.size, edges.size), np.inf)
+    hops[edges.senders, edges.receivers] = hops[edges.receivers, edges.senders] = 1
+    np.fill_diagonal(hops, 0)
+    for via in range(edges.size):
+        np.minimum(hops, hops[:, [via]] + hops[via], out=hops)
+    return hops
+
+
+def _classical_scaling(distances: Vector) -> Vector:
+    centring = np.eye(len(distances)) - 1 / len(distances)
+    values, vectors = np.linalg.eigh(-centring @ distances**2 @ centring / 2)
+    return np.asarray(vectors[:, [-1, -2]] * np.sqrt(np.abs(values[[-1, -2]])))
+
+
+def _laplacian(weights: Vector) -> Vector:
+    return np.asarray(np.diag(weights.sum(axis=1)) - weights)
 
 
 def _scaled(points: Vector) -> Vector:

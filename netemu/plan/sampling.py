@@ -1,9 +1,12 @@
 """How often a run is sampled. recording/budget.py decides which of the samples are measured."""
 
-from netemu.driver import Sampling
+from dataclasses import replace
+
+from netemu.driver import Clock, Sampling
 from netemu.objectives import Problem
 from netemu.plan.costs import SECOND_OF_WORK, costs_of
 from netemu.plan.draft import Draft
+from netemu.units import SECOND
 
 _FINEST_GROWTH = 0.05  # so that the cost of a target is known to 5%
 _COARSEST_GROWTH = 0.5  # which still shows the first iterations on a plot
@@ -15,6 +18,16 @@ _FEWEST_WITH_NOISE = 24  # it takes more to tell a slow fall from a noise floor
 
 
 def plan_sampling(draft: Draft, problem: Problem) -> Sampling:
+    """On the wall clock a run also takes the time that it sleeps, and somebody may be watching."""
+    sampling = _by_work(draft, problem)
+    if draft.timing.clock is not Clock.WALL:
+        return sampling
+    seconds = draft.timing.pace.end_of(sampling.expected) / SECOND
+    affordable = _SHARE * seconds * SECOND_OF_WORK / costs_of(problem).point
+    return replace(sampling, count=max(sampling.count, int(min(seconds, affordable, _MOST))))
+
+
+def _by_work(draft: Draft, problem: Problem) -> Sampling:
     """A long run is sampled about once a second, and a short one as often as it can afford.
 
     With a target, no gap may pass 5% of the iterations so far, whatever that costs. The marks of a

@@ -1,8 +1,9 @@
 """A network emulator for decentralized optimization over one-way, lossy links.
 
 Start with `run`, which returns a `Result`, or `sweep`, which compares many runs. `load` reads the
-folder of either. `protocol` and `Node` are for writing a method of your own, `netemu.testing` for
-trying it under faults, and `netemu.theory` has the papers' bounds.
+folder of either, and `start` begins a run that you can break by hand. `protocol` and `Node` are for
+writing a method of your own, `netemu.testing` for trying it under faults, and `netemu.theory` has
+the papers' bounds.
 """
 
 from importlib import import_module
@@ -12,8 +13,9 @@ if TYPE_CHECKING:
     from netemu import testing as testing
     from netemu import theory as theory
     from netemu.agent import Node, protocol
-    from netemu.api import Interrupted, run
+    from netemu.api import Interrupted, run, start
     from netemu.errors import InputError
+    from netemu.live.background import Run
     from netemu.loading import load
     from netemu.result import Result
     from netemu.sweeps.api import sweep
@@ -25,11 +27,13 @@ __all__ = [
     "Interrupted",
     "Node",
     "Result",
+    "Run",
     "Sweep",
     "Vector",
     "load",
     "protocol",
     "run",
+    "start",
     "sweep",
 ]
 
@@ -39,11 +43,13 @@ _HOMES = {
     "Interrupted": "api",
     "Node": "agent",
     "Result": "result",
+    "Run": "live.background",
     "Sweep": "sweeps.result",
     "Vector": "vectors",
     "load": "loading",
     "protocol": "agent",
     "run": "api",
+    "start": "api",
     "sweep": "sweeps.api",
 }
 _SUBMODULES = ("testing", "theory")

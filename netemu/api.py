@@ -1,11 +1,14 @@
-"""`netemu.run`: the Python interface to one run."""
+"""`netemu.run` and `netemu.start`: the Python interface to one run."""
 
 import warnings
 from collections.abc import Mapping
 from os import PathLike
 from typing import Any, Unpack
 
+from netemu.driver import Clock
+from netemu.engines.registry import IN_ONE_PROCESS
 from netemu.errors import InputError
+from netemu.live.background import Run
 from netemu.paths import user_path
 from netemu.progress import progress_bar
 from netemu.result import Result
@@ -14,6 +17,9 @@ from netemu.scenario.files import Source
 from netemu.scenario.keywords import Settings
 from netemu.scenario.load import load_scenario
 from netemu.scenario.settings import keyed
+from netemu.units import SECOND
+
+_UNTIL_STOPPED = 3600 * SECOND  # the duration of a started run that has no length of its own
 
 
 class Interrupted(KeyboardInterrupt):
@@ -62,9 +68,48 @@ def run(
         result = execute(loaded, None if out is None else user_path(out), progress=bar)
     if report:
         result.report()
-    status = result.summary["status"]
-    if status == "interrupted":
+    if result.summary["status"] == "interrupted":
         raise Interrupted(result)
-    if status != "finished":
-        warnings.warn(f"the run {status}: {result.summary['reason']}", RuntimeWarning, stacklevel=2)
+    _warn_of_failure(result)
     return result
+
+
+def start(
+    scenario: Source = None,
+    *,
+    out: str | PathLike[str] | None = None,
+    set: Mapping[str, Any] | None = None,
+    **settings: Unpack[Settings],
+) -> Run:
+    """Begin a run in the background, and return it when its agents are at work.
+
+    It takes the settings of `run`. Unless they say otherwise it is on the wall clock, and goes on
+    until it is stopped, for an hour at most.
+
+    Example:
+        with netemu.start(topology="ring:6") as run:
+            run.inject("crash", nodes=[3])
+            run.wait("5s")
+            print(run.metrics.tail())  # the curve so far
+            result = run.stop()
+
+    Args:
+        out: A new folder, to hold the run. By default it is one in runs/, since its scenario.toml
+            is the only record of what was injected.
+
+    Raises:
+        InputError: The scenario cannot run.
+    """
+    loaded = load_scenario(scenario, {**settings, **keyed("set", set)})
+    if "clock" not in loaded.model_fields_set and loaded.engine not in IN_ONE_PROCESS:
+        loaded = loaded.model_copy(update={"clock": Clock.WALL})
+    if loaded.clock == Clock.WALL and not (loaded.iterations or loaded.duration):
+        loaded = loaded.model_copy(update={"duration": _UNTIL_STOPPED})
+    folder = None if out is None else user_path(out).absolute()
+    return Run(lambda tell: execute(loaded, folder, keep=True, on_observer=tell), _warn_of_failure)
+
+
+def _warn_of_failure(result: Result) -> None:
+    status = result.summary["status"]
+    if status in ("failed", "diverged"):
+        warnings.warn(f"the run {status}: {result.summary['reason']}", RuntimeWarning, stacklevel=3)

@@ -9,6 +9,7 @@ import typer
 
 from netemu.cli.bundle import bundle
 from netemu.cli.graph import graph
+from netemu.cli.inject import heal, inject
 from netemu.cli.listing import listing
 from netemu.cli.node import node
 from netemu.cli.observe import observe
@@ -28,6 +29,8 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command()(run)
+app.command()(inject)
+app.command()(heal)
 app.command()(sweep)
 app.command()(graph)
 app.command()(report)

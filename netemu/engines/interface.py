@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 if TYPE_CHECKING:
     from netemu.driver import Bundle, Report
+    from netemu.transport.revision import Revision
 
 
 class Watcher(Protocol):
@@ -14,6 +15,9 @@ class Watcher(Protocol):
 
     stopping: bool
     """Set when the run must end early: it failed, or the user interrupted it."""
+
+    finishing: bool
+    """Set when a run that survives crashes is to end now, as if its duration were over."""
 
     def began(self, pids: Mapping[int, int]) -> None:
         """Every agent is ready. `pids` are those of local processes; told again on a restart."""
@@ -38,6 +42,9 @@ class Watcher(Protocol):
 
     def tick(self, now: int) -> None:
         """Real time has passed: `now` nanoseconds since the agents were started."""
+
+    def revisions(self) -> Mapping[int, Revision]:
+        """For each driver whose faults have changed since the last call, what they are now."""
 
 
 class Engine(Protocol):

@@ -23,7 +23,8 @@ from netemu.transport.clock import RunClock
 from netemu.transport.connect import connect
 from netemu.transport.endpoints import Endpoints
 from netemu.transport.interface import Control, Transport
-from netemu.transport.messages import Finish, Gap, Start, Stop
+from netemu.transport.messages import Finish, Gap, Revise, Start, Stop
+from netemu.transport.revision import Revision, unpack_revision
 from netemu.units import MILLISECOND, NEVER, SECOND
 
 _SLICE = 250 * MILLISECOND  # of work, before the loop gets a turn
@@ -111,6 +112,8 @@ class _Node:
             match order:
                 case Start() if self._driver is None:
                     self._start(order)
+                case Revise():
+                    self._revise(unpack_revision(order.packed))
                 case Finish() if self._driver and not self._driver.ended:
                     self._transport.send(self._driver.end("finished"))
                 case Stop():
@@ -124,6 +127,11 @@ class _Node:
         self._begin(_with_iterations_done(self._bundle, order.iterations_done))
         if self._keep:
             self._keeping = self._loop.call_later(_KEEP_EVERY, self._keep_x, self._keep)
+
+    def _revise(self, revision: Revision) -> None:
+        self._bundle = revision.applied_to(self._bundle)
+        if self._driver:
+            self._driver.revise(revision.applied_to(self._driver.bundle))
 
     def _begin(self, bundle: Bundle) -> None:
         self._leapt_at_birth = self._clock.leapt

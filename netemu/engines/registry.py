@@ -12,12 +12,12 @@ _ENGINES = {
     "compose": "netemu.engines.launchers.compose:ComposeEngine",
     "ray": "netemu.engines.launchers.ray:RayEngine",
 }
-_IN_ONE_PROCESS = ("arrays", "sim")
+IN_ONE_PROCESS = ("arrays", "sim")
 
 
 def make_engine(name: str) -> Engine:
     """Raise InputError if this host lacks what the engine needs."""
-    if name not in _IN_ONE_PROCESS:
+    if name not in IN_ONE_PROCESS:
         require_posix(f"the {name} engine", "use --engine sim, or run it in WSL")
     engine: Engine = resolve_name(_ENGINES[name])()
     return engine

@@ -77,14 +77,21 @@ class Timeline(Generic[T]):
         """Replace all changes from the time of the first of these on, as a new fault requires.
 
         If that time has passed, `until` falls back to it, and the new changes are due at once.
+        Those at the start that are as they were are not taken again.
         """
         if not changes:
             return
         times, values = zip(*changes, strict=True)
         kept = bisect_left(self._times, times[0])
+        unchanged = kept
+        taken = zip(self._times[kept : self._taken], self._values[kept:], strict=False)
+        for old, new in zip(taken, changes, strict=False):
+            if old != new:
+                break
+            unchanged += 1
         self._times = self._times[:kept] + times
         self._values = self._values[:kept] + values
-        self._taken = min(self._taken, kept)
+        self._taken = min(self._taken, unchanged)
         self._look_ahead()
 
     def _look_ahead(self) -> None:

@@ -3,6 +3,7 @@
 import time
 from collections import defaultdict
 from collections.abc import Callable, Mapping
+from typing import Protocol
 
 from netemu.driver import Report
 from netemu.driver.network_sample import NetworkSample
@@ -16,6 +17,7 @@ from netemu.recording.traffic import trace_rows
 from netemu.runfolder.folder import RunFolder
 from netemu.runfolder.layout import TRACE
 from netemu.runfolder.tables import TableRow
+from netemu.transport.revision import Revision
 from netemu.units import SECOND
 
 NO_AGENT = -1  # the agent of a failure that is none of theirs
@@ -24,10 +26,21 @@ _OVERDUE = 3 * SECOND  # on the wall clock, after which a point goes without the
 _Detail = Traffic | Trace | EpochBegan
 
 
+class Steering(Protocol):
+    """What changes a run's schedule of faults while it goes on."""
+
+    def serve(self, elapsed: int) -> Mapping[int, Revision]:
+        """Make the changes that are wanted at this time after T₀, and return each driver's."""
+
+    def finish(self, length: int | None, *, cut: bool) -> None:
+        """The run is over, after `length` if it came to an end. It was `cut` short on purpose."""
+
+
 class Observer:
     """The `Watcher` that an engine reports to.
 
     stopping: the engine should end the run now.
+    finishing: the same, but as if its duration were over.
     cut_short: an interrupt came before every agent had finished.
     traffic: the latest of each agent and birth.
     deaths: the events of unscheduled deaths and returns, and of nodes out of reach.
@@ -44,6 +57,8 @@ class Observer:
     ) -> None:
         self.plan = plan
         self.stopping = False
+        self.finishing = False
+        self.steering: Steering | None = None
         self.interrupted = False
         self.cut_short = False
         self._some_were_stopped = False
@@ -57,7 +72,7 @@ class Observer:
         self.launched = launched
         self.started: float | None = None
         self.ended: float | None = None
-        self._folder = folder
+        self.folder = folder
         self._on_point = on_point
         self._now = 0
         self._in_doubt: dict[int, str] = {}  # why each is unheard, until the maps drop it too
@@ -67,9 +82,9 @@ class Observer:
     def began(self, pids: Mapping[int, int]) -> None:
         """Every agent is ready, or one has been restarted."""
         self.started = self.started or time.perf_counter()
-        if self._folder and pids:
+        if self.folder and pids:
             names = self.plan.graph.names
-            self._folder.write_pids({names[agent]: pid for agent, pid in pids.items()})
+            self.folder.write_pids({names[agent]: pid for agent, pid in pids.items()})
 
     def hear(self, report: Report) -> None:
         """Take one report of a driver."""
@@ -134,6 +149,12 @@ class Observer:
         while timing.time_of(joiner.next_mark) < min(now - _OVERDUE, timing.stop):
             joiner.close_next()
 
+    def revisions(self) -> Mapping[int, Revision]:
+        """What has been injected or healed by the last tick. Nothing is, before the first point."""
+        if not (self.steering and self.curve.joiner.next_mark) or self.ended or self.finishing:
+            return {}
+        return self.steering.serve(self._now - self.curve.discovery.time)
+
     def fail(self, cause: str, agent: int = NO_AGENT, traceback: str = "") -> None:
         """End the run as failed. The first cause is the one that is reported."""
         self._ended(Ended(agent, "failed", cause=cause, traceback=traceback))
@@ -141,6 +162,13 @@ class Observer:
     def interrupt(self) -> None:
         """End the run in good order, at the user's wish."""
         self.interrupted = self.stopping = True
+
+    def end_now(self) -> None:
+        """Let the run have lasted until now. One that needs every frame is interrupted."""
+        if self.plan.timing.survives_crashes:
+            self.finishing = True
+        else:
+            self.interrupt()
 
     def finish(self) -> None:
         """The engine has returned, and nothing more will be heard."""
@@ -154,16 +182,24 @@ class Observer:
         if curve.stopped_at:
             self._forget_what_followed(curve.stopped_at)
         self._release(curve.stopped_at.mark if curve.stopped_at else LAST)
+        if self.steering:
+            self.steering.finish(self._length(), cut=self.finishing)
         self.check_folder()
 
     def check_folder(self) -> None:
         """Fail a run whose folder can no longer be written."""
-        if self._folder and self._folder.failure and not self.failure:
-            self.fail(self._folder.failure)
+        if self.folder and self.folder.failure and not self.failure:
+            self.fail(self.folder.failure)
+
+    def _length(self) -> int | None:
+        """None if the run ended in a failure or at its target, which a replay finds by itself."""
+        if self.failure or self.divergence or self.curve.stopped_at or not self.curve.rows:
+            return None
+        return round(float(self.curve.rows[-1]["time"]) * SECOND)
 
     def _write_row(self, row: TableRow) -> None:
-        if self._folder:
-            self._folder.add_sample(self.curve.rows)
+        if self.folder:
+            self.folder.add_sample(self.curve.rows)
 
     def _after_point(self, point: Point) -> None:
         if self.curve.stopped_at:
@@ -187,8 +223,8 @@ class Observer:
                 self.traffic[report.agent, report.born] = report
             case EpochBegan():
                 self.epochs.append(report)
-            case Trace() if self._folder:
-                self._folder.add(TRACE, list(trace_rows(self.plan, report)))
+            case Trace() if self.folder:
+                self.folder.add(TRACE, list(trace_rows(self.plan, report)))
             case Trace():
                 self.trace.extend(trace_rows(self.plan, report))
 

@@ -1,6 +1,7 @@
 """scenario.toml: every setting of a run, so that running it repeats the run."""
 
-from collections.abc import Iterator
+import tomllib
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
@@ -19,6 +20,7 @@ from netemu.problems.saving import saved
 from netemu.runfolder.folder import cannot_write
 from netemu.scenario import stored
 from netemu.scenario.code import STORED_SUFFIX
+from netemu.scenario.faults import FaultTable
 from netemu.scenario.model import ProtocolTable, Scenario
 from netemu.scenario.topology import TopologyTable
 from netemu.topology import Graph
@@ -65,6 +67,24 @@ def _resolved_tables(plan: Plan, folder: Path) -> dict[str, Any]:
         if key in tables[table]:  # so that the folder can be moved
             tables[table][key] = tables[table][key].removeprefix(f"{folder}/")
     return tables
+
+
+def as_it_ran(text: str, plan: Plan, injected: Sequence[FaultTable], length: int | None) -> str:
+    """The text of a run's scenario.toml, with further faults, and any `length` as its duration."""
+    tables = tomllib.loads(text)
+    tables["faults"] += [_plain(table.model_dump(exclude_none=True)) for table in injected]
+    if length is None:
+        return tomli_w.dumps(tables)
+    tables["duration"] = format_duration(length)
+    schedule, protocol = plan.method.schedule, tables["protocol"]
+    named = "schedule" in protocol and not (schedule.function or "schedule" in plan.method.options)
+    if tables.pop("iterations", None) and named:  # whose lengths may be shares of the iterations
+        lengths = {"warm-up": schedule.warm_up, "cosine": schedule.cosine}
+        terms = [f"{shape}:{count}" for shape, count in lengths.items() if count]
+        protocol |= _plain(
+            {"schedule": "+".join(terms) or "constant", "decay_after": schedule.decay_after}
+        )
+    return tomli_w.dumps(tables)
 
 
 def outline(scenario: Scenario) -> str:

@@ -1,6 +1,7 @@
 """What a node and the coordinator say to each other, beside the driver's reports.
 
-An order says only when to run, and never anything about the graph.
+An order says when to run, or what now befalls the driver's own agent and in-links. None reaches the
+agent.
 """
 
 from dataclasses import astuple, dataclass
@@ -47,6 +48,13 @@ class Start:
 
 
 @dataclass(frozen=True)
+class Revise:
+    """Faults have been injected or healed. `packed` is the driver's `Revision`."""
+
+    packed: bytes
+
+
+@dataclass(frozen=True)
 class Finish:
     """The run's iterations are done. A node may miss the frames that say so, on the wall clock."""
 
@@ -69,7 +77,7 @@ class Acknowledge:
 
 
 NodeMessage = Report | Ready | Gap
-Order = Start | Finish | Stop | Probe | Acknowledge
+Order = Start | Revise | Finish | Stop | Probe | Acknowledge
 
 _ORDERS: dict[str, type[Order]] = {kind.__name__: kind for kind in get_args(Order)}
 _NOTICES: dict[bytes, type[Ready | Gap]] = {b"Ready": Ready, b"Gap": Gap}

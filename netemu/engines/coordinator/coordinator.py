@@ -18,7 +18,8 @@ from netemu.engines.coordinator.membership import CONTROL_BROKE, Membership
 from netemu.engines.coordinator.reports import ReportRelay
 from netemu.engines.interface import NodeExit, Supervisor, Watcher
 from netemu.transport.interface import Switchboard, silence_limit
-from netemu.transport.messages import Acknowledge, Finish, Gap, Ready, Start, Stop
+from netemu.transport.messages import Acknowledge, Finish, Gap, Ready, Revise, Start, Stop
+from netemu.transport.revision import Revision, pack_revision
 from netemu.units import NEVER, SECOND
 
 _NAP = 0.02  # seconds; reports cost less in batches, and the cores are the agents'
@@ -53,6 +54,7 @@ class Coordinator:
         self._members = Membership(server, [bundle.name for bundle in bundles])
         self._crashes = CrashSchedule(bundles)
         self._down_for_good_at = [down_for_good_at(bundle) for bundle in bundles]
+        self._revisions: dict[int, Revise] = {}  # the latest, which any new connection gets again
         self._relay = ReportRelay(watcher)
         self._running = set(range(len(bundles)))  # whose ending the observer is still to hear
         self._quit: set[int] = set()  # of those, the ones that a signal of their own has stopped
@@ -258,6 +260,8 @@ class Coordinator:
         self._quit.discard(agent)
         self._relay.discard(agent)
         done = self._relay.iterations(agent)
+        if agent in self._revisions:
+            self._members.send(agent, self._revisions[agent])
         self._members.send(agent, Start(self._began_by_calendar, self._now(), done))
         if self._over_at < self._timing.stop:
             self._members.send(agent, Finish())
@@ -268,6 +272,10 @@ class Coordinator:
     def _keep_time(self) -> None:
         now = self._now()
         self._watcher.tick(now)
+        for agent, revision in self._watcher.revisions().items():
+            self._revise(agent, revision)
+        if self._watcher.finishing and now < self._over_at:
+            self._finish_all(now)
         for change in self._crashes.take_until(min(now, self._over_at)):
             if change.crashed:
                 self._crash(change.agent)
@@ -282,6 +290,13 @@ class Coordinator:
             self._watcher.fail(
                 "no agent is left to do the iterations: each has died, or is down for good"
             )
+
+    def _revise(self, agent: int, revision: Revision) -> None:
+        bundle = revision.applied_to(self._bundles[agent])
+        self._crashes.revise(bundle)
+        self._down_for_good_at[agent] = down_for_good_at(bundle)
+        self._revisions[agent] = Revise(pack_revision(revision))
+        self._members.send(agent, self._revisions[agent])
 
     def _is_stranded(self, now: int) -> bool:
         """Whether only a count of iterations can end the run, and nobody will ever do one."""

@@ -20,17 +20,18 @@ class CrashSchedule:
     """The changes still to come. A run that needs every process has none: drivers act them."""
 
     def __init__(self, bundles: Sequence[Bundle]) -> None:
-        timing = bundles[0].timing
-        changes = [
-            Change(timing.start + after, bundle.setup.id, health.crashed)
-            for bundle in bundles
-            if timing.survives_crashes
-            for after, health in bundle.health
-        ]
-        self._changes = deque(sorted(change for change in changes if change.time < timing.stop))
+        self._changes = deque(sorted(change for bundle in bundles for change in _changes(bundle)))
+        self._taken_until = -1
+
+    def revise(self, bundle: Bundle) -> None:
+        """Follow this bundle from now on, for its agent."""
+        others = [change for change in self._changes if change.agent != bundle.setup.id]
+        own = [change for change in _changes(bundle) if change.time > self._taken_until]
+        self._changes = deque(sorted(others + own))
 
     def take_until(self, time: int) -> Iterator[Change]:
         """Remove and yield those that are due by `time`, in order."""
+        self._taken_until = time
         while self._changes and self._changes[0].time <= time:
             yield self._changes.popleft()
 
@@ -40,6 +41,13 @@ class CrashSchedule:
             change.agent in agents and not change.crashed and change.time <= by
             for change in self._changes
         )
+
+
+def _changes(bundle: Bundle) -> Iterator[Change]:
+    timing = bundle.timing
+    for after, health in bundle.health:
+        if timing.survives_crashes and timing.start + after < timing.stop:
+            yield Change(timing.start + after, bundle.setup.id, health.crashed)
 
 
 def down_for_good_at(bundle: Bundle) -> int:

@@ -1,0 +1,142 @@
+"""The launcher's side of live faults: it keeps the schedule, the drivers and scenario.toml in step.
+
+A request is taken only if a scenario with that fault in it would run, since the record must replay.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from netemu.agent import Pacing
+from netemu.errors import InputError
+from netemu.faults import Fault, Schedule
+from netemu.live.injected import Selection, begun, checked, healed, in_words
+from netemu.live.mailbox import MAILBOX, Mailbox, Message
+from netemu.plan.discovery import refuse_hopeless_links
+from netemu.plan.network import Names, Network
+from netemu.plan.pacing import is_sync
+from netemu.plan.packets import datagram_bytes
+from netemu.plan.plan import Plan
+from netemu.recording.resolved import as_it_ran
+from netemu.runfolder.folder import RunFolder, cannot_write
+from netemu.runfolder.reading import read_scenario
+from netemu.scenario.faults import FaultTable
+from netemu.transport.revision import Revision
+from netemu.units import MILLISECOND, NEVER, SECOND
+
+_FOR_GOOD = NEVER - 1  # only a fault with no `until` outlasts it
+
+
+class LiveFaults:
+    """The `Steering` of a run on the wall clock. `scenario` is the text of its scenario.toml."""
+
+    def __init__(self, plan: Plan, folder: RunFolder) -> None:
+        self.scenario = self._planned_scenario = read_scenario(folder.path)
+        self._plan = plan
+        self._folder = folder
+        self._names = Names(plan.graph, plan.network.models)
+        self._planned = list(plan.network.faults)
+        self._injected: list[FaultTable] = []
+        self._latest = 0  # the time of the last request
+        self._revised: set[int] = set()  # agents whose drivers are yet to be told
+        try:
+            self._mailbox = Mailbox(folder.path)
+        except OSError as error:
+            raise InputError(cannot_write(folder.path / MAILBOX, error)) from None
+
+    def serve(self, elapsed: int) -> dict[int, Revision]:
+        """Answer the requests that are waiting, at this time after T₀."""
+        for path, request in self._mailbox.take():
+            # No two requests share a time, so whatever is healed has lasted.
+            self._latest = now = (max(elapsed, self._latest) // MILLISECOND + 1) * MILLISECOND
+            try:
+                faults = self._obey(request, now)
+                answer = {"time": now / SECOND, "faults": list(map(in_words, faults))}
+            except InputError as error:
+                answer = {"refusal": str(error)}
+            self._mailbox.answer(path, answer)
+        revised, self._revised = self._revised, set()
+        return {agent: self._revision(agent) for agent in revised}
+
+    def finish(self, length: int | None, *, cut: bool) -> None:
+        """The run is over, after `length` if it came to its end. It was `cut` short on purpose.
+
+        A replay must last as long to meet the same faults, whatever the agents' pace has been.
+        """
+        self._mailbox.close()
+        if length and (self._injected or cut) and self._plan.timing.pacing is Pacing.ASYNC:
+            self._record(length)
+
+    def _obey(self, request: Message, now: int) -> list[Fault]:
+        """Return the faults that begin or end."""
+        if now >= self._plan.timing.duration:
+            raise InputError(f"the run in {self._folder.path} has come to its end")
+        match request:
+            case {"inject": keys}:
+                return self._inject(begun(checked(FaultTable, keys), now))
+            case {"heal": keys}:
+                return self._heal(checked(Selection, keys), now)
+        raise InputError("the run does not know this request; use the netemu that started it")
+
+    def _inject(self, table: FaultTable) -> list[Fault]:
+        fault = self._place(table)
+        network = self._plan.network
+        self._check(replace(network, faults=Schedule([*network.faults, fault])))
+        self._adopt([*self._injected, table], [fault])
+        return [fault]
+
+    def _heal(self, which: Selection, now: int) -> list[Fault]:
+        for name in which.nodes or []:
+            self._names.agent(name, "heal")
+        self._names.edges(which.links or [], "heal")
+        tables, ended = [], []
+        for table in self._injected:
+            first, *rest = healed(table, which, now, self._place)
+            tables += [first, *rest]
+            if first is not table:
+                ended.append(self._place(first))
+        if not ended and not which.is_everything:
+            raise InputError(
+                "heal: no injected fault that is in force names those agents or links; "
+                "name none to heal all"
+            )
+        if self._plan.timing.pacing is Pacing.SYNC and any(not f.on_agent().up for f in ended):
+            raise InputError("heal: under sync pacing a pause runs its time; heal when it is over")
+        if ended:
+            self._adopt(tables, ended)
+        return ended
+
+    def _place(self, table: FaultTable) -> Fault:
+        return self._names.fault(table, table.kind)
+
+    def _check(self, network: Network) -> None:
+        """Raise InputError if the run could not go on, or be replayed, on this network."""
+        plan = self._plan
+        is_sync(plan.scenario, plan.method.protocol, network)
+        refuse_hopeless_links(network, plan.draft.rehearsal.whole)
+        datagram_bytes(plan.scenario, network, plan.timing.pacing)
+        lasting = [fault for fault in network.faults if fault.until > _FOR_GOOD]
+        if plan.timing.duration == NEVER and not network.parts(lasting):
+            raise InputError(
+                "that would leave no agent to do the run's iterations; give the fault a duration, "
+                "or the run one"
+            )
+
+    def _adopt(self, injected: list[FaultTable], changed: Sequence[Fault]) -> None:
+        """The injected faults follow the scenario's own, and precede churn, as in a replay."""
+        listed = [fault for fault in self._planned if fault.listed]
+        churn = [fault for fault in self._planned if not fault.listed]
+        self._plan.network.faults.reset([*listed, *map(self._place, injected), *churn])
+        self._injected = injected
+        for fault in changed:
+            self._revised |= fault.nodes | {receiver for _, receiver in fault.edges}
+        self._record()
+
+    def _record(self, length: int | None = None) -> None:
+        self.scenario = as_it_ran(self._planned_scenario, self._plan, self._injected, length)
+        self._folder.write_scenario(self.scenario)
+
+    def _revision(self, agent: int) -> Revision:
+        network = self._plan.network
+        senders = [sender for sender, receiver in network.faults.edges if receiver == agent]
+        links = {sender: network.link_changes((sender, agent)) for sender in senders}
+        return Revision(network.health_changes(agent), links)

@@ -106,11 +106,6 @@ class RunFolder:
         """The ids of the agents' processes, by name, for as long as the run lasts."""
         self._write_json(layout.PIDS, pids)
 
-    def write_network(self, state: Mapping[str, Any]) -> None:
-        """The graph and what ails it. It is not indented, which would take ten times as long."""
-        with self._replacing(layout.NETWORK) as draft:
-            draft.write_text(json.dumps(state) + "\n", encoding="utf-8")
-
     def write_scenario(self, text: str) -> None:
         """Replace scenario.toml."""
         with self._replacing(layout.SCENARIO) as draft:

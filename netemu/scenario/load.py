@@ -31,6 +31,8 @@ def load_scenario(
     tables.pop("sweep", None)
     _refuse_misplaced(tables)
     dotted = dotted_settings(settings)
+    if dotted.get("engine") == "sim" and "engine" not in in_file:
+        tables.pop("clock", None)  # it has only one, so this is how a wall-clock run is replayed
     tables = upgraded(_overlaid(tables, dotted))
     try:
         scenario = Scenario.model_validate(tables)

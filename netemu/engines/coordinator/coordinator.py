@@ -308,7 +308,9 @@ class Coordinator:
         return not self._crashes.restarts_any(self._killed, by=NEVER)
 
     def _crash(self, agent: int) -> None:
-        if agent in self._running and self._supervisor.kill(agent):
+        """The last driver at work only acts its crash, since some driver has to end the run."""
+        others_work = any(other != agent for other in self._running & self._begun)
+        if agent in self._running and others_work and self._supervisor.kill(agent):
             self._killed.add(agent)
             self._begun.discard(agent)
             self._running.discard(agent)

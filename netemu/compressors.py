@@ -42,7 +42,7 @@ def quantise(v: Vector, bits: int) -> Message:
     if not _FEWEST_BITS <= bits <= _MOST_BITS:
         raise ProtocolError(f"bits must be from {_FEWEST_BITS} to {_MOST_BITS}")
     _require_vector(v)
-    reach = _reach(bits)
+    v, reach = np.asarray(v, np.float64), _reach(bits)  # float32 cannot count 32 bits' levels
     spacing = np.abs(v).max(keepdims=True) / reach
     levels = np.rint(v / np.where(spacing > 0, spacing, 1)).clip(-reach, reach).astype(np.int64)
     digits = (levels + reach)[:, None] >> np.arange(bits) & 1

@@ -35,7 +35,7 @@ class Channel:
     """An exchange is `offer`, then `put` for each message that comes, and then `mix`."""
 
     def __init__(self, tag: bytes, me: int, weights: Weights, shapes: Shapes, sums: Sums) -> None:
-        self._tag = tag
+        self.tag = tag
         self._weights = weights
         self._shapes = shapes
         self._flat = all(shape is None or len(shape) == 1 for shape in shapes)
@@ -82,7 +82,7 @@ class Channel:
             body = bytes(self._table.own_body()) + self._sum.low.tobytes()
         if not is_bounded(body):
             raise Diverged
-        return Payload(self._tag, body)
+        return Payload(self.tag, body)
 
     def put(self, sender: int, sequence: int, body: bytes) -> None:
         """Keep a message, unless it is a duplicate, stale, or from outside this epoch's row."""

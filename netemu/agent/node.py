@@ -12,11 +12,12 @@ from numpy.typing import ArrayLike
 from netemu.agent.channel import Channel, Shapes
 from netemu.agent.epoch import Epoch, Weights
 from netemu.agent.oracle import Oracle, oracle_of
-from netemu.agent.payload import NUMBERS, OBJECT, Payload, make_sliced_tag, make_tag
+from netemu.agent.payload import NUMBERS, OBJECT, Payload, make_sliced_tag, make_tag, single_tag
 from netemu.agent.raw_channel import RawChannel
 from netemu.agent.schedule import CONSTANT
 from netemu.agent.setup import Pacing, Setup
-from netemu.agent.sliced_channel import SlicedChannel, numbers_in_a_slice
+from netemu.agent.single_channel import SingleChannel, singles_in
+from netemu.agent.sliced_channel import SlicedChannel, words_in_a_slice
 from netemu.agent.varying_channel import VaryingChannel
 from netemu.agent.work import SHARED_STREAM, Work
 from netemu.errors import ProtocolError
@@ -31,7 +32,7 @@ _PRECISION_REVIEW = 64  # iterations, over which a mass's sum grows by far more 
 _AT_REST = 2.0**-30  # of x: above the rounding of sums of up to ten million offers
 _AVERAGE, _CONSERVE = 0, 1  # places in what `Channel.mix` returns
 
-AnyChannel = Channel | SlicedChannel | RawChannel
+AnyChannel = Channel | SlicedChannel | SingleChannel | RawChannel
 
 
 class Node:
@@ -43,12 +44,14 @@ class Node:
         id: The agent's position, from 0.
         x0: Where to start. After a change of the map, that is the agent's current x.
         rng: The agent's own NumPy generator.
+        dtype: The type in which the model's numbers travel: float32 for a neural network.
     """
 
     def __init__(self, setup: Setup, work: Work, epoch: Epoch, weights: Weights) -> None:
         self.id = setup.id
         self.x0 = (setup.objective.x0 if setup.protocol.averages else work.x).copy()
         self.rng = work.rng
+        self.dtype = setup.dtype
         self.channels: dict[bytes, AnyChannel] = {}  # by tag, for the agent to fill
         self._setup = setup
         self._work = work
@@ -254,7 +257,7 @@ class Node:
 
     def _review_sums(self, at_rest: Any) -> None:
         for channel in self.channels.values():
-            if isinstance(channel, Channel | SlicedChannel):
+            if isinstance(channel, Channel | SlicedChannel | SingleChannel):
                 channel.review_precision(at_rest=at_rest)
 
     @coroutine
@@ -289,18 +292,24 @@ class Node:
             raise ProtocolError(f"it made {_LONGEST_ITERATION:,} exchanges; does it ever yield x?")
 
     def _open_numbers(self, key: tuple[Any, ...]) -> Any:
-        shapes, epoch = Shapes(*key[1:]), self._epoch.name
-        varying, work = self._setup.varying, self._work
+        shapes = Shapes(*key[1:])
+        singles = singles_in(shapes, self._setup)
+        wide = self._float64_channel(key, shapes, words_in_a_slice(shapes, self._setup, singles))
+        if not singles:
+            return self._register(key, wide.tag, wide)
+        records = len(self.x0) if isinstance(wide, SlicedChannel) else 1
+        channel = SingleChannel(wide, shapes, singles, records)
+        return self._register(key, single_tag(wide.tag), channel)
+
+    def _float64_channel(self, key: object, shapes: Shapes, words: int) -> Channel | SlicedChannel:
+        epoch, varying, work = self._epoch.name, self._setup.varying, self._work
+        tag = make_sliced_tag(epoch, key, words) if words else make_tag(NUMBERS, epoch, key)
         if varying:
-            tag = make_tag(NUMBERS, epoch, key)
-            channel = VaryingChannel(
+            return VaryingChannel(
                 tag, self.id, self._weights, shapes, lambda: varying.at(work.exchanges - 1)
             )
-            return self._register(key, tag, channel)
-        numbers = numbers_in_a_slice(shapes, self._setup)
-        kind = SlicedChannel if numbers else Channel
-        tag = make_sliced_tag(epoch, key, numbers) if numbers else make_tag(NUMBERS, epoch, key)
-        return self._register(key, tag, kind(tag, self.id, self._weights, shapes, self._setup.sums))
+        kind = SlicedChannel if words else Channel
+        return kind(tag, self.id, self._weights, shapes, self._setup.sums)
 
     def _raw_channel(self, name: str | None) -> RawChannel:
         if name is None:

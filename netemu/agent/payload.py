@@ -2,7 +2,7 @@
 
 The tag names the epoch and the channel, so a receiver finds the channel with one look-up and
 never matches a message from another epoch. Its first byte says whether the body is raw float64
-numbers, such numbers in slices, or a msgpack object.
+numbers, such numbers in slices, either of those with some in float32, or a msgpack object.
 Any of the three parts may be empty; a hello is all empty.
 `addressed.py` has the payloads that differ from one listener to the next.
 """
@@ -20,7 +20,9 @@ import numpy as np
 from netemu.errors import BadFrame, Diverged
 
 NUMBERS, OBJECT, SLICES = b"n", b"o", b"s"
-SLICED_TAG_BYTES = 10  # the usual eight, and the numbers in a slice
+_SINGLE_KINDS = {NUMBERS: b"N", SLICES: b"S"}
+_SLICED_KINDS = SLICES, _SINGLE_KINDS[SLICES]
+SLICED_TAG_BYTES = 10  # the usual eight, and the 8-byte words in a slice
 LOST_BYTE = b"\xff"  # of which a lost slice is made, so that its numbers read as NaN
 
 _ARRAY = 1  # msgpack extension code
@@ -54,14 +56,19 @@ def make_tag(kind: bytes, epoch: bytes, channel: object) -> bytes:
     return kind + blake2b(epoch + repr(channel).encode(), digest_size=7).digest()
 
 
-def make_sliced_tag(epoch: bytes, channel: object, numbers: int) -> bytes:
-    """The tag of a channel whose messages travel in slices of so many numbers."""
-    return make_tag(SLICES, epoch, channel) + numbers.to_bytes(2)
+def make_sliced_tag(epoch: bytes, channel: object, words: int) -> bytes:
+    """The tag of a channel whose messages travel in slices of so many times 8 bytes."""
+    return make_tag(SLICES, epoch, channel) + words.to_bytes(2)
+
+
+def single_tag(tag: bytes) -> bytes:
+    """The tag of the same channel of numbers, where some of them travel as float32."""
+    return _SINGLE_KINDS[tag[:1]] + tag[1:]
 
 
 def slice_bytes(tag: bytes) -> int:
     """The length of each slice of a body with this tag, or 0 if it travels whole."""
-    if len(tag) == SLICED_TAG_BYTES and tag.startswith(SLICES):
+    if len(tag) == SLICED_TAG_BYTES and tag.startswith(_SLICED_KINDS):
         return 8 * int.from_bytes(tag[-2:])
     return 0
 
@@ -80,7 +87,9 @@ def check_payload(payload: Payload) -> None:
     body = payload.body
     if payload.tag[:1] == NUMBERS and (len(body) % 8 or not is_bounded(body)):
         raise BadFrame("the body is not floats, or not finite, or larger than an agent ever sends")
-    if slice_bytes(payload.tag) and (len(body) % 8 or (abs(np.frombuffer(body)) > 1e100).any()):
+    if not slice_bytes(payload.tag):
+        return
+    if len(body) % 8 or (payload.tag[:1] == SLICES and (abs(np.frombuffer(body)) > 1e100).any()):
         raise BadFrame("the slices are not floats, or larger than an agent ever sends")
 
 

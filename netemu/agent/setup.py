@@ -17,7 +17,7 @@ from netemu.agent.epoch import Epoch, Weights
 from netemu.agent.protocol import Protocol
 from netemu.agent.schedule import CONSTANT, Schedule
 from netemu.agent.steps import Steps
-from netemu.vectors import Vector
+from netemu.vectors import FloatType, Vector
 
 Depth = Literal["row", "neighbours", "map"]
 
@@ -94,6 +94,7 @@ class Setup:
 
     epoch: a map that the agent is handed, in a trial of a step. In a run it finds its own.
     slice_room: the bytes of numbers that fit a packet, if longer messages travel in slices.
+    dtype: in which the model is computed, and so in which it travels.
     """
 
     id: int
@@ -111,6 +112,7 @@ class Setup:
     slice_room: int = 0
     schedule: Schedule = CONSTANT
     epoch: Epoch | None = None
+    dtype: FloatType = np.float64
 
     def iterates(self, node: object) -> AsyncIterator[Vector]:
         """Start the protocol, with options of its own, since agents may share a process."""

@@ -18,32 +18,37 @@ from netemu.agent.setup import Setup, Sums
 from netemu.errors import BadFrame, Diverged
 from netemu.vectors import Vector
 
-_NUMBER_BYTES = 8
-_LONGEST_SLICE = 2**16 - 1  # numbers, which is what a tag can say
+_NUMBER_BYTES, _SINGLE_BYTES = 8, 4
+_LONGEST_SLICE = (2**16 - 1) * _NUMBER_BYTES  # which is what a tag can say
 
 
-def numbers_in_a_slice(shapes: Shapes, setup: Setup) -> int:
-    """0 for a message that stays whole: it fits a packet, or is not laid out by coordinate."""
+def words_in_a_slice(shapes: Shapes, setup: Setup, singles: int) -> int:
+    """0 for a message that stays whole: it fits a packet, or is not laid out by coordinate.
+
+    A word is 8 bytes. So many of the message's numbers, `singles`, take only 4.
+    """
     if not setup.slice_room:
         return 0
-    coordinates = setup.objective.x0.shape
-    if any(shape is not None and shape[-1:] != coordinates for shape in shapes):
+    [coordinates] = setup.objective.x0.shape
+    if any(shape is not None and shape[-1:] != (coordinates,) for shape in shapes):
         return 0
-    plain = _values(shapes.average) + _values(shapes.conserve)
-    with_low_words = plain + _values(shapes.conserve)
+    # The bytes of one coordinate.
+    plain = _NUMBER_BYTES * (_values(shapes.average) + _values(shapes.conserve))
+    plain -= _SINGLE_BYTES * singles // coordinates
+    with_low_words = plain + _NUMBER_BYTES * _values(shapes.conserve)
     usual = with_low_words if setup.sums is Sums.DOUBLE_DOUBLE else plain
-    room = min(setup.slice_room // _NUMBER_BYTES, _LONGEST_SLICE)
-    if usual * math.prod(coordinates) <= room:
+    room = min(setup.slice_room, _LONGEST_SLICE) // _NUMBER_BYTES * _NUMBER_BYTES
+    if usual * coordinates <= room:
         return 0
     # A sum may take on its low words later, and a slice must hold whole coordinates then too.
-    return room - room % math.lcm(plain, with_low_words)
+    return (room - room % math.lcm(_NUMBER_BYTES, plain, with_low_words)) // _NUMBER_BYTES
 
 
 class SlicedChannel:
     """As `Channel`. The last axis of each of its `shapes` runs over the coordinates."""
 
     def __init__(self, tag: bytes, me: int, weights: Weights, shapes: Shapes, sums: Sums) -> None:
-        self._tag = tag
+        self.tag = tag
         self._sequences = {sender: -1 for sender in weights.senders if sender != me}
         self._coordinates = (shapes.average or shapes.conserve or (0,))[-1]
         self._averaged = _values(shapes.average)
@@ -68,7 +73,7 @@ class SlicedChannel:
         body = np.concatenate(parts).T.tobytes()
         if not is_bounded(body):
             raise Diverged
-        return Payload(self._tag, body)
+        return Payload(self.tag, body)
 
     def put(self, sender: int, sequence: int, body: bytes) -> None:
         """Keep the slices that came, unless the message is a duplicate, stale, or a stranger's."""

@@ -10,9 +10,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from netemu.agent import Epoch, Node, Payload, Setup
+from netemu.agent.channel import Shapes
 from netemu.agent.epoch import Weights
 from netemu.agent.payload import NUMBERS, make_tag
 from netemu.agent.setup import Sums
+from netemu.agent.single_channel import Rounding, body_bytes, singles_in
 from netemu.agent.work import Work
 from netemu.arrays.channel import Averaged, Conserved, Round
 from netemu.arrays.pacing import Pace, require_bounded
@@ -31,7 +33,6 @@ _STACKED = {
     *("size", "spectral_gap", "column_sum", "diagonal", "push_weight"),
 }
 _HEADER_BYTES = charged_size(Payload(make_tag(NUMBERS, b"", None)))
-_NUMBER_BYTES = 8
 _LOOK_EVERY = 11  # exchanges; a prime, so that each of an iteration's gets its turn
 _LARGE = 1e30  # a sum of squares from which a run may blow up before the next look
 MOST_DIAGONALS = 10_000  # agents; each power of A then takes 800 MB
@@ -58,6 +59,18 @@ class _Reshaped:
 
     def mix(self, offered: Vector, now: Round | None) -> Vector:
         return self._part.mix(offered.reshape(len(offered), -1), now).reshape(offered.shape)
+
+
+class _Rounded:
+    """A part that travels as float32."""
+
+    def __init__(self, part: _Mixed) -> None:
+        self.numbers = part.numbers
+        self._part = part
+        self._round = Rounding()
+
+    def mix(self, offered: Vector, now: Round | None) -> Vector:
+        return self._part.mix(self._round(offered), now)
 
 
 class StackedNode(Node):
@@ -117,11 +130,11 @@ class StackedNode(Node):
         self, average: Vector | None, conserve: Vector | None, name: str | None, part: int | None
     ) -> Generator[Payload, None, Any]:
         key = self._channel_key(average, conserve, name)
-        averaged, conserved = self._by_key.get(key) or self._open_parts(key)
+        averaged, conserved, singles = self._by_key.get(key) or self._open_parts(key)
         if self._work.exchanges >= self._next_look:
             self._look_for_divergence(average, conserve)
         numbers = (averaged.numbers if averaged else 0) + (conserved.numbers if conserved else 0)
-        now = self._pace.exchange(_HEADER_BYTES + _NUMBER_BYTES * numbers)
+        now = self._pace.exchange(_HEADER_BYTES + body_bytes(numbers, singles))
         self._count_exchange()
         if part is None:
             return averaged.mix(average, now), conserved.mix(conserve, now)
@@ -136,11 +149,17 @@ class StackedNode(Node):
         self._next_look = self._work.exchanges + self._look_every
 
     def _open_parts(self, key: tuple[Any, ...]) -> Any:
-        _, average_shape, conserve_shape = key
-        parts = (
-            self._open_part(average_shape, conserves=False),
-            self._open_part(conserve_shape, conserves=True),
-        )
+        _, *shapes = key
+        averaged = self._open_part(shapes[0], conserves=False)
+        conserved = self._open_part(shapes[1], conserves=True)
+        agents_axes = self.x0.ndim - 1
+        of_one_agent = Shapes(*(shape and shape[agents_axes:] for shape in shapes))
+        singles = singles_in(of_one_agent, self._setup)
+        if singles and averaged:
+            averaged = _Rounded(averaged)
+        if singles and conserved and self._setup.sums is Sums.NONE:
+            conserved = _Rounded(conserved)
+        parts = averaged, conserved, singles
         return self._register(key, make_tag(NUMBERS, b"", key), cast("Any", parts))
 
     def _open_part(self, shape: tuple[int, ...] | None, *, conserves: bool) -> _Mixed | None:

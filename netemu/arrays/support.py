@@ -30,7 +30,7 @@ _KEYS = {
 _HARMLESS = {"agents.timeout": "never"}  # nobody times out on "auto" either, with no fault
 # The same for the records that the planner makes, since a graph's file may set them too.
 _NETWORK_FIELDS = {"map", "models"}
-_METHOD_FIELDS = {"protocol", "options", "partners", "cycle", "spectral_gap", "schedule"}
+_METHOD_FIELDS = {"protocol", "options", "partners", "cycle", "spectral_gap", "schedule", "dtype"}
 
 
 class Unsupported(InputError):

@@ -7,6 +7,8 @@ import numpy as np
 from netemu.agent import Payload
 from netemu.agent.payload import LOST_BYTE, slice_bytes
 
+_LOST_WORD = int.from_bytes(8 * LOST_BYTE)
+
 
 def slices_sent(payload: Payload) -> int:
     """1 for a message that travels whole."""
@@ -16,9 +18,9 @@ def slices_sent(payload: Payload) -> int:
 
 def slices_present(payload: Payload) -> list[int]:
     """The places of the slices that no link has lost so far."""
-    numbers = np.frombuffer(payload.body)
-    firsts = numbers[:: slice_bytes(payload.tag) // numbers.itemsize]
-    places: list[int] = np.flatnonzero(~np.isnan(firsts)).tolist()
+    words = np.frombuffer(payload.body, np.uint64)
+    firsts = words[:: slice_bytes(payload.tag) // words.itemsize]
+    places: list[int] = np.flatnonzero(firsts != _LOST_WORD).tolist()
     return places
 
 

@@ -11,7 +11,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from netemu.vectors import Indices, Vector
+from netemu.vectors import FloatType, Indices, Vector
 from netemu.vectors import Rows as Rows
 
 Labels = NDArray[Any]
@@ -28,6 +28,7 @@ class Loss(ABC):
     features: Rows
     labels: Labels
 
+    dtype: ClassVar[FloatType] = np.float64  # in which x is used
     # The relative length of a finite difference: enough for the gradient's change to beat rounding.
     difference: ClassVar[float] = 1e-6
     # Whether `hessian` is a formula, and not a finite difference.

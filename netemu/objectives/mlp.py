@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from netemu.objectives.loss import Labels, Loss, Rows
-from netemu.vectors import Vector
+from netemu.vectors import Vector, to_single
 
 Single = NDArray[np.float32]
 
@@ -24,6 +24,7 @@ class Mlp(Loss):
 
     widths: tuple[int, ...]
 
+    dtype = np.float32
     difference = 1e-2  # float32 needs a longer one
 
     @property
@@ -40,7 +41,7 @@ class Mlp(Loss):
 
     def over(self, x: Vector, features: Rows, labels: Labels) -> tuple[float, Vector]:
         """By backpropagation."""
-        layers = self._layers(x.astype(np.float32))
+        layers = self._layers(to_single(x))
         *inputs, logits = _forward(layers, features)
         value, delta = _cross_entropy(logits, labels)
         gradient = np.empty(len(x), np.float32)
@@ -54,7 +55,7 @@ class Mlp(Loss):
 
     def logits(self, x: Vector) -> Single:
         """For each row, the score of each class."""
-        return _forward(self._layers(x.astype(np.float32)), self.features)[-1]
+        return _forward(self._layers(to_single(x)), self.features)[-1]
 
     def accuracy(self, x: Vector) -> float:
         return float((self.logits(x).argmax(axis=1) == self.labels).mean())

@@ -35,6 +35,8 @@ _CALIBRATION_ROWS = 512
 class _ModuleLoss(Loss):
     """Cross-entropy for integer labels, and ½ (output − y)² for real ones."""
 
+    dtype = np.float32
+
     def blocks(self, size: int) -> Iterator[tuple[Rows, Labels]]:
         """Blocks of equal size, since batch norm would fail on a last block of one row."""
         count = -(-len(self) // size)

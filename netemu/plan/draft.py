@@ -22,6 +22,7 @@ from netemu.plan.varying import Cycle, partnered_row
 from netemu.scenario.model import Scenario
 from netemu.topology.varying import Partners
 from netemu.units import NEVER
+from netemu.vectors import FloatType
 
 _FRAME_ALLOWANCE = 16 * 2**20  # bytes, for the map and for broadcasts of varying length
 _UNTOUCHED = LinkModel()
@@ -40,6 +41,7 @@ class Method:
     spectral_gap: float = 0.0
     schedule: Schedule = CONSTANT
     cycle: Cycle | None = None
+    dtype: FloatType = np.float64
 
     @property
     def varies(self) -> bool:
@@ -72,6 +74,7 @@ class Method:
             self.sums(scenario, pacing),
             varying=varying,
             schedule=self.schedule,
+            dtype=self.dtype,
         )
 
     def sums(self, scenario: Scenario, pacing: Pacing) -> Sums:

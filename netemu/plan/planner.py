@@ -47,6 +47,7 @@ def make_draft(
     pacing = Pacing.SYNC if is_sync(scenario, protocol, network) else Pacing.ASYNC
     room = slice_room(scenario, network, protocol, pacing)
     problem = build_problem(scenario.problem)
+    method = replace(method, dtype=problem.whole.loss.dtype)
     step = scenario.protocol.step
     steps = Steps(_REHEARSAL_STEP if step == "auto" else step)
     setup = partial(method.setup, scenario, pacing, _NO_DISCOVERY, steps)

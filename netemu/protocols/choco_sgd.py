@@ -39,7 +39,7 @@ async def choco_sgd(
     h = mixed_h = 0 * x
     for k in count():
         x = x - node.step(k) * node.gradient(x)
-        own = compressors[compressor](x - h)
+        own = compressors[compressor]((x - h).astype(node.dtype))
         heard = await node.broadcast(own)
         changes = {j: expand(message) for j, message in (heard | {node.id: own}).items()}
         h = h + changes[node.id]

@@ -119,6 +119,7 @@ def test_a_run_ends_where_its_drivers_would(links, protocol, length):
         {"split": "dirichlet:0.05", "batch": 8},
         {"problem": "average", "noise": 0.1, "rows": 3},
         {"problem": "mlp", "hidden": [4], "batch": 8, "iterations": 30},
+        {"problem": "mlp", "hidden": [4], "protocol": "dsgt", "loss": 0.2, "iterations": 30},
         {"protocol": "nids", "topology": "cycle:5", "schedule": "cosine"},
         {"topology": "ring:1"},
     ],

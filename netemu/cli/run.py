@@ -4,7 +4,7 @@ import json
 import os
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, redirect_stdout
+from contextlib import ExitStack, contextmanager, redirect_stdout
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -12,6 +12,7 @@ import typer
 
 from netemu.cli import LAUNCHED
 from netemu.cli.flags import AsJson, ScenarioFile, path_option, with_scenario_flags
+from netemu.cli.watch import outlast_run, serving_page
 
 if TYPE_CHECKING:
     from netemu.result import Result
@@ -30,6 +31,9 @@ def run(
     report: Annotated[
         bool, typer.Option("--report", help="Also write report.html in the run folder.")
     ] = False,
+    watch: Annotated[
+        bool, typer.Option("--watch", help="Serve a live page of the run, and print its address.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Run one scenario, and write its run folder."""
@@ -37,11 +41,19 @@ def run(
     from netemu.runner import execute
     from netemu.scenario.load import load_scenario
 
-    with saying_if_stopped_early():
-        loaded = load_scenario(scenario, settings)
-        with progress_bar(sys.stderr.isatty()) as bar, redirect_stdout(sys.stderr):
-            result = execute(loaded, out, keep=True, progress=bar, launched=LAUNCHED)
-    conclude(result, as_json=as_json, page=result.report() if report else None)
+    with ExitStack() as at_exit:
+        with saying_if_stopped_early():
+            loaded = load_scenario(scenario, settings)
+            live_page = at_exit.enter_context(serving_page()) if watch else None
+            show = live_page.show if live_page else None
+            with progress_bar(sys.stderr.isatty()) as bar, redirect_stdout(sys.stderr):
+                result = execute(
+                    loaded, out, keep=True, progress=bar, launched=LAUNCHED, on_folder=show
+                )
+        if live_page:
+            interrupted = result.summary["status"] == "interrupted"
+            at_exit.callback(outlast_run, live_page, interrupted=interrupted)
+        conclude(result, as_json=as_json, page=result.report() if report else None)
 
 
 @contextmanager

@@ -16,6 +16,7 @@ from netemu.cli.observe import observe
 from netemu.cli.report import report
 from netemu.cli.run import run
 from netemu.cli.sweep import sweep
+from netemu.cli.watch import watch
 from netemu.errors import InputError
 from netemu.host.streams import fill_closed_streams
 from netemu.host.system import require_posix
@@ -34,6 +35,7 @@ app.command()(heal)
 app.command()(sweep)
 app.command()(graph)
 app.command()(report)
+app.command()(watch)
 app.command()(bundle)
 app.command()(node)
 app.command()(observe)

@@ -3,7 +3,7 @@
 Reading a run needs none of pandas, Matplotlib and Jinja, so each is imported where it is used.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -12,8 +12,8 @@ from typing import TYPE_CHECKING, Any, Unpack
 from netemu.errors import InputError
 from netemu.paths import user_path
 from netemu.runfolder.columns import Columns
-from netemu.runfolder.layout import AGENTS, EVENTS, LINKS, SAMPLES, TRACE, UPTIME, CsvTable
-from netemu.runfolder.reading import read_rows, read_run
+from netemu.runfolder.layout import AGENTS, EVENTS, LINKS, SAMPLES, UPTIME, CsvTable
+from netemu.runfolder.reading import read_run
 from netemu.runfolder.record import RunRecord
 from netemu.runfolder.tables import TableRow
 from netemu.vectors import Vector
@@ -64,8 +64,9 @@ class Result(RunRecord):
     @cached_property
     def trace(self) -> Any:
         """Every message, if the scenario set `trace`."""
-        rows = read_rows(self.folder, TRACE, self.summary) if self.folder else self.trace_rows
-        return _frame(rows, TRACE)
+        from netemu.runfolder.trace import whole_trace
+
+        return whole_trace(self)
 
     def predict(self, rows: Any, x: Vector | None = None) -> Any:
         """For each row, the trained model's label, or the number that it predicts.
@@ -147,6 +148,36 @@ class Result(RunRecord):
             raise InputError('beside takes a name of its own for each run, as in {"DGD": other}')
         runs = {label: self, **(beside or {})}
         figure = plot_curves({name: [run] for name, run in runs.items()}, measure, against, chosen)
+        if path is not None:
+            save_figure(figure, path)
+        return figure
+
+    def diagram(
+        self,
+        path: str | PathLike[str] | None = None,
+        *,
+        start: float | str | None = None,
+        end: float | str | None = None,
+        agents: Iterable[object] | None = None,
+        **look: Unpack["LookKeywords"],
+    ) -> "Figure":
+        """The messages of a traced run: agents against time, with the lost, late and duplicated.
+
+        It shows in a notebook, and is saved if given a path. By default it has up to 24 exchanges
+        and 12 agents, round the first fault, or else the first message that went wrong.
+
+        Args:
+            path: Its ending chooses the format, such as .pdf, .svg or .png.
+            start, end: Seconds, as in `trace`, or times such as "50ms".
+            agents: Their names, from the top down. Only the messages among them are drawn.
+            **look: As for `plot`.
+        """
+        from netemu.report.diagram import draw_diagram
+        from netemu.report.excerpt import excerpt_of
+        from netemu.report.figures import save_figure
+        from netemu.report.look import Look
+
+        figure = draw_diagram(self, excerpt_of(self, start, end, agents), Look(**look))
         if path is not None:
             save_figure(figure, path)
         return figure

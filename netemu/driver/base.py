@@ -73,6 +73,7 @@ class Driver(ABC):
         self._health = Timeline(Health(), bundle.health)
         self._compute = bundle.timing.compute
         self._mark = 0  # of the next sample
+        self._start: int | None = None  # T₀, which under sync pacing is known only when it comes
         self._stop = NEVER  # when the duration is over
         self._serial = first_serial(bundle.setup.seed)
         for link in self._links:
@@ -139,6 +140,7 @@ class Driver(ABC):
 
     def _begin_at(self, start: int) -> None:
         """Faults, fates and the duration count from T₀."""
+        self._start = start
         self._stop = min(start + self._timing.duration, NEVER)
         self._health.begin(start)
         # Under sync pacing discovery's frames have all come, and each sender has its own T₀.
@@ -224,7 +226,8 @@ class Driver(ABC):
     def _report_traffic(self, mark: int) -> None:
         self._report(self._traffic(mark))
         if self._trace:
-            self._report(Trace(self.id, mark, self._trace))
+            origin = self.time if self._start is None else self._start
+            self._report(Trace(self.id, mark, origin, self._trace))
             self._trace = []
 
     def _epoch_began(self, epoch: Epoch, step: float) -> None:

@@ -91,13 +91,15 @@ class TracedMessage(NamedTuple):
     size: int
     arrivals: tuple[int, ...]
     stamp: bytes = b""
+    struck_by: str = ""  # the kinds of the faults that chose it
 
 
 class Trace(NamedTuple):
-    """The messages from the last trace up to `mark`."""
+    """The messages from the last trace up to `mark`. `origin` is the driver's T₀."""
 
     agent: int
     mark: int
+    origin: int
     messages: list[TracedMessage]
 
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from netemu.driver.network_sample import LinkColumns
 from netemu.driver.reports import Trace, Traffic
+from netemu.network.stamp import read_stamp
 from netemu.plan.plan import Plan
 from netemu.runfolder.columns import Columns
 from netemu.runfolder.layout import LINK_COUNTS, LINK_DELAYS
@@ -61,16 +62,23 @@ def link_columns(plan: Plan, links: LinkColumns) -> Columns:
 
 
 def trace_rows(plan: Plan, trace: Trace) -> Iterator[TableRow]:
-    """Times are in seconds since the agents started, discovery included."""
+    """Times are in seconds after T₀, as a fault's are, so those of discovery are negative."""
     names = plan.graph.names
     for message in trace.messages:
+        arrivals = [(time - trace.origin) / SECOND for time in sorted(message.arrivals)]
+        arrived, arrived_again, *_ = *arrivals, None, None
+        stamp = read_stamp(message.stamp)
         yield {
             "sender": names[message.sender],
             "receiver": names[trace.agent],
-            "sent": message.sent / SECOND,
-            "arrived": min(message.arrivals) / SECOND if message.arrivals else None,
+            "sent": (message.sent - trace.origin) / SECOND,
+            "arrived": arrived,
             "bytes": message.size,
-            "fate": _FATES[len(message.arrivals)],
+            "fate": _FATES[len(arrivals)],
+            "iteration": stamp.iteration,
+            "channel": stamp.channel,
+            "arrived_again": arrived_again,
+            "struck_by": message.struck_by,
         }
 
 

@@ -85,6 +85,7 @@ def _detail(run: RunRecord) -> dict[str, Any]:
         "facts": list(facts(run.summary)),
         "network": list(pictures.network(run)) if run.link_rows else [],
         "uptime": pictures.uptime(run),
+        "messages": pictures.messages(run),
         "links": sections.worst_links(run),
         "agents": sections.slowest_agents(run),
         "events": sections.events(run),

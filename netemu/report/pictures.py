@@ -8,12 +8,15 @@ import numpy as np
 from matplotlib import rc_context
 from matplotlib.figure import Figure
 
+from netemu.report.diagram import describe_excerpt, draw_diagram
+from netemu.report.excerpt import excerpt_of
 from netemu.report.figures import render
 from netemu.report.plots import AXES, draw_curves
 from netemu.report.runs import Groups, common_error
 from netemu.report.series import column, measure_labels
 from netemu.report.uptime import draw_uptime
 from netemu.runfolder.record import RunRecord
+from netemu.runfolder.trace import is_traced
 from netemu.topology.graph import Graph, make_map
 from netemu.topology.picture import MOST_LINK_LABELS, draw
 from netemu.units import SECOND
@@ -74,6 +77,16 @@ def uptime(run: RunRecord) -> EmbeddedImage | None:
         return None
     address = _address(draw_uptime(run.uptime_rows), "png")
     return EmbeddedImage("", "When each link was up, along emulated time", address)
+
+
+def messages(run: RunRecord) -> EmbeddedImage | None:
+    """None where the run was not traced."""
+    if not is_traced(run):
+        return None
+    excerpt = excerpt_of(run)
+    kind = "svg" if len(excerpt.messages) <= _MOST_VECTOR_LINKS else "png"
+    address = _address(draw_diagram(run, excerpt), kind)
+    return EmbeddedImage("", describe_excerpt(run, excerpt), address)
 
 
 def _varies(runs: list[RunRecord], name: str) -> bool:

@@ -58,22 +58,44 @@ def fault_spans(run: RunRecord, against: str) -> Iterator[FaultSpan]:
     """The run's faults and deaths, on the axis of the column `against`."""
     if not run.metric_rows:
         return
-    events = _with_fault_numbers(run.event_rows)
-    places = np.interp(
-        [event["time"] for event in events], column(run, "time"), column(run, against)
-    )
-    spans: list[FaultSpan] = []
-    begun: dict[int, int] = {}  # a fault's place in `spans`, by its number
-    for event, x in zip(events, places.tolist(), strict=True):
-        number = event["fault"]
-        if number in begun:
-            spans[begun[number]] = spans[begun[number]]._replace(end=x)
-        elif number is not None:
-            begun[number] = len(spans)
-            spans.append(FaultSpan(event["event"], x, None))
-        elif event["event"] == "died":
-            spans.append(FaultSpan("died", x, None))
-    yield from spans
+    happened = episodes(run.event_rows)
+    times = np.array([(one.start, one.end) for one in happened], float).reshape(-1, 2)
+    places = np.interp(times, column(run, "time"), column(run, against))
+    for episode, (start, end) in zip(happened, places.tolist(), strict=True):
+        yield FaultSpan(episode.kind, start, None if episode.end is None else end)
+
+
+class Episode(NamedTuple):
+    """A fault or an unscheduled death, in seconds. `agents` is as in events.csv."""
+
+    kind: str
+    agents: str
+    start: float
+    end: float | None = None
+
+    def names(self, agent: str) -> bool:
+        """Whether this is one of its agents, or an end of one of its links."""
+        return f", {agent}, " in f", {self.agents}, ".replace(" → ", ", ")
+
+    def lasts_until(self, time: float) -> bool:
+        """Whether it has not ended before this time."""
+        return self.end is None or self.end >= time
+
+
+def episodes(events: list[TableRow]) -> list[Episode]:
+    """Each start among these events, with its end."""
+    found: list[Episode] = []
+    begun: dict[int | str, int] = {}  # places in `found`, by a fault's number or a dead agent
+    for event in _with_fault_numbers(events):
+        name, number = event["event"], event["fault"]
+        key = event["agents"] if number is None else number
+        if key in begun and (number is not None or name == "returned"):
+            place = begun.pop(key)
+            found[place] = found[place]._replace(end=event["time"])
+        elif number is not None or name == "died":
+            begun[key] = len(found)
+            found.append(Episode(name, event["agents"], event["time"]))
+    return found
 
 
 def _with_fault_numbers(events: list[TableRow]) -> list[TableRow]:

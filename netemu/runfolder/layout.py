@@ -75,11 +75,12 @@ UPTIME = CsvTable(  # only of a run in which some link was down
     ("sender", "receiver", "start", "end", "up"),
     text=("sender", "receiver"),
 )
+_SINCE_FORMAT_2 = ("iteration", "channel", "arrived_again", "struck_by")
 TRACE = CsvTable(
     "trace.csv",
-    ("sender", "receiver", "sent", "arrived", "bytes", "fate"),
-    text=("sender", "receiver", "fate"),
-    optional=("arrived",),
+    ("sender", "receiver", "sent", "arrived", "bytes", "fate", *_SINCE_FORMAT_2),
+    text=("sender", "receiver", "fate", "channel", "struck_by"),
+    optional=("arrived", *_SINCE_FORMAT_2),
 )
 
 

@@ -18,12 +18,13 @@ from netemu.runfolder.tables import TableRow, parse_table
 
 _MALFORMED = ValueError, KeyError, TypeError, AttributeError, EOFError, BadZipFile, csv.Error
 _KILLED = "its launcher was killed before the run's end"
+UNFINISHED = ("running", "interrupted")  # only such a run's table may end in half a line
 
 
 def read_run(folder: Path) -> RunRecord:
     """A run whose launcher has died is `interrupted`. A damaged file raises InputError."""
     summary = read_summary(folder)
-    with _reading(folder, layout.FINAL) as path, path.open("rb") as file, np.load(file) as final:
+    with reading(folder, layout.FINAL) as path, path.open("rb") as file, np.load(file) as final:
         x, nodes = final["x"], final["nodes"].tolist()
     run = RunRecord(
         summary,
@@ -44,27 +45,24 @@ def read_run(folder: Path) -> RunRecord:
 
 def read_scenario(folder: Path) -> str:
     """The text of scenario.toml."""
-    with _reading(folder, layout.SCENARIO) as path:
+    with reading(folder, layout.SCENARIO) as path:
         return path.read_text(encoding="utf-8-sig")
 
 
 def read_rows(folder: Path, table: layout.CsvTable, summary: dict[str, Any]) -> list[TableRow]:
     """The rows of one table of the run that has this summary."""
-    written = 0
-    if summary["status"] != "running":
-        written = _rows_written(folder, table)
-    with _reading(folder, table.file) as path:
-        if table in (layout.TRACE, layout.UPTIME) and not written and not path.exists():
+    written = rows_written(folder, table, summary)
+    with reading(folder, table.file) as path:
+        if table is layout.UPTIME and not written and not path.exists():
             return []
         content = path.read_bytes()
         whole_lines = content[: content.rfind(b"\n") + 1]
         rows = parse_table(whole_lines.decode("utf-8-sig"), table.text)
-    # Only a launcher that is running, or was killed, leaves a line half written.
-    torn = whole_lines != content and summary["status"] not in ("running", "interrupted")
+    torn = whole_lines != content and summary["status"] not in UNFINISHED
     if torn or not whole_lines or len(rows) < written:
-        raise _unreadable(folder, table.file, "is cut short")
+        raise unreadable(folder, table.file, "is cut short")
     if not all(map(table.fits, rows)):
-        raise _unreadable(folder, table.file, "is damaged")
+        raise unreadable(folder, table.file, "is damaged")
     # An earlier version may have measured less.
     return [dict.fromkeys(table.columns) | row for row in rows]
 
@@ -77,7 +75,7 @@ def read_summary(folder: Path) -> dict[str, Any]:
         raise InputError(f"{folder} is not a run folder: it has no {layout.SUMMARY}")
     # Asked before and after, since the run may end or begin while its summary is read.
     was_gone = launcher_is_gone(folder)
-    with _reading(folder, layout.SUMMARY) as path:
+    with reading(folder, layout.SUMMARY) as path:
         summary: dict[str, Any] = json.loads(path.read_bytes())
         newer = summary["format"] > layout.FORMAT
         running = not newer and summary["status"] == "running"
@@ -88,9 +86,11 @@ def read_summary(folder: Path) -> dict[str, Any]:
     return summary
 
 
-def _rows_written(folder: Path, table: layout.CsvTable) -> int:
+def rows_written(folder: Path, table: layout.CsvTable, summary: dict[str, Any]) -> int:
     """By the manifest, which a folder of format 1 lacks, as may a copy of any other."""
-    with _reading(folder, layout.MANIFEST) as path:
+    if summary["status"] == "running":
+        return 0
+    with reading(folder, layout.MANIFEST) as path:
         if not path.exists():
             return 0
         return int(json.loads(path.read_bytes()).get(table.file, 0))
@@ -98,7 +98,7 @@ def _rows_written(folder: Path, table: layout.CsvTable) -> int:
 
 def _require_agreement(run: RunRecord, folder: Path) -> None:
     """With no manifest, this is what shows that a table has lost its last lines."""
-    with _reading(folder, layout.SUMMARY):
+    with reading(folder, layout.SUMMARY):
         end = run.summary["iterations"], run.summary["emulated_seconds"]
         messages = run.summary["messages_sent"]
     whole = {
@@ -108,21 +108,22 @@ def _require_agreement(run: RunRecord, folder: Path) -> None:
     }
     for table, is_whole in whole.items():
         if not is_whole:
-            raise _unreadable(folder, table.file, "is cut short")
+            raise unreadable(folder, table.file, "is cut short")
 
 
 @contextmanager
-def _reading(folder: Path, name: str) -> Iterator[Path]:
+def reading(folder: Path, name: str) -> Iterator[Path]:
     """Yield the file's path, and blame that file for whatever goes wrong."""
     try:
         yield folder / name
     except FileNotFoundError:
-        raise _unreadable(folder, name, "is missing") from None
+        raise unreadable(folder, name, "is missing") from None
     except OSError as error:
-        raise _unreadable(folder, name, f"gives the error {error.strerror or error}") from None
+        raise unreadable(folder, name, f"gives the error {error.strerror or error}") from None
     except _MALFORMED:
-        raise _unreadable(folder, name, "is cut short or damaged") from None
+        raise unreadable(folder, name, "is cut short or damaged") from None
 
 
-def _unreadable(folder: Path, name: str, fault: str) -> InputError:
+def unreadable(folder: Path, name: str, fault: str) -> InputError:
+    """The error that blames one file of a run folder."""
     return InputError(f"cannot read the run in {folder}: its {name} {fault}")

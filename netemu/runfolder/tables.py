@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from netemu.runfolder.columns import Columns, TableRow, values
 
-__all__ = ["TableRow", "TableWriter", "as_text", "parse_table"]
+__all__ = ["TableRow", "TableWriter", "as_text", "parse_table", "unquoted"]
 
 # Text that a spreadsheet would run, with or without quotes before it. A negative number is safe.
 _FORMULA = re.compile(r"(?!-?\d+(\.\d+)?$)'*\s*[=+\-@]|'*[\t\r]")
@@ -55,17 +55,18 @@ def parse_table(text: str, text_columns: Sequence[str] = ()) -> list[TableRow]:
 
     def value(column: str, cell: str) -> str | float | None:
         if column in text_columns:
-            return _unquoted(cell)
+            return unquoted(cell)
         if not cell:
             return None
         return int(cell) if cell.isdecimal() else float(cell)
 
     rows = csv.DictReader(io.StringIO(text, newline=""))
-    rows.fieldnames = list(map(_unquoted, rows.fieldnames or ()))
+    rows.fieldnames = list(map(unquoted, rows.fieldnames or ()))
     return [{column: value(column, cell) for column, cell in row.items()} for row in rows]
 
 
-def _unquoted(cell: str) -> str:
+def unquoted(cell: str) -> str:
+    """The text that `as_text` was given."""
     quoted = cell.startswith("'") and _FORMULA.match(cell[1:])
     return cell[1:] if quoted else cell
 

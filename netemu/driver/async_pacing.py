@@ -119,7 +119,7 @@ class AsyncDriver(Driver):
             if not arrivals:
                 link.block(messages)
         if self._trace is not None:
-            self._trace.append(TracedMessage(link.sender, sent, frame.size, arrivals))
+            self._trace.append(TracedMessage.of(link, frame, arrivals))
         if arrivals and arrivals[0] - sent > self._window:
             link.late += messages
         for arrival in arrivals:
@@ -310,7 +310,7 @@ class WallAsyncDriver(AsyncDriver):
             return None
         self._messages += slices_sent(frame.payload)
         serial = self._first_serial + self._messages
-        return Frame(self.id, serial, sent, sent, frame.payload, frame.size)
+        return Frame(self.id, serial, sent, sent, frame.payload, frame.size, frame.stamp)
 
     def _traffic(self, mark: int) -> Traffic:
         now = self._clock()

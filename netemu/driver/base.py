@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from netemu.agent import Agent, Epoch, Pacing, Payload, is_bounded
-from netemu.agent.addressed import ADDRESSED, part_for
+from netemu.agent.addressed import ADDRESSED, part_for, unpack_parts
 from netemu.driver.bundle import Bundle
 from netemu.driver.reports import (
     Ended,
@@ -33,6 +33,7 @@ from netemu.network.capacity import Bottleneck
 from netemu.network.draws import receiver_key
 from netemu.network.frame import charged_size, first_serial, whole_size
 from netemu.network.link import Downlink, OnAir
+from netemu.network.stamp import pack_stamp
 from netemu.units import NEVER
 
 
@@ -144,10 +145,12 @@ class Driver(ABC):
         self._stop = min(start + self._timing.duration, NEVER)
         self._health.begin(start)
         # Under sync pacing discovery's frames have all come, and each sender has its own T₀.
-        first_sent = start if self._timing.pacing is Pacing.ASYNC else 0
+        sync = self._timing.pacing is Pacing.SYNC
         for link in self._links:
             link.begin(start)
-            link.end_discovery(first_sent)
+            link.end_discovery(0 if sync else start)
+            if sync:  # so a fault from time 0 also meets a sender that has begun earlier
+                link.timeline.move_to(start)
 
     def _order_links(self, now: int) -> None:
         """A shared downlink must get messages in the order of their sending, up to `now`."""
@@ -174,7 +177,16 @@ class Driver(ABC):
             self._on_air.sent += bool(on_air)
             self._on_air.bytes += on_air
             self._on_air.flood_bytes += len(payload.rows)
+        if self.bundle.stamps:
+            return Frame(self.id, self._serial, sent, promise, payload, size, self._stamp(payload))
         return Frame(self.id, self._serial, sent, promise, payload, size)
+
+    def _stamp(self, payload: Payload) -> bytes:
+        """Empty unless the message is the protocol's."""
+        work = self.agent.work
+        tag = unpack_parts(payload.body).tag if payload.tag == ADDRESSED else payload.tag
+        channel = work.channel_names.get(tag)
+        return b"" if channel is None else pack_stamp(work.iterations, channel)
 
     def _own_part(self, frame: Frame, payload: Payload) -> Frame:
         """An addressed frame, with only this agent's message. That is None if it has none."""
@@ -182,7 +194,8 @@ class Driver(ABC):
             self.links[frame.sender].load_uplink(frame, whole_size(payload))
         part = part_for(self.id, payload)
         size = charged_size(part) if part else 0
-        return Frame(frame.sender, frame.serial, frame.sent, frame.promise, part, size)
+        stamp = frame.stamp if part and part.tag else b""
+        return Frame(frame.sender, frame.serial, frame.sent, frame.promise, part, size, stamp)
 
     def _take_sample(self, time: int) -> None:
         """Report the sample for the next mark, and move on to the one after."""
@@ -221,7 +234,8 @@ class Driver(ABC):
     def _traffic(self, mark: int) -> Traffic:
         bad_frames = self.bad_frames + self.agent.bad_frames
         links = [link_traffic(link) for link in self._links]
-        return Traffic(self.id, self._born, mark, bad_frames, links)
+        struck = {source for link in self._links if link.tally for source in link.tally.sources}
+        return Traffic(self.id, self._born, mark, bad_frames, links, struck=sorted(struck))
 
     def _report_traffic(self, mark: int) -> None:
         self._report(self._traffic(mark))

@@ -15,6 +15,7 @@ class Bundle:
     health: the agent's scheduled changes, each with its time after T₀.
     retransmit: the links send again what they lose.
     trace: report the fate of every message.
+    stamps: give each frame its iteration and channel, for the trace or for a listener's faults.
     traffic_with_samples: report the links' counts with every sample, and not only at the end.
     datagram_bytes: the size of a packet, where the links are on UDP.
     rows_read: the rows of data that its node has read on its own host.
@@ -31,6 +32,7 @@ class Bundle:
     health: tuple[tuple[int, Health], ...] = ()
     retransmit: bool = False
     trace: bool = False
+    stamps: bool = False
     traffic_with_samples: bool = False
     datagram_bytes: int | None = None
     rows_read: int | None = None

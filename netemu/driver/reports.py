@@ -11,7 +11,7 @@ from typing import Any, Literal, NamedTuple
 import msgpack
 
 from netemu.errors import ProtocolError
-from netemu.network import Link
+from netemu.network import Frame, Link
 
 Ending = Literal["finished", "diverged", "halted", "stopped", "failed"]
 
@@ -72,6 +72,7 @@ class Traffic(NamedTuple):
 
     Where links are real, it counts the `messages` that the driver has sent, and names the senders
     that have fallen `silent`. Between them they show the losses of a link that has died.
+    `struck` has the sources of the faults that have chosen a message on any of its links.
     """
 
     agent: int
@@ -81,6 +82,7 @@ class Traffic(NamedTuple):
     links: list[LinkTraffic]
     messages: int = 0
     silent: Sequence[int] = ()
+    struck: Sequence[str] = ()
 
 
 class TracedMessage(NamedTuple):
@@ -92,6 +94,12 @@ class TracedMessage(NamedTuple):
     arrivals: tuple[int, ...]
     stamp: bytes = b""
     struck_by: str = ""  # the kinds of the faults that chose it
+
+    @classmethod
+    def of(cls, link: Link, frame: Frame, arrivals: tuple[int, ...]) -> "TracedMessage":
+        """The message that this link has just carried."""
+        struck_by = link.tally.struck_by(frame.serial) if link.tally else ""
+        return cls(link.sender, frame.sent, frame.size, arrivals, frame.stamp, struck_by)
 
 
 class Trace(NamedTuple):

@@ -9,6 +9,7 @@ from random import Random
 from typing import Any, ClassVar, Literal, NamedTuple, Self
 
 from netemu.network import Health
+from netemu.network.rules import MessageRule
 from netemu.network.settings import Setting
 from netemu.units import NEVER
 from netemu.vectors import Edge
@@ -34,19 +35,26 @@ class Targets(NamedTuple):
         return [[self.names[sender], self.names[receiver]] for sender, receiver in sorted(edges)]
 
 
+class Repeat(NamedTuple):
+    """A fault begins again `every` so often, and the whole series is over at `until`."""
+
+    every: int
+    until: int = NEVER
+
+
 @dataclass(frozen=True)
 class Fault:
     """A fault on numbered agents and links, in force from `at` to just before `until`.
 
     Times are nanoseconds after T₀. Each subclass is a kind: it sets the class variables, and
-    overrides `on_agent` or `on_link`.
+    overrides `on_agent`, `on_link` or `on_messages`. One with a `repeat` acts as its first turn.
     """
 
     kind: ClassVar[str]  # its name in scenario files and in events.csv
     ending: ClassVar[str]  # the name of its end in events.csv
     target: ClassVar[Literal["nodes", "links"]] = "nodes"  # the key that says what it strikes
     keys: ClassVar[Mapping[str, Setting]] = {}  # its own settings
-    listed: ClassVar[bool] = True  # by the user, who is told if it does nothing
+    fills_its_turn: ClassVar[bool] = False  # whether one turn may last until the next begins
     chaos_weight: ClassVar[int] = 1  # how often the chaos search draws it, beside other kinds
 
     at: int = 0
@@ -55,6 +63,8 @@ class Fault:
     edges: frozenset[Edge] = frozenset()
     settings: Mapping[str, Any] = field(default_factory=dict)
     named: tuple[str, ...] = ()  # its agents or links as the user gave them, for events.csv
+    source: str = ""  # where the user listed it, who is told if it does nothing: "faults[2]"
+    repeat: Repeat | None = None
 
     @classmethod
     def needs(cls) -> set[str]:
@@ -90,6 +100,24 @@ class Fault:
             return self
         return replace(self, edges=frozenset(e for e in edges if not self.nodes.isdisjoint(e)))
 
+    def starts(self, horizon: int) -> range:
+        """Those of its turns that begin before `horizon`, and that of the first in any case."""
+        if self.repeat is None:
+            return range(self.at, self.at + 1)
+        end = max(min(self.repeat.until, horizon), self.at + 1)
+        return range(self.at, end, self.repeat.every)
+
+    def turns(self, horizon: int) -> list[Self]:
+        """A fault for each of `starts`. The last keeps the `repeat`, and so stands for the rest."""
+        if self.repeat is None:
+            return [self]
+        length, end = self.until - self.at, self.repeat.until
+        *earlier, last = (
+            replace(self, at=at, until=min(at + length, end), repeat=None)
+            for at in self.starts(horizon)
+        )
+        return [*earlier, replace(last, repeat=self.repeat)]
+
     def on_agent(self) -> Health:
         """The health that it gives each of its `nodes`."""
         return Health()
@@ -97,6 +125,10 @@ class Fault:
     def on_link(self) -> Mapping[str, Any] | None:
         """The settings that it gives each of its `edges`, or None if they carry nothing."""
         return {}
+
+    def on_messages(self) -> MessageRule | None:
+        """The rule by which it chooses single messages on each of its `edges`, if it has one."""
+        return None
 
     def blocks_sync(self) -> bool:
         """Whether an agent that waits for every message would wait for ever."""
@@ -123,3 +155,23 @@ class Fault:
         return ", ".join(
             f"{key} {self.keys[key].written(value)}" for key, value in self.settings.items()
         )
+
+
+class LinkFault(Fault):
+    """A kind that strikes the `links` that it names and all those of its `nodes`, or else all."""
+
+    target = "links"
+
+    @classmethod
+    def needs(cls) -> set[str]:
+        return super().needs() - {"links"}
+
+    @classmethod
+    def check(cls, given: Set[str]) -> None:
+        super().check(given - {"nodes"})
+
+    def placed(self, edges: Iterable[Edge]) -> Self:
+        if self.nodes:
+            theirs = {edge for edge in edges if not self.nodes.isdisjoint(edge)}
+            return replace(self, nodes=frozenset(), edges=self.edges | theirs)
+        return self if self.edges else replace(self, edges=frozenset(edges))

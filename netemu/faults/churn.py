@@ -9,7 +9,6 @@ class Absence(Pause):
 
     kind = "leave"
     ending = "return"
-    listed = False
 
     @property
     def routine(self) -> bool:
@@ -21,4 +20,3 @@ class Replacement(Crash):
 
     kind = "leave"
     ending = "join"
-    listed = False

@@ -5,7 +5,8 @@ from dataclasses import replace
 from random import Random
 from typing import Any, ClassVar, Self
 
-from netemu.faults.base import Fault, Targets
+from netemu.faults.base import Fault, LinkFault, Targets
+from netemu.faults.messages import Delay, Drop, Duplicate
 from netemu.network import Health
 from netemu.network.model import LINK_SETTINGS
 from netemu.network.settings import Rule, Setting
@@ -95,12 +96,11 @@ class Cut(Fault):
         return None
 
 
-class Degrade(Fault):
+class Degrade(LinkFault):
     """Links take other settings."""
 
     kind = "degrade"
     ending = "restore"
-    target = "links"
     keys: ClassVar = {key: one._replace(optional=True) for key, one in LINK_SETTINGS.items()}
 
     @classmethod
@@ -121,5 +121,6 @@ class Degrade(Fault):
 
 # The chaos search draws by position, so a new kind goes last.
 KINDS: dict[str, type[Fault]] = {
-    fault.kind: fault for fault in (Crash, Pause, Slow, Partition, Cut, Degrade)
+    fault.kind: fault
+    for fault in (Crash, Pause, Slow, Partition, Cut, Degrade, Drop, Delay, Duplicate)
 }

@@ -2,7 +2,7 @@
 
 Where faults overlap, each property of an agent or a link goes to the strongest claim on it: a
 crash beats a pause, the largest slowdown counts, a cut beats any setting, and of two faults that
-give one setting, the later in the schedule wins.
+give one setting, the later in the schedule wins. Rules on messages do not compete: all apply.
 
 A timeline is built by a sweep over its times, with a heap of claims for each property. So n faults
 take n log n steps, however they overlap.
@@ -16,6 +16,7 @@ from typing import Any, NamedTuple
 
 from netemu.faults.base import Fault
 from netemu.network import Health, LinkModel
+from netemu.network.rules import MessageRule
 from netemu.units import NEVER
 from netemu.vectors import Edge
 
@@ -117,13 +118,18 @@ def _claims_on_link(fault: Fault, position: int) -> dict[str, _Claim]:
     settings = fault.on_link()
     if settings is None:
         settings = {_CUT: True}
+    rule = fault.on_messages()
+    if rule:
+        settings = {**settings, f"rule {position}": rule}
     return {key: _Claim(-position, position, fault.until, value) for key, value in settings.items()}
 
 
 def _model(usual: LinkModel, won: dict[str, Any]) -> LinkModel | None:
     if _CUT in won:
         return None
-    return replace(usual, **won)
+    settings = {key: value for key, value in won.items() if not isinstance(value, MessageRule)}
+    rules = tuple(value for key, value in won.items() if key not in settings)
+    return replace(usual, **settings, rules=rules)
 
 
 def _sweep(
@@ -139,10 +145,12 @@ def _sweep(
             for key, claim in claims_of(faults[position], position).items():
                 heappush(heaps[key], claim)
         won = {}
-        for key, heap in heaps.items():
+        for key, heap in list(heaps.items()):
             # Lazy deletion: a claim that has ended stays in its heap until it would win.
             while heap and heap[0].until <= time:
                 heappop(heap)
             if heap:
                 won[key] = heap[0].value
+            else:
+                del heaps[key]
         yield time, won

@@ -18,6 +18,7 @@ from netemu.network.delays import DelayRecord, Delays
 from netemu.network.draws import Draw, Question, stream
 from netemu.network.frame import Frame
 from netemu.network.model import LinkModel
+from netemu.network.rules import Strike, Tally
 from netemu.network.slices import slices_present, without_slices
 from netemu.network.timeline import Timeline
 from netemu.network.trace import LinkTrace, Replay
@@ -96,6 +97,7 @@ class Link:
         self.sent = self.bytes = self.lost = self.late = 0
         self.duplicated = self.corrupted = self.overflowed = self.blocked = self.bursts = 0
         self.flood_bytes = 0  # of `bytes`, those that were rows of the map
+        self.tally: Tally | None = None  # until a fault chooses messages here
         self._reliable = reliable
         self._on_air = on_air
         self._key = key
@@ -162,6 +164,7 @@ class Link:
         if model is None:
             self.block()
             return ()
+        strike = self._strike(model, frame) if model.rules else None
         if model.bandwidth and leaves != NEVER:
             room = NEVER if self._reliable else model.queue
             leaves = max(leaves, self._wait("link", sent, size, model.bandwidth, room))
@@ -175,6 +178,15 @@ class Link:
             if not self._reliable:
                 return ()
             leaves += self._resend(model, size, len(rows))
+        if strike:
+            if strike.drops:
+                self.lost += 1
+                if not self._reliable:
+                    return ()
+                leaves += self._resend(model, size, len(rows))
+            lag += strike.delay
+            if strike.copy_after is not None:
+                second_delay = model.delay(quantile) + strike.copy_after
         if self._downlink:
             rate = self._downlink.rate
             leaves = max(leaves, self._wait("downlink", sent, size, rate, self._shared_room))
@@ -221,6 +233,10 @@ class Link:
         if recorded is None and fixed is not None and self.sent:
             return Delays(fixed, fixed, fixed, fixed)
         return recorded
+
+    def _strike(self, model: LinkModel, frame: Frame) -> Strike | None:
+        self.tally = self.tally or Tally()
+        return self.tally.strike(model.rules, frame.serial, frame.stamp)
 
     def _resend(self, model: LinkModel, size: int, flood_bytes: int) -> int:
         """Count one more copy, for this listener alone, and return the time that it adds."""

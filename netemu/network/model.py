@@ -6,13 +6,14 @@ a degrade fault are all made from its fields.
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from statistics import NormalDist
 from typing import Annotated, Any, Literal
 
 import numpy as np
 
 from netemu.network.capacity import sending_time
+from netemu.network.rules import MessageRule
 from netemu.network.settings import (
     BitsASecond,
     Count,
@@ -65,6 +66,7 @@ class LinkModel:
     mtu: Count | None = None  # bytes in a packet; with it, `loss` applies to each packet
     bandwidth: BitsASecond | None = None
     queue: Count = 64  # the messages that may wait for bandwidth
+    rules: tuple[MessageRule, ...] = ()  # no setting: those of the faults that choose messages
 
     @property
     def steady(self) -> bool:
@@ -118,6 +120,17 @@ class LinkModel:
         failed_again = 1 - (1 - lost_again) * (1 - self.corrupt)
         return math.ceil(math.log(chance) / math.log(failed_again))
 
+    def without_rules(self) -> "LinkModel":
+        """What messages usually meet, for sizing timeouts and steps.
+
+        A delay with no count and no iteration is latency. Other rules strike too few to matter.
+        """
+        if not self.rules:
+            return self
+        lasting = [rule for rule in self.rules if not (rule.count or rule.iterations)]
+        delay = max((rule.delay for rule in lasting if rule.action == "delay"), default=0)
+        return replace(self, latency=self.latency + delay, rules=())
+
     def followed_by(self, other: "LinkModel") -> "LinkModel":
         """About what a message meets on this link and then on the other, for sizing timeouts.
 
@@ -143,4 +156,6 @@ def _either(chance: float, other: float) -> float:
     return chance + other - chance * other
 
 
-LINK_SETTINGS = {field.name: Setting.of(field.type) for field in fields(LinkModel)}
+LINK_SETTINGS = {
+    field.name: Setting.of(field.type) for field in fields(LinkModel) if field.name != "rules"
+}

@@ -133,6 +133,7 @@ class Draft:
         parts = max(map(len, listeners)) if self.rehearsal.addresses else 1  # of one frame
         room = slice_room(scenario, network, self.method.protocol, self.pacing)
         datagram = datagram_bytes(scenario, network, self.pacing)
+        stamps = scenario.trace or network.needs_stamps
         setup = partial(self.method.setup, scenario, self.pacing, self.discovery, steps)
         return [
             Bundle(
@@ -145,6 +146,7 @@ class Draft:
                 health=network.health_changes(i),
                 retransmit=scenario.links.recovery == "retransmit",
                 trace=scenario.trace,
+                stamps=stamps,
                 datagram_bytes=datagram,
                 # On the wall clock a process may be killed at any time.
                 traffic_with_samples=scenario.stop_at_target or timing.clock is Clock.WALL,

@@ -12,10 +12,12 @@ from netemu.agent.epoch import map_of
 from netemu.agent.payload import MixingRow
 from netemu.errors import InputError, suggest
 from netemu.faults import KINDS, Fault, Schedule, active, change_times
+from netemu.faults.base import Repeat
 from netemu.faults.kinds import Slow
 from netemu.faults.schedule import HealthChanges, LinkChanges
 from netemu.network import Health, LinkModel
 from netemu.network.link import Uplink
+from netemu.network.rules import MessageRule
 from netemu.network.trace import LinkTrace
 from netemu.plan.hardware import Hardware, build_hardware
 from netemu.plan.links import LinkModels
@@ -60,6 +62,17 @@ class Network:
     def may_change(self) -> bool:
         """Whether a fault or a trace is to act on it."""
         return bool(self.faults or self.traces)
+
+    @property
+    def rules(self) -> list[MessageRule]:
+        """Those of the faults that choose messages."""
+        rules = (fault.on_messages() for fault in self.faults)
+        return [rule for rule in rules if rule]
+
+    @property
+    def needs_stamps(self) -> bool:
+        """Whether a fault chooses messages by their iteration or their channel."""
+        return any(rule.reads_stamps for rule in self.rules)
 
     @cached_property
     def distinct_models(self) -> set[LinkModel]:
@@ -180,9 +193,10 @@ class Network:
         """What messages meet on a link under this schedule, be it injected or real."""
         usual = self.models[edge]
         if self.inject:
-            return schedule.link_changes(edge, usual)
+            changes = schedule.link_changes(edge, usual)
+            return tuple((time, model and model.without_rules()) for time, model in changes)
         return tuple(
-            (time, None if injected is None else usual.followed_by(injected))
+            (time, injected and usual.followed_by(injected.without_rules()))
             for time, injected in schedule.link_changes(edge, _UNTOUCHED)
         )
 
@@ -255,17 +269,22 @@ class Names:
         return frozenset(found)
 
     def fault(self, table: FaultTable, where: str) -> Fault:
-        """The fault that a [[faults]] entry describes, ready for the schedule."""
+        """The fault that a [[faults]] entry describes, to be given to `with_repeats`."""
         nodes, links = table.nodes or [], table.links or []
+        until = NEVER if table.until is None else table.until
+        repeat = None
+        if table.every:
+            repeat = Repeat(table.every, until)
+            until = min(table.at + (table.lasts or table.every), until)
         fault = KINDS[table.kind](
             at=table.at,
-            until=NEVER if table.until is None else table.until,
+            until=until,
             nodes=frozenset(self.agent(name, where) for name in nodes),
             edges=self.edges(links, where),
             settings=Rates().within(table.settings),
             named=(*nodes, *(f"{sender} → {receiver}" for sender, receiver in links)),
         )
         try:
-            return fault.placed(self._edges)
+            return replace(fault.placed(self._edges), source=where, repeat=repeat)
         except ValueError as error:
             raise InputError(f"{where}: {error}") from None

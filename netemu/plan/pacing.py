@@ -55,6 +55,7 @@ def _obstacle_to_sync(scenario: Scenario, network: Network) -> str | None:
     lossy = any(model.loss or model.corrupt for model in network.possible_models) or any(
         any(trace.settings.get(key, ())) for trace in traces for key in ("loss", "corrupt")
     )
-    if lossy and scenario.links.recovery != "retransmit":
+    drops = any(rule.action == "drop" for rule in network.rules)
+    if (lossy or drops) and scenario.links.recovery != "retransmit":
         return 'would wait for ever for a lost message; set links.recovery="retransmit"'
     return None

@@ -18,6 +18,7 @@ from netemu.plan.packets import slice_room, with_transport_defaults
 from netemu.plan.precision import refuse_extreme_skew
 from netemu.plan.protocol import find_protocol, options_for, with_chosen_matrix
 from netemu.plan.rehearsal import rehearse
+from netemu.plan.repeats import with_repeats
 from netemu.plan.schedule import make_schedule
 from netemu.plan.varying import cycle_of
 from netemu.protocols import PROTOCOLS
@@ -62,8 +63,8 @@ def make_draft(
     if method.cycle:  # each graph holds for all the exchanges of one iteration
         method = replace(method, cycle=replace(method.cycle, exchanges=rehearsal.exchanges))
     draft = Draft(scenario, network, method, rehearsal, pacing)
-    if scenario.agents.churn:  # whose draws need the draft's pace
-        faults = Schedule([*network.faults, *churn_faults(draft, graph)])
+    if network.faults or scenario.agents.churn:  # repeats and churn need the draft's pace
+        faults = Schedule([*with_repeats(network.faults, draft), *churn_faults(draft, graph)])
         draft = replace(draft, network=replace(network, faults=faults))
     refuse_extreme_skew(draft, graph.name)
     return draft, problem

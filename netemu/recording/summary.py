@@ -8,7 +8,8 @@ from typing import Any
 from netemu.agent import Pacing
 from netemu.metrics.measures import NAMES
 from netemu.recording.ending import RUNNING, judge_ending
-from netemu.recording.events import idle_faults, unplayed_trace
+from netemu.recording.events import unplayed_trace
+from netemu.recording.fault_notes import fault_notes
 from netemu.recording.observer import Observer
 from netemu.recording.target import target_summary
 from netemu.runfolder.columns import TableRow, counts_in
@@ -58,7 +59,7 @@ def summarise(seen: Observer, links: Sequence[TableRow], *, over: bool) -> dict[
         "failure": _failure(seen),
     }
     if ending.status == "finished":
-        summary["notes"] += idle_faults(seen.plan, last["time"], last["gradients"])
+        summary["notes"] += fault_notes(seen, last["time"], last["gradients"])
         summary["notes"] += unplayed_trace(seen.plan, last["time"])
     finite: dict[str, Any] = _finite(summary)
     return finite

@@ -65,19 +65,18 @@ def trace_rows(plan: Plan, trace: Trace) -> Iterator[TableRow]:
     """Times are in seconds after T₀, as a fault's are, so those of discovery are negative."""
     names = plan.graph.names
     for message in trace.messages:
-        arrivals = [(time - trace.origin) / SECOND for time in sorted(message.arrivals)]
-        arrived, arrived_again, *_ = *arrivals, None, None
+        arrivals = [(time - trace.origin) / SECOND for time in message.arrivals]
         stamp = read_stamp(message.stamp)
         yield {
             "sender": names[message.sender],
             "receiver": names[trace.agent],
             "sent": (message.sent - trace.origin) / SECOND,
-            "arrived": arrived,
+            "arrived": min(arrivals, default=None),
             "bytes": message.size,
             "fate": _FATES[len(arrivals)],
             "iteration": stamp.iteration,
             "channel": stamp.channel,
-            "arrived_again": arrived_again,
+            "last_arrived": max(arrivals, default=None),
             "struck_by": message.struck_by,
         }
 

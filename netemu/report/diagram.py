@@ -43,7 +43,8 @@ _STATES = {
 }
 _LINE, _FAULT, _EPOCH = "#4a5568", "#9b2c2c", "#2f855a"
 _POINTS = 13  # along each arrow
-_BOW = 0.4  # of the time between exchanges: the most that an arrow is bowed
+_BOW = 0.6  # of the time between exchanges: the most that an arrow is bowed
+_SLANTED = 0.2  # of that time: a delay at which an arrow is straight
 _SHORT_OF_LINE = 0.25  # of the gap between two agents: where a lost message ends
 _BAR = 0.24  # of that gap: the height of a state
 _HEAD = 0.07  # inches
@@ -97,12 +98,10 @@ def _draw_messages(axes: Axes, run: RunRecord, excerpt: Excerpt) -> Iterator[Art
     lost, twice = messages[messages.fate == "lost"], messages[messages.fate == "duplicated"]
     arrived = messages[messages.fate != "lost"]
     on_time, late = arrived[~arrived.late], arrived[arrived.late]
-    # A run folder of format 1 has only the first arrival.
-    again = twice.arrived_again.fillna(twice.arrived)
     for style, rows, ends in (
         (_DELIVERED, on_time, on_time.arrived),
         (_LATE, late, late.arrived),
-        (_DUPLICATE, twice, again),
+        (_DUPLICATE, twice, twice.last_arrived),
         (_LOST, lost, lost.sent + _usual_delays(run, lost)),
     ):
         if len(rows):
@@ -127,7 +126,7 @@ def _paths(excerpt: Excerpt, messages: Any, ends: Vector, *, cut_short: bool) ->
     along = np.linspace(0, 1, _POINTS)[None]
     if cut_short:
         along = along * (1 - _SHORT_OF_LINE / abs(drop))
-    room = np.maximum(_BOW * excerpt.exchange - delay, 0)
+    room = _BOW * np.maximum(excerpt.exchange - delay / _SLANTED, 0)
     bow = room * np.sign(drop) * (abs(drop) / len(place)) ** 0.7
     times = sent + along * delay + 4 * along * (1 - along) * bow
     return np.stack([times, origin + along * drop], axis=-1)

@@ -11,7 +11,6 @@ from dataclasses import dataclass
 from numbers import Real
 from typing import Any, NamedTuple
 
-import numpy as np
 import pandas as pd
 
 from netemu.errors import InputError, suggest
@@ -128,7 +127,7 @@ def _among(messages: Any, agents: list[str]) -> Any:
 
 
 def _on_their_way(messages: Any, start: float, end: float) -> Any:
-    last_seen = np.fmax(np.fmax(messages.sent, messages.arrived), messages.arrived_again)
+    last_seen = messages.last_arrived.fillna(messages.sent)
     return messages[(messages.sent <= end) & (last_seen >= start)]
 
 

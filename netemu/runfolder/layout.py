@@ -75,7 +75,7 @@ UPTIME = CsvTable(  # only of a run in which some link was down
     ("sender", "receiver", "start", "end", "up"),
     text=("sender", "receiver"),
 )
-_SINCE_FORMAT_2 = ("iteration", "channel", "arrived_again", "struck_by")
+_SINCE_FORMAT_2 = ("iteration", "channel", "last_arrived", "struck_by")
 TRACE = CsvTable(
     "trace.csv",
     ("sender", "receiver", "sent", "arrived", "bytes", "fate", *_SINCE_FORMAT_2),

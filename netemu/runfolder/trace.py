@@ -96,8 +96,9 @@ def _typed(block: Any) -> Any:
 
 
 def _upgraded(block: Any, summary: dict[str, Any]) -> Any:
-    """In format 1, times counted from the start of discovery."""
+    """In format 1, times counted from the start of discovery, and only a first arrival was kept."""
     if summary["format"] == 1:
         times = ["sent", "arrived"]
         block[times] = (block[times] - summary["discovery"]["seconds"]).round(_DIGITS)
+        block["last_arrived"] = block.arrived
     return block

@@ -18,13 +18,18 @@ from netemu.scenario.links import AgentName, LinkName
 
 
 class FaultTable(Table):
-    """A fault as it is written, with agents by name. Further keys are its kind's own settings."""
+    """A fault as it is written, with agents by name. Further keys are its kind's own settings.
+
+    With `every`, it has turns that each `lasts` so long, and `until` ends the whole series.
+    """
 
     model_config = ConfigDict(extra="allow")
 
     kind: str
     at: Duration = 0
     until: Duration | None = None
+    every: Duration | None = None
+    lasts: Duration | None = None
     nodes: list[AgentName] | None = None
     links: list[LinkName] | None = None
 
@@ -59,10 +64,30 @@ class FaultTable(Table):
     @model_validator(mode="after")
     def _fits_its_kind(self) -> Self:
         targets = {key for key in ("nodes", "links") if getattr(self, key)}
-        faults.KINDS[self.kind].check(targets | self.settings.keys())
+        kind = faults.KINDS[self.kind]
+        kind.check(targets | self.settings.keys())
+        if not targets and [] in (self.nodes, self.links):
+            key = "nodes" if self.nodes == [] else "links"
+            raise ValueError(f"{key} is empty; for a fault on all links, leave it out")
         if self.until is not None and self.until <= self.at:
             raise ValueError("until must be later than at")
+        self._check_turns(kind)
         return self
+
+    def _check_turns(self, kind: type[faults.Fault]) -> None:
+        if 0 in (self.every, self.lasts):
+            raise ValueError("every and lasts must be longer than nothing")
+        if self.every is None:
+            if self.lasts is not None:
+                raise ValueError("lasts goes with every; a fault that happens once takes until")
+        elif self.lasts is None:
+            if not kind.fills_its_turn:
+                raise ValueError(
+                    f"a {self.kind} fault with every needs lasts, the length of each turn; "
+                    "until ends the whole series"
+                )
+        elif self.lasts > self.every or (self.lasts == self.every and not kind.fills_its_turn):
+            raise ValueError("lasts must be shorter than every")
 
     @model_serializer(mode="wrap")
     def _write_settings(self, write_fields: SerializerFunctionWrapHandler) -> dict[str, Any]:

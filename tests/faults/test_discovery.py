@@ -108,8 +108,8 @@ def test_faults_and_the_stop_count_from_the_one_start_in_every_bundle():
     [start] = {bundle.setup.discovery.start / 1e9 for bundle in plan_of(**settings).bundles}
     sent = run(trace=True, step=0.1, **settings).trace.groupby("sender").sent.max()
     assert start > 0.1
-    assert sent["0"] - start == pytest.approx(0.5, abs=0.011)
-    assert sent["1"] - start == pytest.approx(1, abs=0.011)
+    assert sent["0"] == pytest.approx(0.5, abs=0.011)
+    assert sent["1"] == pytest.approx(1, abs=0.011)
 
 
 @pytest.mark.parametrize(

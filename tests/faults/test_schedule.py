@@ -110,7 +110,7 @@ def test_a_message_is_lost_if_its_receiver_is_down_when_it_arrives(kind):
     result = faulty(fault(kind, [1], "100ms", "120ms"), trace=True, iterations=100, **settings)
     lost = result.trace.query("fate == 'lost'")
     assert set(lost.receiver) == {"1"}
-    assert (lost.sent + 0.05 - result.summary["discovery"]["seconds"]).between(0.1, 0.12).all()
+    assert (lost.sent + 0.05).between(0.1, 0.12).all()
     assert len(lost) == result.summary["messages_lost"] == result.links.blocked.sum() == 3 * 10
 
 

@@ -154,5 +154,5 @@ def test_events_without_fault_numbers_are_plotted_the_same():
         (5, "restart", "3", 3),
         (6, "returned", "5", None),
     ]
-    expected = [("crash", 10, 30), ("crash", 20, None), ("crash", 30, 50), ("died", 40, None)]
+    expected = [("crash", 10, 30), ("crash", 20, None), ("crash", 30, 50), ("died", 40, 60)]
     assert spans(*events) == spans(*events, columns=("time", "event", "agents")) == expected

@@ -118,7 +118,7 @@ def test_throughput_follows_a_mahimahi_file_window_by_window(tmp_path, table):
     settings = {"protocol": "gossip", "dimension": 120, "window": "500us", "timeout": "never"}
     result = run(tmp_path / "run.toml", topology="ring:2", duration="1s", trace=True, **settings)
     sent = result.trace[result.trace.sender == "0"].dropna()
-    times = sent.arrived - result.summary["discovery"]["seconds"]
+    times = sent.arrived
     passed, _ = np.histogram(times, 0.3005 + np.arange(7) / 10, weights=sent.bytes)
     assert passed == pytest.approx(np.array([25, 0, 10] * 2) * 1500, abs=1100)
 

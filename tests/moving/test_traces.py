@@ -52,7 +52,7 @@ def ups(*link_and_times):
 
 def messages(result, sender="0"):
     rows = result.trace[result.trace.sender == sender]
-    rows = rows.assign(time=rows.sent - result.summary["discovery"]["seconds"])
+    rows = rows.assign(time=rows.sent)
     return rows[rows.time >= 0]
 
 

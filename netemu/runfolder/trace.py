@@ -14,6 +14,7 @@ from netemu.runfolder.tables import unquoted
 
 _BLOCK_ROWS = 2**18
 _BLOCK_BYTES = 2**22
+_TIMES = ["sent", "arrived", "last_arrived"]
 _DIGITS = 9  # of a time in seconds, which is a whole number of nanoseconds
 _TYPES = dict.fromkeys(TRACE.columns, "float64") | dict.fromkeys(TRACE.text, "object")
 _REQUIRED = [name for name in TRACE.columns if name not in TRACE.optional]
@@ -52,7 +53,8 @@ def _read_blocks(folder: Path, summary: dict[str, Any]) -> Iterator[Any]:
             read += len(block)
             if block[_REQUIRED].isna().any(axis=None):
                 raise ValueError("a cell is empty")
-            yield _upgraded(_typed(_unquoted(block)), summary)
+            block = _upgraded(_typed(_unquoted(block)), summary)
+            yield block.round(dict.fromkeys(_TIMES, _DIGITS))
     if read < written:
         raise unreadable(folder, TRACE.file, "is cut short")
 
@@ -76,7 +78,6 @@ def _reader(path: Path, rows: int) -> Any:
         chunksize=_BLOCK_ROWS,
         keep_default_na=False,
         na_values=[""],
-        float_precision="round_trip",
         encoding="utf-8-sig",
     )
 
@@ -98,7 +99,6 @@ def _typed(block: Any) -> Any:
 def _upgraded(block: Any, summary: dict[str, Any]) -> Any:
     """In format 1, times counted from the start of discovery, and only a first arrival was kept."""
     if summary["format"] == 1:
-        times = ["sent", "arrived"]
-        block[times] = (block[times] - summary["discovery"]["seconds"]).round(_DIGITS)
         block["last_arrived"] = block.arrived
+        block[_TIMES] -= summary["discovery"]["seconds"]
     return block

@@ -86,12 +86,12 @@ def test_overlapping_faults_all_apply_and_each_link_has_its_own_count():
         for sender, sent, first, last in struck(result, "sender", "sent", "arrived", "last_arrived")
     ]
     assert seen == [("0", 7, 16), ("0", 3, 3), ("2", 3, 3), ("2", 3, 3)]
-    assert (result.links.duplicated.sum(), result.links.late.sum()) == (1, 4)
+    assert (result.links["duplicated"].sum(), result.links.late.sum()) == (1, 4)
 
 
 def test_under_sync_pacing_a_dropped_message_is_sent_again():
     drop = {"kind": "drop", **LINK, "iteration": 4, "channel": 0}
-    with pytest.raises(netemu.InputError, match='set links.recovery="retransmit"'):
+    with pytest.raises(netemu.InputError, match=r'set links\.recovery="retransmit"'):
         run(faults=[drop], pacing="sync", **RING)
     calm = run(pacing="sync", **RING)
     result = run(faults=[drop], pacing="sync", recovery="retransmit", **RING)
@@ -110,7 +110,7 @@ def test_a_fault_from_the_start_meets_a_sender_that_began_before_its_listener():
 
 
 def test_a_drop_takes_every_slice_of_a_long_message():
-    settings = RING | {"protocol": "dsgt", "dimension": 100, "links": {"mtu": 300}}
+    settings = RING | {"protocol": "dsgt", "dimension": 100, "links": {"mtu": 300, "loss": 1e-9}}
     result = run(faults=[{"kind": "drop", **LINK, "iteration": 5, "count": 1}], **settings)
     assert struck(result, "fate") == [("lost",)]
     assert result.summary["messages_lost"] >= 8 * 100 / 300

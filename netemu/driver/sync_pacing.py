@@ -80,8 +80,7 @@ class SyncDriver(Driver):
                 if arrivals[0] > time:
                     time = arrivals[0]
                 if self._trace is not None:
-                    traced = link.sender, frame.sent, frame.size, arrivals, frame.stamp
-                    self._trace.append(TracedMessage(*traced))
+                    self._trace.append(TracedMessage.of(link, frame, arrivals))
                 receive(link.sender, link.terms, number, frame.payload)
         self.time = time
         return None

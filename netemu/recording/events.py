@@ -38,19 +38,6 @@ def fault_events(plan: Plan, length: float) -> Iterator[TableRow]:
             yield event(fault.until, fault.ending, fault.named, fault=number)
 
 
-def idle_faults(plan: Plan, length: float, gradients: float) -> Iterator[str]:
-    """A note for each fault that did nothing to a run of `length` seconds."""
-    for number, fault in plan.network.faults.numbered():
-        note = fault.idle_note(round(gradients * plan.timing.compute))
-        if fault.at / SECOND > length:
-            note = (
-                f"was due at {fault.at / SECOND:g} s, after the run's end at {length:g} s; "
-                "give more iterations, or a duration"
-            )
-        if note and fault.listed:
-            yield f"faults[{number}] {note}"
-
-
 def unplayed_trace(plan: Plan, length: float) -> Iterator[str]:
     """A note if a run of `length` seconds ended before its trace had joined all the agents."""
     traces = plan.network.traces

@@ -63,7 +63,7 @@ class Fault:
     edges: frozenset[Edge] = frozenset()
     settings: Mapping[str, Any] = field(default_factory=dict)
     named: tuple[str, ...] = ()  # its agents or links as the user gave them, for events.csv
-    source: str = ""  # where the user listed it, who is told if it does nothing: "faults[2]"
+    source: str = ""  # where the user wrote it, such as "faults[2]"
     repeat: Repeat | None = None
 
     @classmethod
@@ -138,6 +138,11 @@ class Fault:
     def idle_note(self, gradient_time: int) -> str | None:
         """Why it did nothing, if so, in a run that spent `gradient_time` on gradients."""
         return None
+
+    @property
+    def listed(self) -> bool:
+        """Whether the user wrote it, who is told if it does nothing."""
+        return bool(self.source)
 
     @property
     def routine(self) -> bool:

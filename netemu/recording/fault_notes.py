@@ -12,7 +12,7 @@ def fault_notes(seen: Observer, length: float, gradients: float) -> Iterator[str
     """For a run of `length` seconds, at most one for each entry of the schedule."""
     entries = defaultdict(list)
     for fault in seen.plan.network.faults:
-        if fault.source:
+        if fault.listed:
             entries[fault.source].append(fault)
     struck = {source for traffic in seen.traffic.values() for source in traffic.struck}
     gradient_time = round(gradients * seen.plan.timing.compute)

@@ -64,8 +64,8 @@ def draw_diagram(run: RunRecord, excerpt: Excerpt, look: Look | None = None) -> 
     keys += _draw_epochs(axes, run, excerpt)
     by_label = {str(key.get_label()): key for key in keys}
     if by_label:
-        columns, place = len(by_label), "outside lower center"
-        figure.legend(by_label.values(), by_label, loc=place, ncols=columns, frameon=False)
+        unique = list(by_label.values())
+        figure.legend(handles=unique, loc="outside lower center", ncols=len(unique), frameon=False)
     axes.set_title(describe_excerpt(run, excerpt), fontsize=10, pad=14)
     look.write(axes.title, look.title)
     look.write(axes.yaxis.label, look.ylabel)
@@ -142,7 +142,7 @@ def _draw_arrows(axes: Axes, paths: Vector, style: _Style) -> Artist:
     axes.add_collection(lines, autolim=False)
     tips, heading = paths[:, -1].T, (paths[:, -1] - paths[:, -2]).T
     if style is _LOST:
-        axes.scatter(*tips, marker="x", s=26, linewidths=1.4, **shared)
+        axes.scatter(tips[0], tips[1], marker="x", s=26, linewidths=1.4, **shared)
     elif not many:
         _draw_heads(axes, tips, heading, shared)
     return lines

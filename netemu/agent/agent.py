@@ -9,7 +9,7 @@ from types import coroutine
 
 import numpy as np
 
-from netemu.agent.epoch import Epoch, Weights, epoch_of, local_weights, weights_in
+from netemu.agent.epoch import Epoch, Weights, local_weights, weights_in
 from netemu.agent.flood import Flood
 from netemu.agent.neighbours import LinkTerms, Neighbours
 from netemu.agent.node import AnyChannel, Node
@@ -167,15 +167,14 @@ class Agent:
             return self.setup.epoch
         depth = self._discovery.depth
         if depth == "map":
-            records = self._flood.closed_map()
-            return epoch_of(records) if records else None
+            return self._flood.epoch()
         if depth == "neighbours" and not all(self._row_sizes()):
             return None
         return _UNMAPPED
 
     def _row_sizes(self) -> list[int]:
         """Of each sender's own row, or 0 where that has not come."""
-        rows = map(self._flood.row_of, self._neighbours.row.senders)
+        rows = map(self._flood.known.row_of, self._neighbours.row.senders)
         return [len(row.senders) if row else 0 for row in rows]
 
     def _weights(self, epoch: Epoch) -> Weights:

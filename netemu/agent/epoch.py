@@ -5,6 +5,7 @@ the graph does, and two agents that agree on a name have each started afresh exa
 Hashing the edges alone would let a restarted agent's new sums meet its neighbours' old ones.
 """
 
+from bisect import bisect_left
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import lru_cache
@@ -23,7 +24,7 @@ from netemu.weights import Map, Matrix, metropolis
 class Epoch:
     """`members` and `map` are None where agents skip the flood, and have one epoch only.
 
-    rows: of every agent upstream, whether or not it is a member.
+    rows: of the members, with any senders that are not members.
     """
 
     name: bytes = b""
@@ -46,13 +47,14 @@ class Weights:
     conserve: Vector
 
 
-@lru_cache(maxsize=16)  # agents that share a process share the map and what it caches
+@lru_cache(maxsize=16)  # so that the map and what it caches outlast a change, and a run
 def epoch_of(records: tuple[tuple[int, bytes], ...]) -> Epoch:
     """The epoch of the agents that all these rows are upstream of."""
     rows = {agent: unpack_row(record) for agent, record in records}
     members = tuple(sorted(_last_part(rows)))
     name = blake2b(pack_records(dict(records)), digest_size=8).digest()
-    return Epoch(name, members, map_of({agent: rows[agent] for agent in members}), rows)
+    own_rows = {agent: rows[agent] for agent in members}
+    return Epoch(name, members, map_of(own_rows), own_rows)
 
 
 def map_of(rows: Mapping[int, MixingRow]) -> Map:
@@ -71,7 +73,7 @@ def map_of(rows: Mapping[int, MixingRow]) -> Map:
 def weights_in(epoch: Epoch, me: int, matrix: Matrix) -> Weights:
     """The agent's rows of the matrices that its protocol mixes with, from the epoch's map."""
     assert epoch.map and epoch.members
-    edges = epoch.map.row(epoch.members.index(me))
+    edges = epoch.map.row(bisect_left(epoch.members, me))
     average, conserve = epoch.map.matrices(matrix)
     senders = tuple(epoch.members[sender] for sender in epoch.map.senders[edges])
     return Weights(senders, average[edges], conserve[edges])

@@ -12,12 +12,16 @@ import re
 from dataclasses import dataclass
 from functools import lru_cache
 from hashlib import blake2b
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import msgpack
 import numpy as np
 
 from netemu.errors import BadFrame, Diverged
+from netemu.limits import AGENTS
+
+if TYPE_CHECKING:
+    from netemu.agent.atlas import SharedRows
 
 NUMBERS, OBJECT, SLICES = b"n", b"o", b"s"
 _SINGLE_KINDS = {NUMBERS: b"N", SLICES: b"S"}
@@ -38,7 +42,7 @@ class Payload:
 
     tag: bytes = b""
     body: bytes = b""
-    rows: bytes = b""
+    rows: "bytes | SharedRows" = b""  # always bytes on a wire
 
 
 HELLO = Payload()
@@ -109,6 +113,8 @@ def unpack_row(record: bytes) -> MixingRow:
             raise ValueError("bad sender or weight")
         if senders != tuple(sorted(set(senders))):
             raise ValueError("the senders are not in order")
+        if senders and not 0 <= senders[0] <= senders[-1] < AGENTS:
+            raise ValueError("no agent has such a number")
     except (ValueError, TypeError) as error:
         raise BadFrame(f"not a row: {error}") from None
     return row
@@ -119,13 +125,27 @@ def pack_records(records: dict[int, bytes]) -> bytes:
     return bytes(msgpack.packb(records))
 
 
-@lru_cache(maxsize=8)  # agents that share a process hear the same message
+def header_bytes(records: int) -> int:
+    """What `pack_records` puts before so many entries: the header of a msgpack map."""
+    if records < 2**4:
+        return 1
+    return 3 if records < 2**16 else 5
+
+
+@lru_cache(maxsize=2**14)
+def entry_bytes(agent: int, record: bytes) -> int:
+    """What one record adds to `pack_records`."""
+    return len(pack_records({agent: record})) - header_bytes(1)
+
+
 def unpack_records(rows: bytes) -> dict[int, bytes]:
     """Each agent's record, still packed. Raise BadFrame if these are not records."""
     try:
         records: dict[int, bytes] = msgpack.unpackb(rows, strict_map_key=False)
         if set(map(type, records)) != {int} or set(map(type, records.values())) != {bytes}:
             raise ValueError("bad agent or record")
+        if not 0 <= min(records) <= max(records) < AGENTS:
+            raise ValueError("no agent has such a number")
     except (ValueError, TypeError, AttributeError) as error:
         raise BadFrame(f"not rows of a map: {error}") from None
     return records

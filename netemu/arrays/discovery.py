@@ -9,7 +9,14 @@ from dataclasses import dataclass
 import numpy as np
 
 from netemu.agent import Discovery, Pacing
-from netemu.agent.flood import REPEATS, WHOLE_MAP_EVERY, WHOLE_MAP_EVERY_IDLE
+from netemu.agent.flood import (
+    MOST_NEWS,
+    PAGE_EVERY,
+    PAGE_EVERY_AMID_NEWS,
+    PAGE_EVERY_IDLE,
+    PAGE_ROWS,
+    REPEATS,
+)
 from netemu.agent.payload import MixingRow, pack_records, pack_row
 from netemu.topology.hops import most_hops
 from netemu.weights import Map
@@ -22,7 +29,7 @@ class FloodCost:
     """Of one link. Bytes are those of the map's rows alone.
 
     frames, volume: before T₀.
-    repeated: the bytes that every `WHOLE_MAP_EVERY`th frame carries after that.
+    repeated: the bytes that every `PAGE_EVERY`th frame carries after that.
     """
 
     frames: int
@@ -33,7 +40,7 @@ class FloodCost:
         """The bytes in a frame, counted from 0. Those before T₀ share theirs evenly."""
         if frame < self.frames:
             return self.volume * (frame + 1) // self.frames - self.volume * frame // self.frames
-        return 0 if (frame + 1) % WHOLE_MAP_EVERY else self.repeated
+        return 0 if (frame + 1) % PAGE_EVERY else self.repeated
 
 
 def flood_cost(edges: Map, discovery: Discovery, pacing: Pacing) -> FloodCost:
@@ -41,16 +48,24 @@ def flood_cost(edges: Map, discovery: Discovery, pacing: Pacing) -> FloodCost:
     frames = discovery.start // discovery.period
     if discovery.depth == "row":
         return FloodCost(frames, 0)
-    rows, hops = round(_row_bytes(edges)), 0
+    agents, hops = 1, 0
     if discovery.depth == "map":
-        rows, hops = round(_row_bytes(edges) * edges.size), most_hops(edges)
+        agents, hops = edges.size, most_hops(edges)
+    rows = round(_row_bytes(edges) * agents)
     if pacing is Pacing.SYNC:
         return FloodCost(frames, rows + hops)
-    # A frame with all the rows that are held takes the place of one with the new rows.
     flooding = frames - discovery.hello // discovery.period
-    whole_maps = max(flooding - hops / 2, 0) / WHOLE_MAP_EVERY_IDLE
-    as_news = (1 + REPEATS) * (1 - 1 / WHOLE_MAP_EVERY_IDLE)
-    return FloodCost(frames, round(rows * (as_news + whole_maps)), repeated=rows)
+    page = min(PAGE_ROWS / agents, 1)  # as a share of the map
+    # A page is half full, on average, until so many rows have come.
+    filling = page * hops
+    with_news = min(hops + REPEATS + (1 + REPEATS) * agents // MOST_NEWS, flooding)
+    seldom = with_news - filling if page < 1 else 0
+    pages = (
+        max(flooding - seldom - filling / 2, 0) / PAGE_EVERY_IDLE + seldom / PAGE_EVERY_AMID_NEWS
+    )
+    # A page takes in those of its rows that are news.
+    as_news = (1 + REPEATS) * (1 - page / PAGE_EVERY_IDLE)
+    return FloodCost(frames, round(rows * (as_news + page * pages)), repeated=round(rows * page))
 
 
 def _row_bytes(edges: Map) -> float:

@@ -7,6 +7,7 @@ from contextlib import contextmanager
 
 import numpy as np
 
+from netemu.agent.atlas import sharing_an_atlas
 from netemu.driver import Bundle, Driver, Report, make_driver
 from netemu.driver.reports import failure
 from netemu.engines.interface import Watcher
@@ -40,6 +41,7 @@ def _seldom_collecting() -> Iterator[None]:
 
 
 @_seldom_collecting()
+@sharing_an_atlas()
 def simulate(
     bundles: Sequence[Bundle], hear: Callable[[Report], None], watcher: Watcher | None = None
 ) -> None:

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from statistics import fmean
 
 from netemu.agent import Discovery
+from netemu.agent.flood import MOST_NEWS, PAGE_EVERY_IDLE, PAGE_ROWS, REPEATS
 from netemu.agent.setup import Depth
 from netemu.driver import Clock
 from netemu.errors import InputError
@@ -22,7 +23,6 @@ from netemu.units import MILLISECOND, NEVER, SECOND
 _NEGLIGIBLE = 1e-12  # the chance of missing a link, or of giving up on a live one
 _DELAYED = 1e-3  # the share of messages that may take longer than a hop
 _ROW_MISSED = 0.05  # the share of hops at which T₀ does not allow for a row's repeats
-_IDLE_MAP_EVERY = 4  # periods in which an agent with no epoch repeats the whole map
 _SPARE_PERIODS = 8  # in a timeout, for a sender that is out of phase or starting an epoch
 _GUESSED_ROW = 16  # senders, in a row of a network that moves
 # Past either of these, discovery alone would take longer than most runs.
@@ -47,7 +47,13 @@ def refuse_hopeless_links(network: Network, size: int) -> None:
 
 
 def map_bytes(network: Network) -> int:
-    """About what the whole map takes in a frame: each row's version, and each sender and weight."""
+    """About the most that one frame carries of the map."""
+    agents = network.map.size
+    return _whole_map_bytes(network) * min(agents, MOST_NEWS + PAGE_ROWS) // agents
+
+
+def _whole_map_bytes(network: Network) -> int:
+    """Each row's version, and each sender and weight."""
     bytes_an_edge = 12 if network.map.weighted else 3
     edges = len(network.map.mix)
     if network.traces:  # of which no time that an agent is given may tell
@@ -57,7 +63,8 @@ def map_bytes(network: Network) -> int:
 
 def sync_discovery(network: Network, depth: Depth, period: int) -> Discovery:
     """Nothing is lost, so one round finds the senders, and each further one is a hop."""
-    return Discovery(depth, period, hello=period, start=(1 + _hops(network, depth)) * period)
+    rounds = 1 + _hops(network, depth) + _backlog(network, depth, sendings=1)
+    return Discovery(depth, period, hello=period, start=rounds * period)
 
 
 @dataclass(frozen=True)
@@ -77,17 +84,16 @@ class AsyncListening:
             hello = max(hello, math.ceil(_WALL_HELLO / self.period))
         missed = fmean(self._gap(model, page or 0, _ROW_MISSED) for model in models)
         flood = hops * (max(self._hop(model, size) for model in models) + missed)
-        if hops:  # a row that a link misses altogether comes with the whole map
-            pages = math.ceil(map_bytes(self.network) / page) if page else 1
-            flood += max(_IDLE_MAP_EVERY, pages) * missed
-        start = hello + math.ceil(flood)
+        if hops:  # a row that a link misses altogether comes with its page
+            flood += self._turn_of_pages(depth) * missed
+        start = hello + math.ceil(flood) + _backlog(self.network, depth, 1 + REPEATS)
         return Discovery(depth, self.period, hello * self.period, start * self.period, page)
 
     def page(self) -> int | None:
         """The bytes of the map that fit one packet, if the whole would be lost more often."""
         models: Collection[LinkModel] = self.network.possible_models
         packet = min((model.mtu for model in models if model.mtu and model.loss), default=None)
-        return packet if packet and packet < map_bytes(self.network) else None
+        return packet if packet and packet < _whole_map_bytes(self.network) else None
 
     def timeout(self, in_force: Sequence[InForce], page: int | None) -> int:
         """The longest silence that one link's models can explain, its usual one first."""
@@ -98,6 +104,13 @@ class AsyncListening:
         silence = min(max([usual, *degraded]), usual + lasting)
         least = _WALL_TIMEOUT if self.clock is Clock.WALL else 0
         return min(max((silence + _SPARE_PERIODS) * self.period, least), NEVER)
+
+    def _turn_of_pages(self, depth: Depth) -> int:
+        """The periods in which an agent with no epoch repeats all that it passes on."""
+        if page := self.page():
+            return max(PAGE_EVERY_IDLE, math.ceil(_whole_map_bytes(self.network) / page))
+        rows = self.network.map.size if depth == "map" else 1
+        return PAGE_EVERY_IDLE * math.ceil(rows / PAGE_ROWS)
 
     def _busy_silence(self, model: LinkModel, size: int) -> int:
         """As `_silence`, where the link may pass fewer messages than the protocol sends."""
@@ -129,3 +142,14 @@ def _hops(network: Network, depth: Depth) -> int:
     if depth == "map":
         return most_hops(network.map)
     return 1 if depth == "neighbours" else 0
+
+
+def _backlog(network: Network, depth: Depth, sendings: int) -> int:
+    """The most frames that a row waits behind others, on its whole way.
+
+    Floods pipeline: each other row holds it up at one hop at most.
+    """
+    agents = network.map.size
+    if depth != "map" or agents <= MOST_NEWS:
+        return 0
+    return sendings * (agents - 1) // MOST_NEWS

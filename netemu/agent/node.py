@@ -1,10 +1,10 @@
 """What a protocol sees of its agent, for one epoch."""
 
 from bisect import bisect_left
-from collections.abc import Awaitable, Generator, Mapping
+from collections.abc import Awaitable, Generator, Iterator, Mapping
 from functools import cached_property
 from types import coroutine
-from typing import Any, SupportsFloat
+from typing import Any, SupportsFloat, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,7 +13,7 @@ from netemu.agent.channel import Channel, Shapes
 from netemu.agent.epoch import Epoch, Weights
 from netemu.agent.oracle import Oracle, oracle_of
 from netemu.agent.payload import NUMBERS, OBJECT, Payload, make_sliced_tag, make_tag, single_tag
-from netemu.agent.raw_channel import RawChannel
+from netemu.agent.raw_channel import RawChannel, UnfilteredChannel
 from netemu.agent.schedule import CONSTANT
 from netemu.agent.setup import Pacing, Setup
 from netemu.agent.single_channel import SingleChannel, singles_in
@@ -33,6 +33,7 @@ _AT_REST = 2.0**-30  # of x: above the rounding of sums of up to ten million off
 _AVERAGE, _CONSERVE = 0, 1  # places in what `Channel.mix` returns
 
 AnyChannel = Channel | SlicedChannel | SingleChannel | RawChannel
+_Objects = TypeVar("_Objects", bound=RawChannel)
 
 
 class Node:
@@ -155,10 +156,9 @@ class Node:
 
         With a payload of None the agent stays silent, at no cost in bytes, and only listens.
         """
-        raw = self._raw_channel(channel)
-        yield raw.offer_each({}) if payload is None else raw.offer(payload)
-        self._count_exchange()
-        return raw.take()
+        objects = self._object_channel(channel, RawChannel)
+        yield from self._say_to_all(objects, payload)
+        return objects.take()
 
     @coroutine
     def send(
@@ -168,13 +168,33 @@ class Node:
 
         An agent can address only those that it hears, so it needs two-way links.
         """
-        # Under async pacing a fault may leave a link one-way, and then only loses its messages.
-        if payloads and not self._async and self._epoch.map:
-            self._epoch.map.require_two_way()
-        raw = self._raw_channel(channel)
-        yield raw.offer_each(payloads)
-        self._count_exchange()
-        return raw.take()
+        objects = self._object_channel(channel, RawChannel)
+        yield from self._say_to_each(objects, payloads)
+        return objects.take()
+
+    @coroutine
+    def broadcast_raw(
+        self, payload: object, *, channel: str | None = None
+    ) -> Generator[Payload, None, list[tuple[int, Any]]]:
+        """As `broadcast`, but return every (sender, payload) that has come, in order of arrival.
+
+        Nothing is filtered: a duplicate is there twice, and a message that was overtaken is there
+        after the newer one. Only those of other epochs are left out.
+        """
+        self._work.hears_raw = True
+        objects = self._object_channel(channel, UnfilteredChannel)
+        yield from self._say_to_all(objects, payload)
+        return objects.take_all()
+
+    @coroutine
+    def send_raw(
+        self, payloads: Mapping[int, object], *, channel: str | None = None
+    ) -> Generator[Payload, None, list[tuple[int, Any]]]:
+        """It sends as `send` does, and returns what `broadcast_raw` does."""
+        self._work.hears_raw = True
+        objects = self._object_channel(channel, UnfilteredChannel)
+        yield from self._say_to_each(objects, payloads)
+        return objects.take_all()
 
     @property
     def row(self) -> dict[int, float]:
@@ -311,18 +331,36 @@ class Node:
         kind = SlicedChannel if words else Channel
         return kind(tag, self.id, self._weights, shapes, self._setup.sums)
 
-    def _raw_channel(self, name: str | None) -> RawChannel:
+    def _object_channel(self, name: str | None, kind: type[_Objects]) -> _Objects:
         if name is None:
             key: int | str = self._position
             self._position += 1
         else:
             key = str(name)
-        raw: RawChannel = self._by_key.get(key) or self._open_raw(key)
-        return raw
+        objects: _Objects = self._by_key.get(key) or self._open_objects(key, kind)
+        if type(objects) is not kind:
+            raise ProtocolError(
+                "it uses one channel for raw and for filtered exchanges; name each one, as in "
+                "broadcast_raw(payload, channel='raw')"
+            )
+        return objects
 
-    def _open_raw(self, key: int | str) -> Any:
+    def _open_objects(self, key: int | str, kind: type[RawChannel]) -> Any:
         tag = make_tag(OBJECT, self._epoch.name, key)
-        return self._register(key, tag, RawChannel(tag, self.id, self._weights))
+        return self._register(key, tag, kind(tag, self.id, self._weights))
+
+    def _say_to_all(self, objects: RawChannel, payload: object) -> Iterator[Payload]:
+        yield objects.offer_each({}) if payload is None else objects.offer(payload)
+        self._count_exchange()
+
+    def _say_to_each(
+        self, objects: RawChannel, payloads: Mapping[int, object]
+    ) -> Iterator[Payload]:
+        # Under async pacing a fault may leave a link one-way, and then only loses its messages.
+        if payloads and not self._async and self._epoch.map:
+            self._epoch.map.require_two_way()
+        yield objects.offer_each(payloads)
+        self._count_exchange()
 
     def _register(self, key: object, tag: bytes, channel: AnyChannel) -> Any:
         if len(self._by_key) >= _MOST_CHANNELS:

@@ -1,5 +1,6 @@
-"""One channel of `broadcast` or `send`, which carry objects as they are and mix nothing."""
+"""The channels of `broadcast`, `send` and their raw forms, which carry objects and mix nothing."""
 
+from collections import deque
 from collections.abc import Mapping
 from typing import Any
 
@@ -7,6 +8,8 @@ from netemu.agent.addressed import addressed
 from netemu.agent.epoch import Weights
 from netemu.agent.payload import Payload, pack_object, unpack_object
 from netemu.errors import ProtocolError
+
+_LONGEST_BACKLOG = 100_000  # messages, as a socket's buffer bounds those that nobody reads
 
 
 class RawChannel:
@@ -40,3 +43,22 @@ class RawChannel:
         """The newest unused object of each sender, in sender order."""
         unused, self._unused = self._unused, {}
         return dict(sorted(unused.items()))
+
+
+class UnfilteredChannel(RawChannel):
+    """It keeps duplicates and stale messages too. An exchange ends with `take_all`."""
+
+    def __init__(self, tag: bytes, me: int, weights: Weights) -> None:
+        super().__init__(tag, me, weights)
+        self._backlog: deque[tuple[int, Any]] = deque(maxlen=_LONGEST_BACKLOG)
+
+    def put(self, sender: int, sequence: int, body: bytes) -> None:
+        """Keep a message, unless it is from outside this epoch's row."""
+        if sender in self._sequences:
+            self._backlog.append((sender, unpack_object(body)))
+
+    def take_all(self) -> list[tuple[int, Any]]:
+        """Each (sender, object) that has come since the last call, in that order."""
+        messages = list(self._backlog)
+        self._backlog.clear()
+        return messages

@@ -1,13 +1,17 @@
 """`python -m netemu.testing`: the chaos search from a terminal."""
 
+from contextlib import closing
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from netemu.errors import InputError
-from netemu.scenario.settings import parse_settings
-from netemu.testing.search import ChaosFailure, assert_survives_chaos
+from netemu.scenario.settings import dotted_settings, parse_settings
+from netemu.testing.assertions import TOLERANCE
+from netemu.testing.invariants import read_invariants
+from netemu.testing.search import Search
+from netemu.testing.trial import Trial
 
 # The built-in protocols that tolerate loss and claim the exact optimum.
 EXACT = (
@@ -28,20 +32,27 @@ def main(
         list[str] | None, typer.Option("--set", metavar="TABLE.KEY=VALUE", help="Fix a setting.")
     ] = None,
     out: Annotated[Path | None, typer.Option(help="Where failures' run folders go.")] = None,
+    invariant: Annotated[
+        list[str] | None, typer.Option(metavar="FILE.py:FUNCTION", help="What must always hold.")
+    ] = None,
+    jobs: Annotated[
+        int | None, typer.Option(min=1, help="Schedules at a time.  [default: one a core]")
+    ] = None,
 ) -> None:
-    """Draw fault schedules that end in a healed network, and shrink each one that fails."""
+    """Draw networks and fault schedules, and shrink each one that fails."""
     names, failures = protocols or EXACT, 0
-    for number in range(seed, seed + schedules):
-        name, folder = names[number % len(names)], out / str(number) if out else None
-        try:
-            fixed = parse_settings(set_ or [])
-            assert_survives_chaos(name, schedules=1, seed=number, out=folder, set=fixed)
-        except ChaosFailure as failure:
-            failures += 1
-            typer.echo(f"{name}: {failure}")
-        except InputError as error:
-            typer.echo(f"netemu: {name}: {error}", err=True)
-            raise typer.Exit(2) from None
+    try:
+        fixed = dotted_settings(parse_settings(set_ or []))
+        invariants = read_invariants(invariant or [])
+        trials = [Trial({"protocol.name": name} | fixed, TOLERANCE, invariants) for name in names]
+        with closing(Search(trials, range(seed, seed + schedules), jobs, progress=None)) as search:
+            while failed := search.next_failure():
+                failures += 1
+                failure = search.shrunk(failed, out / str(failed.number) if out else None)
+                typer.echo(f"{names[failed.number % len(names)]}: {failure}")
+    except InputError as error:
+        typer.echo(f"netemu: {error}", err=True)
+        raise typer.Exit(2) from None
     typer.echo(f"{schedules - failures} of {schedules} schedules converged")
     raise typer.Exit(1 if failures else 0)
 

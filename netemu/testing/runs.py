@@ -8,11 +8,12 @@ from typing import Any, Unpack
 from netemu.driver import Clock
 from netemu.plan.protocol import find_protocol
 from netemu.result import Result
-from netemu.runner import execute
 from netemu.scenario.files import Source
 from netemu.scenario.keywords import Settings
 from netemu.scenario.load import load_scenario
 from netemu.scenario.model import Scenario
+from netemu.testing.invariants import InvariantError, Invariants, read_invariants
+from netemu.testing.watched import watch
 
 _GRAPH = "cycle:5+2"  # its A is not doubly stochastic, so a biased protocol shows
 _QUADRATICS = {"problem.kind": "least-squares", "problem.dimension": 3, "problem.rows": 12}
@@ -23,15 +24,21 @@ def run(
     /,
     *,
     out: str | PathLike[str] | None = None,
+    invariants: Invariants = (),
     set: Mapping[str, Any] | None = None,
     **settings: Unpack[Settings],
 ) -> Result:
-    """As `netemu.run`, but by default on the sim engine, five agents and uneven quadratics."""
+    """As `netemu.run`, but by default on the sim engine, five agents and uneven quadratics.
+
+    Each of `invariants` is given a `State` in every iteration. The first that is broken ends the
+    run, and raises InvariantError.
+    """
+    __tracebackhide__ = True
     loaded = small_scenario(scenario, {**settings, **(set or {})})
-    result = execute(loaded, None if out is None else Path(out))
-    if result.summary["status"] == "interrupted":
-        raise KeyboardInterrupt
-    return result
+    watched = watch(loaded, None if out is None else Path(out), read_invariants(invariants))
+    if watched.violation:
+        raise InvariantError(watched.violation, watched.result)
+    return watched.result
 
 
 def small_scenario(source: Source, settings: Mapping[str, Any]) -> Scenario:

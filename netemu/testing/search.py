@@ -1,119 +1,129 @@
-"""The chaos search: after any schedule that ends in a healed network, a protocol must converge."""
+"""The chaos search: whatever a schedule leaves of the network, a protocol must converge on it."""
 
-import inspect
-import tempfile
-from collections.abc import Mapping
-from dataclasses import dataclass
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing
 from os import PathLike
-from pathlib import Path
-from typing import Any, Unpack
+from typing import Any, NamedTuple, Unpack
 
 from netemu.errors import InputError
-from netemu.plan.protocol import find_protocol
-from netemu.result import Result
+from netemu.progress import share_bar
 from netemu.scenario.keywords import Settings
-from netemu.testing.assertions import TOLERANCE, shortfall
-from netemu.testing.runs import run
-from netemu.testing.schedules import STORM, Case, draw_case
+from netemu.scenario.settings import dotted_settings, keyed
+from netemu.testing.assertions import TOLERANCE
+from netemu.testing.deck import DECK
+from netemu.testing.failure import ChaosFailure, write_failure
+from netemu.testing.invariants import Invariants, read_invariants
+from netemu.testing.pool import Pool, count_jobs
+from netemu.testing.schedules import Case, draw_case
 from netemu.testing.shrink import shrink
+from netemu.testing.trial import Finding, Trial
 
-_LENGTHS = (3 * STORM, 10 * STORM, 40 * STORM, 160 * STORM)  # iterations
-
-
-class ChaosFailure(AssertionError):
-    """`scenario` is the file that replays the failure, and `case` its drawn settings."""
-
-    def __init__(self, reason: str, case: Case, scenario: Path) -> None:
-        drawn = [f"{key} = {value}" for key, value in case.items() if key != "faults"]
-        faults = [f"fault: {fault}" for fault in case["faults"]]
-        lines = [f"schedule {case['seed']} fails: {reason}", "It shrinks to", *drawn, *faults]
-        super().__init__("\n  ".join(lines) + f"\nReplay it with: netemu run {scenario}")
-        self.case = case
-        self.scenario = scenario
+__all__ = ["ChaosFailure", "Outcome", "Search", "assert_survives_chaos", "try_schedule"]
 
 
 def assert_survives_chaos(  # type: ignore[misc]  # its own `seed` takes the place of the key
     protocol: Any,
     /,
     *,
-    schedules: int = 20,
+    schedules: int = DECK,
     seed: int = 0,
     tolerance: float = TOLERANCE,
+    invariants: Invariants = (),
+    jobs: int | None = None,
+    progress: bool | None = None,
     out: str | PathLike[str] | None = None,
     set: Mapping[str, Any] | None = None,
     **settings: Unpack[Settings],
 ) -> None:
     """Try the schedules numbered from `seed` on. Other keywords fix what would be drawn.
 
-    The first that fails is shrunk, and its run is written to `out` or else to a temporary folder.
+    Args:
+        invariants: Functions of a `State`, which must hold in every iteration.
+        jobs: How many schedules to run at a time; by default one a core. It changes no result.
+        progress: Whether to show a bar; by default in a terminal.
+        out: Where the failing run is written; by default to a temporary folder.
+
+    Raises:
+        ChaosFailure: For the first schedule that fails, once it has been shrunk.
     """
     __tracebackhide__ = True
     if schedules < 1:
         raise InputError("a chaos search needs at least one schedule")
-    fixed = {"protocol.name": protocol, **settings, **(set or {})}
-    trial = _Trial(fixed, tolerance)
-    for number in range(seed, seed + schedules):
-        try:
-            case = draw_case(number, fixed)
-            failed = trial.failing_length(case)
-        except InputError as error:
-            raise InputError(f"schedule {number}: {error}") from None
+    fixed = dotted_settings({"protocol.name": protocol, **settings, **keyed("set", set)})
+    trial = Trial(fixed, tolerance, read_invariants(invariants))
+    with closing(Search([trial], range(seed, seed + schedules), jobs, progress)) as search:
+        failed = search.next_failure()
         if failed:
-            raise trial.failure(shrink(case, trial.fails), out)
+            raise search.shrunk(failed, out)
 
 
-@dataclass(frozen=True)
-class _Trial:
-    """Runs drawn cases, with the `fixed` settings laid over them."""
+class Outcome(NamedTuple):
+    """One schedule, and what is wrong with it, if anything."""
 
-    fixed: Mapping[str, Any]
-    tolerance: float
-
-    def failing_length(self, case: Case) -> int | None:
-        """The iterations after which the case has failed. A run that improves gets more."""
-        for iterations in _LENGTHS:
-            result = self._run(case, iterations)
-            if not shortfall(result, self.tolerance):
-                return None
-            # Just after the storm, a slow run cannot be told from a stalled one.
-            hopeful = result.summary["verdict"] == "improving" or iterations == _LENGTHS[0]
-            if result.summary["status"] != "finished" or not hopeful:
-                break
-        return iterations
-
-    def fails(self, case: Case) -> bool:
-        """For shrinking, where a case that is refused does not count."""
-        try:
-            return self.failing_length(case) is not None
-        except InputError:
-            return False
-
-    def failure(self, case: Case, out: str | PathLike[str] | None) -> ChaosFailure:
-        """Run a failing case once more, into a folder from which it can be replayed."""
-        folder = Path(out or tempfile.mkdtemp(prefix="netemu-chaos-")).absolute()
-        by_name = {"protocol.name": _reference(self.fixed["protocol.name"])}
-        iterations = self.failing_length(case) or _LENGTHS[0]
-        result = _Trial({**self.fixed, **by_name}, self.tolerance)._run(case, iterations, folder)
-        reason = shortfall(result, self.tolerance) or "but not every time"
-        return ChaosFailure(reason, case, folder / "scenario.toml")
-
-    def _run(self, case: Case, iterations: int, out: Path | None = None) -> Result:
-        length = {"iterations": iterations, "target": self.tolerance}
-        return run(out=out, set=case | length | dict(self.fixed))
+    number: int
+    case: Case
+    finding: Finding | None
 
 
-def _reference(protocol: Any) -> Any:
-    """Its "file.py:function", if it has one, so that a replay runs the code as it is by then."""
-    if isinstance(protocol, str):
-        return protocol
-    rule = find_protocol(protocol).rule
-    file, name = inspect.getsourcefile(rule), getattr(rule, "__name__", "")
-    names = getattr(rule, "__globals__", {})
-    # Loading a script would run it, and with it this search.
-    if names.get(name) is not protocol or names["__name__"] == "__main__":
-        return protocol
+class Search:
+    """Schedules by their numbers, which the `trials` take in turn."""
+
+    def __init__(
+        self, trials: Sequence[Trial], numbers: range, jobs: int | None, progress: bool | None
+    ) -> None:
+        self._trials = trials
+        self._numbers = numbers
+        self._shown = progress
+        if progress is None:
+            self._shown = sys.stderr is not None and sys.stderr.isatty()
+        self._pool = Pool(trials, count_jobs(jobs, len(numbers)))
+        self._outcomes: Iterator[Outcome] = self._pool.map(try_schedule, numbers)
+
+    def next_failure(self) -> Outcome | None:
+        """Go on to the next schedule that fails, or else to the end."""
+        with share_bar(bool(self._shown), "searching") as show:
+            for outcome in self._outcomes:
+                done, count = outcome.number - self._numbers.start + 1, len(self._numbers)
+                show(done / count, f"{done:,} of {count:,} schedules")
+                if outcome.finding:
+                    return outcome
+        return None
+
+    def shrunk(self, failed: Outcome, out: str | PathLike[str] | None) -> ChaosFailure:
+        """Shrink a failure, and write its run."""
+        assert failed.finding
+        findings = [failed.finding]
+
+        def first_failing(cases: list[Case]) -> Case | None:
+            for case, finding in zip(cases, self._pool.map(_try_case, cases), strict=True):
+                if finding and finding.check == findings[0].check:
+                    findings.append(finding)
+                    return case
+            return None
+
+        with share_bar(bool(self._shown), f"shrinking schedule {failed.number}"):
+            case = shrink(failed.case, first_failing)
+            return write_failure(_trial_of(self._trials, failed.number), case, findings[-1], out)
+
+    def close(self) -> None:
+        """End the workers."""
+        self._pool.close()
+
+
+def try_schedule(trials: Sequence[Trial], number: int) -> Outcome:
+    """Raise InputError if it cannot run."""
+    trial = _trial_of(trials, number)
     try:
-        find_protocol(f"{file}:{name}")
-    except InputError:
-        return protocol
-    return f"{file}:{name}"
+        case = draw_case(number, trial.fixed)
+        return Outcome(number, case, trial.examine(case))
+    except InputError as error:
+        raise InputError(f"schedule {number}: {error}") from error.__cause__
+
+
+def _try_case(trials: Sequence[Trial], case: Case) -> Finding | None:
+    return _trial_of(trials, case["seed"]).examine_if_valid(case)
+
+
+def _trial_of(trials: Sequence[Trial], number: int) -> Trial:
+    return trials[number % len(trials)]

@@ -30,7 +30,9 @@ Answer = TypeVar("Answer")
 def count_jobs(asked: int | None, tasks: int) -> int:
     """By default one a core, as far as memory goes and there is work for them."""
     if asked is None:
-        return max(min(usable_cores(), free_memory() // _BYTES_A_WORKER, tasks // _TASKS_A_WORKER), 1)
+        return max(
+            min(usable_cores(), free_memory() // _BYTES_A_WORKER, tasks // _TASKS_A_WORKER), 1
+        )
     if not isinstance(asked, int) or asked < 1:
         raise InputError(f"jobs is the number of runs at a time, from 1 up, not {asked!r}")
     return min(asked, tasks)

@@ -62,7 +62,9 @@ class Trial:
                 break
             if self._has_length:
                 break
-        return Finding("failure" if summary["status"] == "failed" else "optimum", missed, iterations)
+        return Finding(
+            "failure" if summary["status"] == "failed" else "optimum", missed, iterations
+        )
 
     def examine_if_valid(self, case: Case) -> Finding | None:
         """For shrinking, where a case that is refused does not count."""

@@ -31,7 +31,8 @@ Line = dict[str, Any]
 def try_and_time(trials: Sequence[Trial], number: int) -> Line:
     """A schedule that is refused has failed too."""
     line: Line = {"number": number, "protocol": EXACT[number % len(EXACT)], "failure": None}
-    began = time.process_time()
+    trial = trials[number % len(trials)]
+    began, ordinary_runs = time.process_time(), trial.ordinary_runs
     try:
         outcome = try_schedule(trials, number)
     except InputError as error:
@@ -40,6 +41,7 @@ def try_and_time(trials: Sequence[Trial], number: int) -> Line:
         line["case"] = outcome.case
         if outcome.finding:
             line["failure"] = outcome.finding.reason
+    line["ordinary"] = trial.ordinary_runs > ordinary_runs
     return line | {"seconds": round(time.process_time() - began, 3)}
 
 

@@ -23,21 +23,24 @@ class Card(NamedTuple):
     agents: the sizes to draw from.
     least_iterations: that it runs even if it is at the optimum sooner, for what goes wrong late.
     tests_model: it also tests that the protocol keeps its model from one epoch to the next.
+    ordinary: it gets no quick run, so that the automatic step and the observer are tested too.
     """
 
     agents: range = range(3, 7)
     motion: Motion = Motion.STILL
     least_iterations: int = 0
     tests_model: bool = False
+    ordinary: bool = False
 
 
 _COPIES = {
-    Card(): 25,
-    Card(tests_model=True): 8,
+    Card(): 26,
+    Card(tests_model=True): 6,
+    Card(ordinary=True): 3,
     Card(least_iterations=1200): 1,
-    Card(agents=range(7, 17)): 2,
+    Card(agents=range(7, 17)): 1,
     Card(agents=range(17, 31)): 1,
-    Card(motion=Motion.RADIOS): 2,
+    Card(motion=Motion.RADIOS): 1,
     Card(motion=Motion.CHURN): 1,
 }
 DECK = sum(_COPIES.values())

@@ -2,7 +2,6 @@
 
 import inspect
 import tempfile
-from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -11,6 +10,7 @@ from netemu.errors import InputError
 from netemu.plan.protocol import find_protocol
 from netemu.testing.schedules import Case
 from netemu.testing.trial import Finding, Trial
+from netemu.testing.watched import watch
 
 
 class ChaosFailure(AssertionError):
@@ -38,7 +38,8 @@ def write_failure(
     """Run a failing case once more, into a folder from which it can be replayed."""
     folder = Path(out or tempfile.mkdtemp(prefix="netemu-chaos-")).absolute()
     by_name = {"protocol.name": _reference(trial.fixed["protocol.name"])}
-    replace(trial, fixed={**trial.fixed, **by_name}).run(case, finding.iterations, folder)
+    scenario = Trial({**trial.fixed, **by_name}, trial.tolerance).scenario(case, finding.iterations)
+    watch(scenario, folder, trial.invariants)
     return ChaosFailure(finding.reason, case, folder / "scenario.toml")
 
 

@@ -12,10 +12,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from netemu.agent import Node
-from netemu.driver.reports import EpochBegan, Report
+from netemu.driver import Clock
+from netemu.driver.reports import EpochBegan, Report, Sample
 from netemu.engines.hooks import unhooked_generators
 from netemu.engines.sim import simulate
 from netemu.plan.plan import Plan
+from netemu.testing.arrival import STAY, calm_from
 from netemu.vectors import Vector
 
 _YIELD = 2  # which one of an epoch is compared; the first may only repeat x0
@@ -32,13 +34,15 @@ class Restart(NamedTuple):
 class _Seen(BaseException):
     """It ends the run. A driver would catch an `Exception`."""
 
-    def __init__(self, restart: Restart) -> None:
+    def __init__(self, restart: Restart | None) -> None:
         self.restart = restart
 
 
 def forgetful_restart(plan: Plan) -> Restart | None:
     """The run's first new epoch, if the x that it was given made no difference to it."""
     if plan.method.protocol.averages:  # it must begin again from the agents' own vectors
+        return None
+    if plan.timing.clock is not Clock.VIRTUAL:
         return None
     restart = _first_restart(plan, shift=0)
     if restart and restart == _first_restart(plan, shift=1):
@@ -49,10 +53,13 @@ def forgetful_restart(plan: Plan) -> Restart | None:
 def _first_restart(plan: Plan, shift: float) -> Restart | None:
     protocol = plan.method.protocol
     began: dict[int, int] = {}
+    latest = plan.timing.start + calm_from(plan) + plan.timing.pace.end_of(STAY)
 
     def hear(report: Report) -> None:
         if isinstance(report, EpochBegan):
             began[report.agent] = report.time - plan.timing.start
+        elif isinstance(report, Sample) and report.time > latest:
+            raise _Seen(None)
 
     async def shifted(node: Node, **options: Any) -> AsyncIterator[Vector]:
         earlier = node.iteration

@@ -49,7 +49,7 @@ class _Task:
 
 
 class Pool(Generic[Subject]):
-    """Calls functions of one `subject`. Each call in a worker has a fresh copy of it."""
+    """Calls functions of one `subject`. Each worker has its own copy of it."""
 
     def __init__(self, subject: Subject, jobs: int) -> None:
         self._subject = subject
@@ -84,10 +84,11 @@ class Pool(Generic[Subject]):
         while self._jobs:
             self._jobs -= 1
             self._idle.append(Child("netemu.testing.pool:main", str(os.getpid())))
+            self._idle[-1].pipe.send(self._pickled)
         while unsent and self._idle:
             worker, task = self._idle.pop(), unsent.popleft()
             self._busy[worker] = task
-            worker.pipe.send((self._pickled, task.function, task.argument))
+            worker.pipe.send((task.function, task.argument))
 
     def _collect(self) -> None:
         wait_for_any([worker.pipe for worker in self._busy], _POLL)
@@ -107,11 +108,20 @@ class Pool(Generic[Subject]):
 def main(pipe: Pipe, launcher: str) -> None:
     """The entry of a worker. `launcher` is the id of the search's own process."""
     die_with(int(launcher))
+    messages = _messages(pipe)
+    try:
+        subject = pickle.loads(next(messages))
+    except Exception:
+        return  # and the search does this worker's share itself
+    for function, argument in messages:
+        try:
+            answer = (function(subject, argument),)
+        except BaseException:  # such as pytest's own, from an invariant
+            answer = None
+        pipe.send(answer)
+
+
+def _messages(pipe: Pipe) -> Iterator[Any]:
     while not pipe.closed:
         wait_for_any([pipe], _POLL)
-        for pickled, function, argument in pipe.receive():
-            try:
-                answer = (function(pickle.loads(pickled), argument),)
-            except BaseException:  # such as pytest's own, from an invariant
-                answer = None
-            pipe.send(answer)
+        yield from pipe.receive()

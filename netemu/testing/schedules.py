@@ -21,9 +21,10 @@ from netemu.weights import TWO_WAY
 
 Case = dict[str, Any]  # settings by dotted key
 
-STORM = 300  # iterations, within which every fault begins, and ends if it ever does
-_LATEST_START = STORM / 3
-_LONGEST = 2 * STORM / 3
+# Iterations within which every fault begins, and ends if it ever does. In a short storm faults meet
+# each other and the healing of the last, and a long one outlasts the timeouts of lossy links.
+_STORMS = (40, 100, 100, 300)
+_ONSETS = 1 / 3  # the share of a storm in which they begin
 _SHORTEST = 0.5  # iterations, so that some faults begin and end between two messages
 _AT_THE_START = 0.15  # the share of faults that begin with the run, before any state exists
 _MOST_FAULTS = 5
@@ -81,7 +82,8 @@ def _draw(seed: int, card: Card, fixed: Mapping[str, Any]) -> Case:
     plan = make_plan(small_scenario(None, calm | dict(fixed) | {"protocol.step": 1}))
     period = plan.timing.pace.period
     targets = Targets(plan.graph.names, sorted(plan.graph.edges), two_way)
-    faults = [_when(rng, period) | _what(rng, targets) for _ in range(rng.randint(1, _MOST_FAULTS))]
+    storm, count = rng.choice(_STORMS), rng.randint(1, _MOST_FAULTS)
+    faults = [_when(rng, storm, period) | _what(rng, targets) for _ in range(count)]
     if given.agents.timeout != "never":  # or else the survivors would wait for the dead
         faults = _with_some_lasting(rng, faults, plan)
     return calm | _motion(rng, motion, period) | {"faults": faults}
@@ -109,10 +111,10 @@ def _motion(rng: Random, motion: Motion, period: int) -> Case:
     return {}
 
 
-def _when(rng: Random, period: int) -> dict[str, str]:
+def _when(rng: Random, storm: int, period: int) -> dict[str, str]:
     """A fault's times. Its length is log-uniform: as likely shorter than a timeout as longer."""
-    at = 0 if rng.random() < _AT_THE_START else rng.uniform(0, _LATEST_START)
-    length = math.exp(rng.uniform(math.log(_SHORTEST), math.log(_LONGEST)))
+    at = 0 if rng.random() < _AT_THE_START else rng.uniform(0, _ONSETS * storm)
+    length = math.exp(rng.uniform(math.log(_SHORTEST), math.log((1 - _ONSETS) * storm)))
     start = int(at * period / MICROSECOND)
     end = start + math.ceil(length * period / MICROSECOND)
     return {"at": format_duration(start * MICROSECOND), "until": format_duration(end * MICROSECOND)}

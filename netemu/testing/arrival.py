@@ -1,0 +1,59 @@
+"""When a run of the chaos search has shown enough: it is at the optimum after its last change."""
+
+import math
+
+from netemu.faults import change_times
+from netemu.metrics.measures import measure
+from netemu.plan.plan import Plan
+from netemu.testing.state import State
+from netemu.units import SECOND
+
+STAY = 8  # iterations at the optimum, with no new epoch, since a run may also swing through it
+
+
+class Arrival:
+    """Give it each state of one run. It says whether the run can end there.
+
+    error: the latest state's, or None while a fault may still be unknown to some agent.
+    """
+
+    def __init__(self, tolerance: float, least_iterations: int) -> None:
+        self.error: float | None = None
+        self._tolerance = tolerance
+        self._least_iterations = least_iterations
+        self._calm: float | None = None
+        self._first: State | None = None  # of the latest states, which are all at the optimum
+
+    @property
+    def is_there(self) -> bool:
+        """Whether the latest state is at the optimum."""
+        return self._first is not None
+
+    def __call__(self, plan: Plan, state: State) -> bool:
+        if self._calm is None:
+            self._calm = calm_from(plan) / SECOND
+        if state.time < self._calm:
+            return False
+        self.error = _error(state)
+        if not self.error <= self._tolerance:
+            self._first = None
+            return False
+        if self._first is None or (self._first.epochs != state.epochs).any():
+            self._first = state
+        return state.iteration >= max(self._first.iteration + STAY, self._least_iterations)
+
+
+def calm_from(plan: Plan) -> int:
+    """When every agent knows of the last fault. To notice and spread one takes about T₀."""
+    changes = change_times(fault for fault in plan.network.faults if not fault.routine)
+    return max(changes, default=0) + plan.timing.start
+
+
+def _error(state: State) -> float:
+    """The largest of the measures that `assert_reaches_optimum` holds to its tolerance."""
+    errors = []
+    for part in state.parts:
+        name = "grad_norm" if part.optimum is None else "distance"
+        errors += measure(part, [name, "consensus_error"]).values()
+    known = [math.inf if error is None or math.isnan(error) else error for error in errors]
+    return max(known, default=math.inf)

@@ -32,7 +32,8 @@ _MOST_LIKE_AGENTS = 6
 _LIKE_LINKS = {"links.loss": 0.2, "agents.pacing": "async"}
 _LIKE_ITERATIONS = 600
 _NEVER_DUE = "1000h"  # a fault's time. With one scheduled, the step follows the map.
-_PATIENCE = 400  # iterations in which the error must halve
+# The error must fall by so much in so many iterations, or else the case's own step is cheaper.
+_LEAST_FALL, _PATIENCE = 10, 400
 
 
 class QuickRuns:
@@ -79,7 +80,11 @@ def _like(graph: str | None) -> str | None:
         return graph
     family, agents, rest = drawn.groups()
     size = min(int(agents), _MOST_LIKE_AGENTS)
-    return f"cycle:{size}" if family == "waypoint" else f"{family}:{size}{rest}"
+    if family == "waypoint":
+        return f"cycle:{size}"
+    if family == "random" and size < int(agents):  # so few would be too sparse to be connected
+        return f"exponential:{size}"
+    return f"{family}:{size}{rest}"
 
 
 class _Over(BaseException):
@@ -93,10 +98,10 @@ def _arrives(plan: Plan, arrival: Arrival) -> bool:
     expected = plan.sampling.expected
     plan = replace(plan, sampling=Sampling(expected, expected // (2 * STAY), growth=expected))
     states = States(plan)
-    halved_to, halved_at = math.inf, None
+    fell_to, fell_at = math.inf, None
 
     def hear(report: Report) -> None:
-        nonlocal halved_to, halved_at
+        nonlocal fell_to, fell_at
         if isinstance(report, Ended):
             raise _Over(arrived=False)
         state = states.add(report)
@@ -106,9 +111,9 @@ def _arrives(plan: Plan, arrival: Arrival) -> bool:
             raise _Over(arrived=True)
         if arrival.error is None:
             return
-        if halved_at is None or arrival.is_there or arrival.error <= halved_to / 2:
-            halved_to, halved_at = arrival.error, state.iteration
-        elif state.iteration > halved_at + _PATIENCE:
+        if fell_at is None or arrival.is_there or arrival.error <= fell_to / _LEAST_FALL:
+            fell_to, fell_at = arrival.error, state.iteration
+        elif state.iteration > fell_at + _PATIENCE:
             raise _Over(arrived=False)
 
     try:

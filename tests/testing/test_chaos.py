@@ -7,6 +7,7 @@ import sys
 import pytest
 
 import netemu
+from netemu.faults import KINDS
 from netemu.testing import ChaosFailure, assert_same_bits, assert_survives_chaos
 from netemu.testing.__main__ import EXACT
 from netemu.testing.schedules import draw_case
@@ -30,13 +31,16 @@ def test_a_right_protocol_survives_one_schedule():
     assert_survives_chaos("dsgt", schedules=1, step=0.05, topology="complete:3")
 
 
-def test_schedules_are_seeded_varied_and_all_end():
+def test_schedules_are_seeded_and_varied():
     cases = [draw_case(seed, {}) for seed in range(40)]
     assert cases[7] == draw_case(7, {})
     faults = [fault for case in cases for fault in case["faults"]]
-    assert len({fault["kind"] for fault in faults}) == 6
-    assert all(fault["until"] for fault in faults)
-    assert {"ring", "cycle"} < {case["topology.graph"].split(":")[0] for case in cases}
+    assert {fault["kind"] for fault in faults} == set(KINDS)
+    assert {"crash", "cut"} <= {fault["kind"] for fault in faults if "until" not in fault}
+    sizes = [int(case["topology.graph"].split(":")[1]) for case in cases]
+    assert 16 < max(sizes) <= 30
+    assert any("agents.churn" in case for case in cases)
+    assert {"ring", "cycle", "waypoint"} < {case["topology.graph"].split(":")[0] for case in cases}
 
 
 def test_faults_are_drawn_on_a_graph_that_is_given():
@@ -53,7 +57,10 @@ def test_shrinking_keeps_only_what_the_failure_needs():
         return "links.loss" in case and any("2" in fault["nodes"] for fault in case["faults"])
 
     plain = {"kind": "crash", "nodes": ["2"], "at": "0ms", "until": "4ms"}
-    assert shrink(case, fails) == {"links.loss": 0.2, "faults": [plain]}
+    assert shrink(case, lambda cases: next(filter(fails, cases), None)) == {
+        "links.loss": 0.2,
+        "faults": [plain],
+    }
 
 
 @pytest.mark.slow

@@ -51,7 +51,7 @@ def calm_from(plan: Plan) -> int:
 
 def _error(state: State) -> float:
     """The largest of the measures that `assert_reaches_optimum` holds to its tolerance."""
-    errors = []
+    errors: list[float | None] = []
     for part in state.parts:
         name = "grad_norm" if part.optimum is None else "distance"
         errors += measure(part, [name, "consensus_error"]).values()

@@ -35,7 +35,7 @@ class InvariantError(AssertionError):
 def read_invariants(given: Invariants) -> tuple[Invariant, ...]:
     """From one or several, each a function or a "file.py:function"."""
     several = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
-    invariants = []
+    invariants: list[Invariant] = []
     for one in several:
         function = load_code(one) if isinstance(one, str) else one
         if not callable(function):

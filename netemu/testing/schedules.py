@@ -28,6 +28,8 @@ _ONSETS = 1 / 3  # the share of a storm in which they begin
 _SHORTEST = 0.5  # iterations, so that some faults begin and end between two messages
 _AT_THE_START = 0.15  # the share of faults that begin with the run, before any state exists
 _MOST_FAULTS = 5
+_REPEATING = 0.15  # the share of faults that come in turns
+_MOST_TURNS = 6
 _LASTING = 0.2  # the share of faults that never end, of those that can last
 # Anything worse, for ever, would only make a run long.
 _MOST_LASTING_SLOWDOWN = 3
@@ -116,8 +118,12 @@ def _when(rng: Random, storm: int, period: int) -> dict[str, str]:
     at = 0 if rng.random() < _AT_THE_START else rng.uniform(0, _ONSETS * storm)
     length = math.exp(rng.uniform(math.log(_SHORTEST), math.log((1 - _ONSETS) * storm)))
     start = int(at * period / MICROSECOND)
-    end = start + math.ceil(length * period / MICROSECOND)
-    return {"at": format_duration(start * MICROSECOND), "until": format_duration(end * MICROSECOND)}
+    span = math.ceil(length * period / MICROSECOND)
+    times = {"at": start, "until": start + span}
+    if rng.random() < _REPEATING:
+        times["every"] = max(span // rng.randint(2, _MOST_TURNS), 2)
+        times["lasts"] = max(int(times["every"] * rng.random()), 1)
+    return {key: format_duration(time * MICROSECOND) for key, time in times.items()}
 
 
 def _what(rng: Random, targets: Targets) -> dict[str, Any]:
@@ -134,7 +140,7 @@ def _with_some_lasting(rng: Random, tables: list[Case], plan: Plan) -> list[Case
     lasting: list[Fault] = []
     drawn = []
     for table in tables:
-        if rng.random() < _LASTING:
+        if rng.random() < _LASTING and "every" not in table:
             endless = {key: value for key, value in table.items() if key != "until"}
             fault = names.fault(FaultTable.model_validate(endless), "a drawn fault")
             if _can_last(fault) and plan.network.parts([*lasting, fault]):

@@ -67,6 +67,10 @@ def _plainer(fault: dict[str, Any]) -> Iterator[dict[str, Any]]:
     if len(fault.get("nodes", [])) == 1 and fault["nodes"] != ["0"]:
         yield fault | {"nodes": ["0"]}  # whom a smaller graph has too
     at = parse_duration(fault["at"])
+    if "every" in fault:
+        once = _without(fault, "every", "lasts")
+        yield once | {"until": format_duration(at + parse_duration(fault["lasts"]))}
+        yield once
     if at and "until" in fault:
         yield fault | {"at": "0ms", "until": format_duration(parse_duration(fault["until"]) - at)}
     elif at:

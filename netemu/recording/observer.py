@@ -41,6 +41,7 @@ class Observer:
 
     stopping: the engine should end the run now.
     finishing: the same, but as if its duration were over.
+    on_tick: it is told the time after T₀, as real time passes.
     cut_short: an interrupt came before every agent had finished.
     traffic: the latest of each agent and birth.
     deaths: the events of unscheduled deaths and returns, and of nodes out of reach.
@@ -59,6 +60,7 @@ class Observer:
         self.stopping = False
         self.finishing = False
         self.steering: Steering | None = None
+        self.on_tick: Callable[[int], None] | None = None
         self.interrupted = False
         self.cut_short = False
         self._some_were_stopped = False
@@ -143,6 +145,8 @@ class Observer:
     def tick(self, now: int) -> None:
         """Real time has passed. Where agents may vanish, a point waits only so long for them."""
         self._now = now
+        if self.on_tick and self.curve.joiner.next_mark and not self.ended:
+            self.on_tick(now - self.curve.discovery.time)
         timing, joiner = self.plan.timing, self.curve.joiner
         if not timing.survives_crashes or self.ended:
             return

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from netemu.agent import Pacing, flood
+from netemu.agent import Pacing, known_map
 from netemu.testing import assert_reaches_optimum, run
 from netemu.weights import Map
 from tests.faults.bench import HELLO, START, TRIANGLE, Bench, fault, plan_of
@@ -68,7 +68,7 @@ def test_the_whole_map_rescues_an_agent_that_missed_every_repeat():
 def test_a_map_already_held_is_not_decoded(monkeypatch):
     bench = Bench(TRIANGLE).run(64)
     decoded = []
-    monkeypatch.setattr(flood, "unpack_records", lambda rows: decoded.append(rows) or {})
+    monkeypatch.setattr(known_map, "unpack_records", lambda rows: decoded.append(rows) or {})
     assert {0, 1, 2} in bench.run(64).rows_sent(0)[64:]
     assert not decoded
 

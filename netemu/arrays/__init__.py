@@ -10,6 +10,7 @@ and of time, has a second form here, and it follows the drivers' to rounding.
     abreast.py    several runs at once, that differ in their step
     node.py       what the protocol sees
     channel.py    `average` and `conserve`
+    backlog.py    what `conserve` has yet to deliver
     varying.py    a matrix that changes
     products.py   matrices, and their powers
     pacing.py     time, samples and the end

@@ -6,6 +6,7 @@ of a block has a row for each round, and a column for each link.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,12 +17,12 @@ from netemu.network.draws import Question, receiver_key, stream_key, uniforms
 from netemu.network.model import spreads
 from netemu.plan.links import LinkModels
 from netemu.plan.network import Network
-from netemu.units import NEVER
 from netemu.vectors import Indices, Vector
 
 Mask = NDArray[np.bool_]
 
 _ALL = slice(None)
+_CACHED = 2**14  # draws at a time, whose dozen passes then stay in the cache
 _ANY_SIZE = 1  # without an mtu, a message's size has no bearing on its loss
 
 
@@ -71,7 +72,7 @@ class Failures(NamedTuple):
 
 @dataclass(frozen=True)
 class Block:
-    """Times are nanoseconds from sending, and NEVER for a message that is lost.
+    """Times are nanoseconds from sending, and mean nothing for a message that has not `arrived`.
 
     soonest: the earlier of a message's delay and its duplicate's.
     carried: whether the link was given a message in that round.
@@ -80,6 +81,7 @@ class Block:
 
     delays: Indices
     soonest: Indices
+    arrived: Mask
     carried: Mask
     failures: Failures | None
     duplicated: Mask | None
@@ -106,6 +108,9 @@ class Fates:
         self._duplicate = links.each(lambda model: model.duplicate)
         self._after_loss = links.each(lambda model: model.loss_after(_ANY_SIZE, lost=True))
         self._after_delivery = links.each(lambda model: model.loss_after(_ANY_SIZE, lost=False))
+        self._never_early = all(
+            model.distribution != "normal" and model.delay(0) > 0 for model in links.models
+        )
         self._bursty = any(model.burst for model in links.models)
         self._distributions = {
             name: links.each(lambda model, name=name: model.distribution == name)  # type: ignore[misc]
@@ -130,7 +135,7 @@ class Fates:
             duplicated = self._draw(Question.DUPLICATED, places) < self._duplicate
             second = self._delays(Question.SECOND_DELAY, places)
             soonest = np.where(duplicated, np.minimum(delays, second), delays)
-        failures = None
+        failures, arrived = None, np.ones(shape, bool)
         if not self._asked.isdisjoint((Question.LOST, Question.CORRUPTED)):
             if self._reliable:
                 by_turn = self._until_delivered(rounds, np.broadcast_to(counts, len(self._links)))
@@ -139,13 +144,11 @@ class Fates:
                 delays, soonest = delays + waits, soonest + waits
             else:
                 failures = self._once_each(rounds)
-                never = failures.lost * NEVER
-                delays = np.maximum(delays, never)
-                soonest = delays if duplicated is None else np.maximum(soonest, never)
-                duplicated = None if duplicated is None else duplicated & ~failures.lost
+                arrived = ~failures.lost
+                duplicated = None if duplicated is None else duplicated & arrived
         if carried is None:
             carried = np.ones(shape, bool)
-        return Block(delays, soonest, carried, failures, duplicated)
+        return Block(delays, soonest, arrived, carried, failures, duplicated)
 
     def _draw(self, question: Question, places: Indices, links: Any = _ALL) -> Vector:
         return uniforms(self._keys[question][links], places.view(np.uint64))
@@ -154,6 +157,17 @@ class Fates:
         """As `LinkModel.delay`."""
         if question not in self._asked:
             return self._latency
+        return self._in_pieces(partial(self._drawn_delays, question), places, np.int64)
+
+    def _in_pieces(self, make: Callable[[Indices], Any], places: Indices, kind: type) -> Any:
+        """What `make` gives for all rows of `places`, a few at a time."""
+        made: Any = np.empty((len(places), len(self._links)), kind)
+        rows = max(_CACHED // len(self._links), 1)
+        for first in range(0, len(places), rows):
+            made[first : first + rows] = make(places[first : first + rows])
+        return made
+
+    def _drawn_delays(self, question: Question, places: Indices) -> Indices:
         quantiles = self._draw(question, places)
         first, *others = self._distributions
         spread = spreads(first, quantiles)
@@ -162,7 +176,10 @@ class Fates:
         spread *= self._jitter
         delays = spread.astype(np.int64)
         delays += self._latency
-        return np.maximum(delays, 0, out=delays)
+        return delays if self._never_early else np.maximum(delays, 0, out=delays)
+
+    def _lost_without_bursts(self, places: Indices) -> Mask:
+        return self._draw(Question.LOST, places) < self._loss
 
     def _once_each(self, rounds: int) -> Failures:
         failures, losing = self._look_ahead(rounds, _ALL)
@@ -193,7 +210,9 @@ class Fates:
         places = self._attempts[links] + np.arange(attempts)[:, None]
         before = self._losing[links]
         losing = corrupted = np.zeros((attempts, len(before)), bool)
-        if Question.LOST in self._asked:
+        if Question.LOST in self._asked and links is _ALL and not self._bursty:
+            losing = self._in_pieces(self._lost_without_bursts, places, bool)
+        elif Question.LOST in self._asked:
             draws = self._draw(Question.LOST, places, links)
             losing = draws < self._loss[links]
             if self._bursty:

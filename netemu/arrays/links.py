@@ -21,10 +21,11 @@ from netemu.network.delays import KEPT, PERCENTS
 from netemu.units import NEVER
 from netemu.vectors import Indices
 
-_BLOCK_MESSAGES = 2**16  # enough to hide the cost of NumPy's calls, and few enough for the cache
+_BLOCK_MESSAGES = 2**18  # enough rounds, even of many links, to hide the cost of counting a block
 _BLOCK_ROUNDS = 512
 _MOST_DELAYS = 2**22  # that are kept for the quantiles, over all links
 _QUANTILES = ("delay_p05", "delay_median", "delay_p95")
+_NONE = np.zeros(1, np.int64)  # a count of every link
 
 
 class Totals(NamedTuple):
@@ -66,12 +67,19 @@ class SteadyLinks:
         return _with_ends(self._table, values)
 
 
+class _Delays(NamedTuple):
+    """Of the messages of some rounds. Only those that have `arrived` have a time."""
+
+    times: Indices
+    arrived: Mask
+
+
 @dataclass(frozen=True)
 class _Tally:
-    """Each link's counts, and the delays of its latest rounds, with NEVER for a lost message."""
+    """Each link's counts, and the delays of its latest rounds."""
 
     counts: dict[str, NDArray[Any]] = field(default_factory=dict)
-    latest: tuple[Indices, ...] = ()
+    latest: tuple[_Delays, ...] = ()
 
 
 class DrawnLinks:
@@ -154,38 +162,39 @@ class DrawnLinks:
         rounds = len(sizes)
         if not rounds:
             return tally
-        carried, delays = block.carried[:rounds], block.delays[:rounds]
+        carried, arrived = block.carried[:rounds], block.arrived[:rounds]
+        delays = block.delays[:rounds]
         events = block.failures._asdict() if block.failures else {}
         if block.duplicated is not None:
             events["duplicated"] = block.duplicated
         events = {name: happened[:rounds] for name, happened in events.items()}
         if not carried.all():
             events = {name: happened * carried for name, happened in events.items()}
-            delays = np.where(carried, delays, NEVER)
-        arrived = delays < NEVER
+            arrived = arrived & carried
         events |= {"arrived": arrived, "late": arrived & (delays > self._window)}
-        new = {name: _count(happened) for name, happened in events.items()}
-        new["delay"] = (delays * arrived).sum(axis=0).astype(float)
+        new = {name: _count(happened) for name, happened in events.items() if happened.any()}
+        new["delay"] = np.einsum("ij,ij->j", delays, arrived).astype(float)
         attempts = self._attempts(block, rounds)
         new["sent"], new["bytes"] = attempts.sum(axis=0), np.array(sizes) @ attempts
-        counts = {name: tally.counts.get(name, 0) + count for name, count in new.items()}
+        counts = tally.counts | {name: tally.counts.get(name, _NONE) + new[name] for name in new}
         blocks_kept = 1 + int(self._rounds_kept / self._rounds)
-        return _Tally(counts, (*tally.latest[-blocks_kept:], delays))
+        return _Tally(counts, (*tally.latest[-blocks_kept:], _Delays(delays, arrived)))
 
     def _columns(self, tally: _Tally, block: Block, sizes: Sequence[int]) -> LinkColumns:
         tally = self._added(tally, block, sizes)
-        counts, zeros = tally.counts, np.zeros(1)
-        values = {name: counts.get(name, zeros).astype(np.int64) for name in (*COUNTS, "bytes")}
+        counts = tally.counts
+        values = {name: counts.get(name, _NONE) for name in (*COUNTS, "bytes")}
         with np.errstate(invalid="ignore"):
-            mean = counts["delay"] / counts["arrived"]
-        quantiles = _quantiles(np.vstack(tally.latest).T.copy(), otherwise=mean)
+            mean = counts["delay"] / counts.get("arrived", _NONE)
+        latest = np.vstack([np.where(some.arrived, some.times, NEVER) for some in tally.latest])
+        quantiles = _quantiles(latest.T.copy(), otherwise=mean)
         return _with_ends(self.table, values | {"delay_mean": mean} | quantiles)
 
 
-def _count(happened: NDArray[Any]) -> Indices:
+def _count(happened: NDArray[Any]) -> NDArray[Any]:
     """The sum over a block's rounds. That of a mask fits 16 bits, which are quicker to add."""
     narrow = np.uint16 if happened.dtype == bool else None
-    counts: Indices = happened.sum(axis=0, dtype=narrow).astype(np.int64)
+    counts: NDArray[Any] = happened.sum(axis=0, dtype=narrow)
     return counts
 
 

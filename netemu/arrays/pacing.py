@@ -326,7 +326,7 @@ class AsyncPace(Pace):
             return None
         windows = self._windows
         if windows is None or windows.block is not links.block:
-            windows = self._windows = Windows(self._map, links.table, links.block, self._window)
+            windows = self._windows = Windows(links.table, links.block, self._window)
         return Round(windows, links.row, sent, mixed)
 
     def pause(self) -> None:

@@ -57,6 +57,11 @@ def test_late_messages_with_two_parts_or_with_low_words(protocol):
     assert stacked.summary["messages_late"] > 100
 
 
+@pytest.mark.parametrize("links", ["loss", "pareto", "always-late"])
+def test_long_messages_of_which_only_the_missed_are_held(links):
+    on_both(protocol="push-sum", dimension=300, iterations=40, **LINKS[links])
+
+
 @pytest.mark.parametrize("links", ["bursts", "retransmit"])
 def test_fates_and_delays_carry_on_from_block_to_block(links):
     on_both(topology="ring:3", protocol="dgd", iterations=2500, **SLOW | LINKS[links])

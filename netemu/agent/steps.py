@@ -49,4 +49,4 @@ class Steps:
 
 def difficulty(found: Map) -> float:
     """Roughly how much a map lowers the stable step: its mixing time by its skewness."""
-    return max(found.diameter, 1) ** 2 * float(found.perron.max() / found.perron.min())
+    return max(found.rough_diameter, 1) ** 2 * float(found.perron.max() / found.perron.min())

@@ -88,13 +88,14 @@ def is_bounded(body: bytes) -> bool:
 
 def check_payload(payload: Payload) -> None:
     """Raise BadFrame unless an agent can safely be given this payload from the wire."""
-    body = payload.body
-    if payload.tag[:1] == NUMBERS and (len(body) % 8 or not is_bounded(body)):
-        raise BadFrame("the body is not floats, or not finite, or larger than an agent ever sends")
-    if not slice_bytes(payload.tag):
-        return
-    if len(body) % 8 or (payload.tag[:1] == SLICES and (abs(np.frombuffer(body)) > 1e100).any()):
-        raise BadFrame("the slices are not floats, or larger than an agent ever sends")
+    kind, body = payload.tag[:1], payload.body
+    if kind == NUMBERS:
+        if len(body) % 8 or not is_bounded(body):
+            raise BadFrame("the body is not floats, or not finite, or larger than an agent sends")
+    elif kind in _SLICED_KINDS and len(body) % 8:
+        raise BadFrame("the slices are not floats")
+    elif kind == SLICES and (abs(np.frombuffer(body)) > 1e100).any():
+        raise BadFrame("the slices are larger than an agent ever sends")
 
 
 def pack_row(version: int, row: MixingRow) -> bytes:

@@ -72,14 +72,14 @@ def first_serial(seed: int) -> int:
 
 def encode(frame: Frame) -> tuple[bytes, bytes | None]:
     """The first part, and the long body if there is one."""
-    header = frame.sender, frame.serial, frame.sent, frame.promise
+    sender, serial, sent, promise = frame.sender, frame.serial, frame.sent, frame.promise
     payload = frame.payload
     if payload is None:
-        return _pack((*header, None, b"", b"")), None
-    rows = frame.stamp + bytes(payload.rows)
+        return _pack((sender, serial, sent, promise, None, b"", b"")), None
+    rows = frame.stamp + bytes(payload.rows) if payload.rows else frame.stamp
     if len(payload.body) < LONG_BODY:
-        return _pack((*header, payload.tag, payload.body, rows)), None
-    return _pack((*header, payload.tag, None, rows)), payload.body
+        return _pack((sender, serial, sent, promise, payload.tag, payload.body, rows)), None
+    return _pack((sender, serial, sent, promise, payload.tag, None, rows)), payload.body
 
 
 def decode(first: bytes, next_part: Callable[[], bytes | None], limit: int) -> Frame:

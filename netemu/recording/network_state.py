@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 from netemu.faults import Fault, active
 from netemu.network.trace import LinkTrace
 from netemu.recording.observer import Observer
-from netemu.recording.points import Point
 from netemu.topology.layout import is_drawable
 from netemu.units import SECOND
 from netemu.vectors import Edge
@@ -25,9 +24,8 @@ class Condition(NamedTuple):
     links: Iterable[Edge] = ()
 
 
-def network_state(seen: Observer, point: Point | None) -> dict[str, Any]:
-    """As plain values, at this point or else at T₀. Agents go by their numbers."""
-    seconds, progress = (point.counts["time"], point.progress) if point else (0.0, 0.0)
+def network_state(seen: Observer, seconds: float, progress: float) -> dict[str, Any]:
+    """As plain values, `seconds` after T₀. Agents go by their numbers."""
     graph = seen.plan.graph
     state: dict[str, Any] = {"time": seconds, "progress": progress, "graph": None, "conditions": []}
     links = graph.map.senders != graph.map.receivers

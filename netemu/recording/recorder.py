@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from netemu.faults import change_times
 from netemu.plan.plan import Plan
 from netemu.recording.agents import agent_rows
 from netemu.recording.events import epoch_events, fault_events
@@ -19,6 +20,7 @@ from netemu.result import Result
 from netemu.runfolder.folder import RunFolder
 from netemu.runfolder.reading import read_scenario
 from netemu.runfolder.tables import TableRow
+from netemu.units import SECOND
 
 # It is given the share of the run that is done, and the present counts with the latest measures.
 Progress = Callable[[float, TableRow], None]
@@ -39,8 +41,11 @@ class Recorder:
         self._progress = progress
         self._scenario = read_scenario(folder.path) if folder else outline(plan.scenario)
         self._next_checkpoint = 0.0
-        self._latest: Point | None = None  # measured or not
+        # The latest moment that is known, in seconds after T₀, and the share of the run by then.
+        self._now = self._done = 0.0
+        self._saved_until = 0.0  # that moment, at the last checkpoint
         if folder:
+            self.observer.on_tick = self._on_tick
             self._checkpoint(folder)
             rows = plan.size + len(plan.network.models)
             folder.reserve(plan.size * plan.problem.dimension, rows)
@@ -52,7 +57,8 @@ class Recorder:
             self.observer.finish()
             result = self._result(over=True)
             if self._folder:
-                network = network_state(self.observer, self.observer.curve.last_point)
+                last, length = self.observer.curve.last_point, result.summary["emulated_seconds"]
+                network = network_state(self.observer, length, last.progress if last else 0.0)
                 self._folder.write_last(result, network)
                 if self._folder.failure and not self.observer.failure:
                     self.observer.check_folder()
@@ -65,16 +71,28 @@ class Recorder:
 
     def _on_point(self, point: Point) -> None:
         folder, rows = self._folder, self.observer.curve.rows
-        self._latest = point
-        if folder and not folder.failure and time.perf_counter() > self._next_checkpoint:
+        self._now, self._done = max(self._now, point.counts["time"]), point.progress
+        if folder and self._is_due(folder):
             self._checkpoint(folder)
         if self._progress and rows:
             self._progress(point.progress, rows[-1] | point.counts)
 
+    def _on_tick(self, elapsed: int) -> None:
+        """A fault is saved without waiting for a point, since it may stop all of them."""
+        self._now = max(self._now, elapsed / SECOND)
+        if self._folder and self._is_due(self._folder):
+            changes = change_times(self._plan.network.faults)
+            if any(self._saved_until < change / SECOND <= self._now for change in changes):
+                self._checkpoint(self._folder)
+
+    def _is_due(self, folder: RunFolder) -> bool:
+        return not folder.failure and time.perf_counter() > self._next_checkpoint
+
     def _checkpoint(self, folder: RunFolder) -> None:
         """Leave the folder as it should be found if the launcher were killed."""
         began = time.perf_counter()
-        folder.write(self._result(over=False), network_state(self.observer, self._latest))
+        folder.write(self._result(over=False), network_state(self.observer, self._now, self._done))
+        self._saved_until = self._now
         took = time.perf_counter() - began
         self._next_checkpoint = began + max(_CHECKPOINT_EVERY, took / _CHECKPOINT_SHARE)
 
@@ -86,7 +104,7 @@ class Recorder:
         summary = summarise(seen, links, over=over)
         summary["notes"] += curve.notes
         events = [
-            *fault_events(plan, summary["emulated_seconds"]),
+            *fault_events(plan, summary["emulated_seconds"] if over else self._now),
             *seen.deaths,
             *epoch_events(plan, seen.epochs),
         ]

@@ -96,6 +96,7 @@ export class Curves {
   placeOf(time, against) {
     const [times, places] = [this.column("time"), this.column(against)];
     const next = times.findIndex((sampled) => sampled >= time);
+    if (against === "time") return time;
     if (next <= 0) return places.at(next);
     const share = (time - times[next - 1]) / (times[next] - times[next - 1]);
     return places[next - 1] + share * (places[next] - places[next - 1]);

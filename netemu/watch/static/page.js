@@ -32,7 +32,9 @@ function build(graph) {
   byId("names").append(...network.names.map((value) => html("option", { value })));
   byId("find").oninput = ({ target }) => {
     const agent = network.names.indexOf(target.value);
-    if (agent >= 0) choose({ agent });
+    if (agent < 0) return;
+    picture.reveal(agent);
+    choose({ agent });
   };
   document.onkeydown = ({ key }) => {
     if (key === "Escape") choose(null);

@@ -45,7 +45,7 @@ export class Panel {
     fill(byId("neighbours"), agent ?? null, () => (agent === undefined ? [] : this.neighbours(agent)));
     byId("refusal").hidden = !this.refusal;
     byId("refusal").textContent = this.refusal ? `This page only shows: ${this.refusal}.` : "";
-    byId("controls").hidden = Boolean(this.refusal);
+    for (const id of ["controls", "answer"]) byId(id).hidden = Boolean(this.refusal);
     for (const control of byId("controls").children) {
       control.hidden = !shown.offers.includes(control.dataset.for);
     }

@@ -30,7 +30,6 @@ export class Picture {
     this.layers = new Map(LAYERS.map((state) => [state, svg("path", { class: `links ${state}` })]));
     this.discs = network.names.map(agentElement);
     element.append(this.tip, this.hoverHalo, this.halo, ...this.layers.values(), ...this.discs);
-    element.style.setProperty("--link-weight", clamp(9 / Math.sqrt(network.senders.length), 0.25, 1));
     this.listen(onChoice);
     this.place();
     new ResizeObserver(() => this.redraw()).observe(element);
@@ -88,11 +87,22 @@ export class Picture {
     if (!hasRoom(scale)) scale = Math.min(fit(width, 12, 0), fit(height, 12, 1));
     scale *= this.view.zoom;
     this.named = hasRoom(scale);
+    const weight = (9 * this.view.zoom) / Math.sqrt(this.network.senders.length);
+    this.element.style.setProperty("--link-weight", clamp(weight, 0.25, 1));
     this.radius = clamp(0.4 * this.spacing * scale, ...RADII);
     this.points = positions.map(([x, y]) => [
       width / 2 + this.view.x + x * scale,
       height / 2 + this.view.y - y * scale,
     ]);
+  }
+
+  /** In a zoomed picture, bring this agent to the middle. */
+  reveal(agent) {
+    if (this.view.zoom === 1) return;
+    const [x, y] = this.points[agent];
+    this.view.x += this.element.clientWidth / 2 - x;
+    this.view.y += this.element.clientHeight / 2 - y;
+    this.redraw();
   }
 
   choose(choice) {

@@ -41,3 +41,5 @@ def test_run_and_report_work_from(source, tmp_path):
     assert json.loads(call(netemu, "run", *flags, cwd=tmp_path))["verdict"] == "converged"
     call(netemu, "report", "out", cwd=tmp_path)
     assert "Converged" in (tmp_path / "out/report.html").read_text(encoding="utf-8")
+    for file in (ROOT / "netemu/watch/static").iterdir():
+        assert (site / file.relative_to(ROOT)).exists()

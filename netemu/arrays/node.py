@@ -73,6 +73,21 @@ class _Rounded:
         return self._part.mix(self._round(offered), now)
 
 
+class _Channel:
+    """Its two parts, of which one may be None, and the `size` of a message in bytes."""
+
+    def __init__(self, averaged: Any, conserved: Any, singles: int) -> None:
+        self.averaged = averaged
+        self.conserved = conserved
+        self._singles = singles
+        self.measure()
+
+    def measure(self) -> None:
+        """Again, since a part may have begun to send low words."""
+        numbers = sum(part.numbers for part in (self.averaged, self.conserved) if part)
+        self.size = _HEADER_BYTES + body_bytes(numbers, self._singles)
+
+
 class StackedNode(Node):
     """x0 and a gradient are (agents, dimension), and `id`, `value` and the powers are columns."""
 
@@ -130,22 +145,23 @@ class StackedNode(Node):
         self, average: Vector | None, conserve: Vector | None, name: str | None, part: int | None
     ) -> Generator[Payload, None, Any]:
         key = self._channel_key(average, conserve, name)
-        averaged, conserved, singles = self._by_key.get(key) or self._open_parts(key)
+        channel: _Channel = self._by_key.get(key) or self._open_parts(key)
         if self._work.exchanges >= self._next_look:
             self._look_for_divergence(average, conserve)
-        numbers = (averaged.numbers if averaged else 0) + (conserved.numbers if conserved else 0)
-        now = self._pace.exchange(_HEADER_BYTES + body_bytes(numbers, singles))
+        now = self._pace.exchange(channel.size)
         self._count_exchange()
-        if part is None:
-            return averaged.mix(average, now), conserved.mix(conserve, now)
-        return averaged.mix(average, now) if averaged else conserved.mix(conserve, now)
+        if conserve is None:
+            return channel.averaged.mix(average, now)
+        if average is None:
+            return channel.conserved.mix(conserve, now)
+        return channel.averaged.mix(average, now), channel.conserved.mix(conserve, now)
         yield  # an exchange is awaited, though it never waits
 
     def _look_for_divergence(self, *parts: Vector | None) -> None:
         """Now and then, and at every exchange once numbers have been large."""
-        squares = sum(require_bounded(part) for part in parts if part is not None)
-        if squares > _LARGE:
-            self._look_every = 1
+        for part in parts:
+            if part is not None and require_bounded(part) > _LARGE:
+                self._look_every = 1
         self._next_look = self._work.exchanges + self._look_every
 
     def _open_parts(self, key: tuple[Any, ...]) -> Any:
@@ -159,8 +175,8 @@ class StackedNode(Node):
             averaged = _Rounded(averaged)
         if singles and conserved and self._setup.sums is Sums.NONE:
             conserved = _Rounded(conserved)
-        parts = averaged, conserved, singles
-        return self._register(key, make_tag(NUMBERS, b"", key), cast("Any", parts))
+        channel: Any = _Channel(averaged, conserved, singles)
+        return self._register(key, make_tag(NUMBERS, b"", key), channel)
 
     def _open_part(self, shape: tuple[int, ...] | None, *, conserves: bool) -> _Mixed | None:
         if shape is None:
@@ -186,6 +202,8 @@ class StackedNode(Node):
     def _review_sums(self, at_rest: Any) -> None:
         for part in self._conserved_parts:
             part.review_precision(at_rest)
+        for channel in self._by_key.values():
+            channel.measure()
 
     @cached_property
     def _matrices(self) -> tuple[Vector, Vector]:

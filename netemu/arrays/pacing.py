@@ -183,7 +183,11 @@ class EvenSyncPace(_SyncPace):
             raise RunOver("stopped")
         self._timeless = 0
         self._links.carry(size)
-        self._spend(self._busy() + self._links.latency)
+        # This is `_spend` of `_busy` and the latency, whose two calls a small run would notice.
+        spent, self._gradients = self._gradients, self._work.gradients
+        self.time += int(self._gradients - spent) * self._compute + self._links.latency
+        if self.time > self._stop:
+            self._spend(0)
 
     def _hello(self, flood: int) -> None:
         self._links.carry(ENVELOPE_BYTES, flood)

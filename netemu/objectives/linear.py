@@ -10,6 +10,7 @@ from netemu.objectives.loss import Gradient, Hessian, Labels, Loss, Rows
 from netemu.vectors import Vector
 
 _ONE = np.ones((), np.float32)  # quicker to add than a float, and it widens no precision
+_FACTORS = 64  # of at most 2 each, that share one logarithm; even float32 holds their product
 _WIDEST_MATRIX = 400  # past this many columns a Hessian is applied, never formed
 _BLOCK_VALUES = 2**16  # of the data at a time: 512 KiB, which stays in the cache
 
@@ -124,9 +125,12 @@ class Logistic(Linear):
         return derivatives
 
     def slopes(self, scores: Vector, labels: Labels) -> tuple[Vector, Vector]:
-        tanh = np.tanh(scores)
-        losses = 2 * np.maximum(scores, 0) - np.log((1 + np.abs(tanh)) / 2)
-        return losses.sum(axis=-1), tanh + 1
+        """With q = 1 + e^−2|u|, the loss is 2 max(u, 0) + log q, and tanh |u| is 2/q − 1."""
+        q = np.exp(-2 * np.abs(scores))
+        q += 1
+        products = np.multiply.reduceat(q, np.arange(0, q.shape[-1], _FACTORS), axis=-1)
+        loss = 2 * np.maximum(scores, 0).sum(axis=-1) + np.log(products).sum(axis=-1)
+        return loss, np.copysign(2 / q - 1, scores) + 1
 
     def bends(self, scores: Vector) -> Vector:
         decay = np.exp(-np.abs(scores))

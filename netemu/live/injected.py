@@ -58,20 +58,21 @@ def healed(table: FaultTable, which: Selection, now: int, place: Place) -> list[
     ended = table.model_copy(update={"until": now})
     if which.is_everything:
         return [ended]
-    key = "nodes" if table.nodes else "links"
-    named, wanted = getattr(table, key) or [], getattr(which, key) or []
-    chosen = [name for name in named if name in wanted]
-    others = [name for name in named if name not in wanted]
-    if not chosen:
+    chosen, others = {}, {}
+    for key in ("nodes", "links"):
+        named, wanted = getattr(table, key) or [], getattr(which, key) or []
+        chosen[key] = [name for name in named if name in wanted] or None
+        others[key] = [name for name in named if name not in wanted] or None
+    if not any(chosen.values()):
         return [table]
-    if not others:
+    if not any(others.values()):
         return [ended]
-    halves = [ended.model_copy(update={key: chosen}), table.model_copy(update={key: others})]
+    halves = [ended.model_copy(update=chosen), table.model_copy(update=others)]
     first, second = map(place, halves)
     return halves if first.edges | second.edges == place(table).edges else [ended]
 
 
 def in_words(fault: Fault) -> str:
     """Such as "degrade 0 → 1 (loss 0.5)"."""
-    words = f"{fault.kind} {', '.join(fault.named)}".strip()
+    words = f"{fault.kind} {', '.join(fault.named) or 'on all links'}"
     return f"{words} ({fault.detail})" if fault.detail else words

@@ -3,12 +3,13 @@
 A request is taken only if a scenario with that fault in it would run, since the record must replay.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from netemu.agent import Pacing
 from netemu.errors import InputError
-from netemu.faults import Fault, Schedule
+from netemu.faults import Fault, Schedule, active
+from netemu.faults.schedule import LinkChanges
 from netemu.live.injected import Selection, begun, checked, healed, in_words
 from netemu.live.mailbox import MAILBOX, Mailbox, Message
 from netemu.plan.discovery import refuse_hopeless_links
@@ -16,6 +17,7 @@ from netemu.plan.network import Names, Network
 from netemu.plan.pacing import is_sync
 from netemu.plan.packets import datagram_bytes
 from netemu.plan.plan import Plan
+from netemu.plan.repeats import with_repeats
 from netemu.recording.resolved import as_it_ran
 from netemu.runfolder.folder import RunFolder, cannot_write
 from netemu.runfolder.reading import read_scenario
@@ -54,8 +56,7 @@ class LiveFaults:
             except InputError as error:
                 answer = {"refusal": str(error)}
             self._mailbox.answer(path, answer)
-        revised, self._revised = self._revised, set()
-        return {agent: self._revision(agent) for agent in revised}
+        return self._take_revisions() if self._revised else {}
 
     def finish(self, length: int | None, *, cut: bool) -> None:
         """The run is over, after `length` if it came to its end. It was `cut` short on purpose.
@@ -79,9 +80,10 @@ class LiveFaults:
 
     def _inject(self, table: FaultTable) -> list[Fault]:
         fault = self._place(table)
-        network = self._plan.network
-        self._check(replace(network, faults=Schedule([*network.faults, fault])))
-        self._adopt([*self._injected, table], [fault])
+        injected = [*self._injected, table]
+        faults = self._faults_with(injected)
+        self._check(replace(self._plan.network, faults=Schedule(faults)))
+        self._adopt(injected, faults, changed=[fault])
         return [fault]
 
     def _heal(self, which: Selection, now: int) -> list[Fault]:
@@ -99,14 +101,28 @@ class LiveFaults:
                 "heal: no injected fault that is in force names those agents or links; "
                 "name none to heal all"
             )
-        if self._plan.timing.pacing is Pacing.SYNC and any(not f.on_agent().up for f in ended):
-            raise InputError("heal: under sync pacing a pause runs its time; heal when it is over")
+        if self._plan.timing.pacing is Pacing.SYNC:
+            self._refuse_to_wake(ended, now)
         if ended:
-            self._adopt(tables, ended)
+            self._adopt(tables, self._faults_with(tables), changed=ended)
         return ended
+
+    def _refuse_to_wake(self, ended: Sequence[Fault], now: int) -> None:
+        """A sync driver leaps to the end of a pause as it begins."""
+        in_force = active(self._plan.network.faults, now)
+        if _halted(ended) & _halted(in_force):
+            raise InputError("heal: under sync pacing a pause runs its time; heal when it is over")
 
     def _place(self, table: FaultTable) -> Fault:
         return self._names.fault(table, table.kind)
+
+    def _faults_with(self, injected: Sequence[FaultTable]) -> list[Fault]:
+        """The injected ones follow the scenario's own and precede churn, as in a replay."""
+        numbered = enumerate(injected, len(self._plan.scenario.faults) + 1)
+        own = [self._names.fault(table, f"faults[{number}]") for number, table in numbered]
+        listed = [fault for fault in self._planned if fault.source]
+        churn = [fault for fault in self._planned if not fault.source]
+        return [*listed, *with_repeats(own, self._plan.draft), *churn]
 
     def _check(self, network: Network) -> None:
         """Raise InputError if the run could not go on, or be replayed, on this network."""
@@ -121,22 +137,34 @@ class LiveFaults:
                 "or the run one"
             )
 
-    def _adopt(self, injected: list[FaultTable], changed: Sequence[Fault]) -> None:
-        """The injected faults follow the scenario's own, and precede churn, as in a replay."""
-        listed = [fault for fault in self._planned if fault.listed]
-        churn = [fault for fault in self._planned if not fault.listed]
-        self._plan.network.faults.reset([*listed, *map(self._place, injected), *churn])
+    def _adopt(
+        self, injected: list[FaultTable], faults: Sequence[Fault], changed: Sequence[Fault]
+    ) -> None:
         self._injected = injected
+        self._plan.network.faults.reset(faults)
         for fault in changed:
             self._revised |= fault.nodes | {receiver for _, receiver in fault.edges}
+            if fault.on_messages():  # which it may know by the senders' stamps
+                self._revised |= {sender for sender, _ in fault.edges}
         self._record()
 
     def _record(self, length: int | None = None) -> None:
         self.scenario = as_it_ran(self._planned_scenario, self._plan, self._injected, length)
         self._folder.write_scenario(self.scenario)
 
-    def _revision(self, agent: int) -> Revision:
-        network = self._plan.network
-        senders = [sender for sender, receiver in network.faults.edges if receiver == agent]
-        links = {sender: network.link_changes((sender, agent)) for sender in senders}
-        return Revision(network.health_changes(agent), links)
+    def _take_revisions(self) -> dict[int, Revision]:
+        network, revised = self._plan.network, self._revised
+        self._revised = set()
+        links: dict[int, dict[int, LinkChanges]] = {agent: {} for agent in revised}
+        for sender, receiver in network.faults.edges:
+            if receiver in revised:
+                links[receiver][sender] = network.link_changes((sender, receiver))
+        stamps = network.needs_stamps
+        return {
+            agent: Revision(network.health_changes(agent), links[agent], stamps)
+            for agent in revised
+        }
+
+
+def _halted(faults: Iterable[Fault]) -> set[int]:
+    return {agent for fault in faults if not fault.on_agent().up for agent in fault.nodes}

@@ -18,10 +18,14 @@ _ARRAYS = {("array", "array"), ("array", "_array_reconstructor")}  # of a Mahima
 
 
 class Revision(NamedTuple):
-    """All the changes since T₀: of the agent's health, and of struck in-links, by their senders."""
+    """All the changes since T₀: of the agent's health, and of struck in-links, by their senders.
+
+    stamps: some fault chooses messages by their stamps, so the driver must give them.
+    """
 
     health: tuple[tuple[int, Health], ...]
     links: Mapping[int, tuple[tuple[int, LinkModel | None], ...]]
+    stamps: bool
 
     def applied_to(self, bundle: Bundle) -> Bundle:
         """The bundle with these faults. Its `setup`, which is all that the agent sees, stays."""
@@ -29,7 +33,7 @@ class Revision(NamedTuple):
             replace(link, changes=self.links.get(link.sender, link.changes))
             for link in bundle.links
         )
-        return replace(bundle, health=self.health, links=links)
+        return replace(bundle, health=self.health, links=links, stamps=bundle.stamps or self.stamps)
 
 
 def pack_revision(revision: Revision) -> bytes:

@@ -81,6 +81,7 @@ class _Node:
         self._blocks = alone and bundle.timing.clock is Clock.VIRTUAL
         self._loop = asyncio.get_running_loop()
         self._driver: Driver | None = None
+        self._revision: Revision | None = None  # a restarted node gets it before its Start
         self._result = NodeResult()
         self._unsent: list[Report] = []
         self._timer: asyncio.Handle | None = None
@@ -129,14 +130,16 @@ class _Node:
             self._keeping = self._loop.call_later(_KEEP_EVERY, self._keep_x, self._keep)
 
     def _revise(self, revision: Revision) -> None:
-        self._bundle = revision.applied_to(self._bundle)
         if self._driver:
             self._driver.revise(revision.applied_to(self._driver.bundle))
+        self._revision = revision
 
     def _begin(self, bundle: Bundle) -> None:
         self._leapt_at_birth = self._clock.leapt
         try:
             self._driver = make_driver(bundle, self._report, self._clock.now)
+            if self._revision:
+                self._revise(self._revision)
         except Exception as error:
             self._report(failure(self._bundle.setup.id, error))
             return

@@ -149,7 +149,9 @@ class Agent:
         hold = self._neighbours.hold
         if self._map_settles == NEVER:
             self._map_settles = now + hold.settling
-            self._spreads_until = now + hold.time
+            # News after T₀ goes out for as long as a hello, which outlasts a link's runs of losses.
+            repeated = self._discovery.hello if now > self._discovery.start else 0
+            self._spreads_until = now + max(hold.time, repeated)
         if self.running and now < self._map_settles:
             return
         self._map_changed, self._map_settles = False, NEVER

@@ -41,9 +41,11 @@ def test_listening_outlasts_a_heavy_tail_of_delays():
         assert summary["status"] == "finished", summary["reason"]
 
 
-def test_a_new_row_is_repeated_twice():
+def test_a_new_row_is_repeated_twice_and_then_with_the_map_for_as_long_as_a_hello():
     rows = Bench(TRIANGLE, start=0).run(START).rows_sent(0)
-    assert [now for now, agents in enumerate(rows) if 0 in agents] == [HELLO, HELLO + 1, HELLO + 2]
+    *at_once, later = (now for now, agents in enumerate(rows) if 0 in agents)
+    assert at_once == [HELLO, HELLO + 1, HELLO + 2]
+    assert (later, rows[later]) == (HELLO + 4, {0, 1, 2})
 
 
 def test_every_32nd_frame_carries_the_whole_map_for_ever():

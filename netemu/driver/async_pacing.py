@@ -18,6 +18,7 @@ from netemu.agent.payload import HELLO, slice_bytes
 from netemu.driver.base import Driver
 from netemu.driver.bundle import Bundle
 from netemu.driver.reports import Report, TracedMessage, Traffic
+from netemu.driver.spacing import Spacing
 from netemu.driver.wire_count import WireCount
 from netemu.network import FINISHED, Frame, Link
 from netemu.network.slices import messages_in, slices_sent
@@ -50,6 +51,7 @@ class AsyncDriver(Driver):
         self._may_slice = bool(bundle.setup.slice_room)
         self._lag = 0  # behind the nominal schedule, from having been slow
         self._unsent: _Unsent | None = None
+        self._spacings: dict[int, Spacing] = {}  # by sender, of the links that were struck by hand
         self._begin_at(timing.start)
         while timing.time_of(self._mark) < born:
             self._mark = timing.sampling.after(self._mark)
@@ -67,6 +69,10 @@ class AsyncDriver(Driver):
         return not self.waiting
 
     def revise(self, bundle: Bundle) -> None:
+        for planned, spec in zip(self.bundle.links, bundle.links, strict=True):
+            if spec.changes != planned.changes and Spacing.suits(bundle.setup):
+                spacing = Spacing(bundle.setup, spec.sender, self._window)
+                self._spacings.setdefault(spec.sender, spacing)
         super().revise(bundle)
         unsent, health = self._unsent, self._health
         if unsent and health.value.slowdown != 1:  # its extra time ends with the fault
@@ -122,6 +128,9 @@ class AsyncDriver(Driver):
             self._trace.append(TracedMessage.of(link, frame, arrivals))
         if arrivals and arrivals[0] - sent > self._window:
             link.late += messages
+            if link.sender in self._spacings:
+                delay = arrivals[0] - sent - lag
+                payload = self._spacings[link.sender].thinned(payload, sent, delay)
         for arrival in arrivals:
             if arrival <= now:
                 self.agent.receive(link.sender, link.terms, sent, payload)

@@ -9,10 +9,10 @@ take n log n steps, however they overlap.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from heapq import heappop, heappush
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from netemu.faults.base import Fault
 from netemu.network import Health, LinkModel
@@ -20,6 +20,7 @@ from netemu.network.rules import MessageRule
 from netemu.units import NEVER
 from netemu.vectors import Edge
 
+T = TypeVar("T")
 HealthChanges = tuple[tuple[int, Health], ...]
 LinkChanges = tuple[tuple[int, LinkModel | None], ...]  # None is a cut
 
@@ -41,7 +42,8 @@ class Schedule:
         """Hold these faults in place of all others."""
         self._faults: list[Fault] = []
         self._of_agent: dict[int, list[Fault]] = {}
-        self._of_edge: dict[Edge, list[Fault]] = {}
+        self._of_edge: dict[Edge, list[int]] = {}  # places in `_faults`
+        self._shared: dict[Hashable, Any] = {}
         for fault in faults:
             self.add(fault)
 
@@ -60,7 +62,8 @@ class Schedule:
         for agent in fault.nodes:
             self._of_agent.setdefault(agent, []).append(fault)
         for edge in fault.edges:
-            self._of_edge.setdefault(edge, []).append(fault)
+            self._of_edge.setdefault(edge, []).append(len(self._faults) - 1)
+        self._shared.clear()
         return len(self._faults)
 
     def numbered(self) -> Iterator[tuple[int, Fault]]:
@@ -81,10 +84,26 @@ class Schedule:
 
     def link_changes(self, edge: Edge, usual: LinkModel) -> LinkChanges:
         """A link's model from each time at which one of its faults begins or ends."""
-        faults = self._of_edge.get(edge)
-        if not faults:
+        if edge not in self._of_edge:
             return ()
-        return tuple((time, _model(usual, won)) for time, won in _sweep(faults, _claims_on_link))
+
+        def changes() -> LinkChanges:
+            faults = [self._faults[place] for place in self._of_edge[edge]]
+            winners = _sweep(faults, _claims_on_link)
+            return tuple((time, _model(usual, won)) for time, won in winners)
+
+        return self.shared(edge, ("changes", usual), changes)
+
+    def shared(self, edge: Edge, key: Hashable, work_out: Callable[[], T]) -> T:
+        """What `work_out` gives, once for all the links that have this key and the same faults.
+
+        A fault that repeats on all links would otherwise cost its turns times the links.
+        """
+        key = key, tuple(self._of_edge.get(edge, ()))
+        if key not in self._shared:
+            self._shared[key] = work_out()
+        result: T = self._shared[key]
+        return result
 
 
 def active(faults: Iterable[Fault], time: int) -> list[Fault]:

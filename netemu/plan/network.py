@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import pairwise
 from typing import Any, NamedTuple
 
@@ -96,13 +96,18 @@ class Network:
 
         The usual one is unbounded, since it also holds for all of discovery. A cut is no model.
         """
+        key = "in force", self.models[edge], self.inject
+        longest = self.faults.shared(edge, key, partial(self._longest_in_force, edge))
+        return [InForce(self._narrowed(edge, model), time) for model, time in longest.items()]
+
+    def _longest_in_force(self, edge: Edge) -> dict[LinkModel, int]:
         longest = {self.models[edge]: NEVER}
         changes = [*self._described_changes(edge, self.faults), (NEVER, None)]
         for (start, model), (end, _) in pairwise(changes):
             if model is not None:
                 duration = NEVER if end == NEVER else end - start
                 longest[model] = max(longest.get(model, 0), duration)
-        return [InForce(self._narrowed(edge, model), time) for model, time in longest.items()]
+        return longest
 
     def link_changes(self, edge: Edge) -> LinkChanges:
         """What to inject on a link, from each time at which one of its faults begins or ends."""

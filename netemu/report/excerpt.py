@@ -6,7 +6,7 @@ was lost, late or duplicated, or else the start of the run.
 
 import math
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any, NamedTuple
@@ -16,7 +16,7 @@ import pandas as pd
 from netemu.errors import InputError, suggest
 from netemu.report.series import Episode, episodes
 from netemu.runfolder.record import RunRecord
-from netemu.runfolder.trace import is_traced, trace_blocks
+from netemu.runfolder.trace import TIMES, is_traced, trace_blocks
 from netemu.units import MILLISECOND, SECOND, parse_duration
 
 Time = float | str  # seconds after T₀, or a time with its unit
@@ -58,7 +58,7 @@ def excerpt_of(
 ) -> Excerpt:
     """Raise InputError if the run has no trace, or no such time or agents."""
     if not is_traced(run):
-        raise InputError("this run kept no messages to draw; run it again with trace=True")
+        raise InputError("this run kept no messages; if it sent any, run it again with trace=True")
     first, last = _seconds(start, "start"), _seconds(end, "end")
     _check_stretch(run, first, last)
     named = None if agents is None else _known_agents(run, agents)
@@ -75,7 +75,7 @@ def excerpt_of(
     if last is None:
         last = min(first + length, run.summary["emulated_seconds"] + exchange)
     messages = pd.concat(
-        _on_their_way(_among(block, shown), first, last) for block in _with_lateness(run)
+        _on_their_way(_among(block, shown), first, last) for block in _messages(run)
     )
     during = [one for one in happened if one.start <= last and one.lasts_until(first)]
     return Excerpt(first, last, exchange, shown, messages, during)
@@ -112,14 +112,28 @@ def _known_agents(run: RunRecord, agents: Iterable[object]) -> list[str]:
     return names
 
 
-def _with_lateness(run: RunRecord) -> Iterable[Any]:
-    """Sync pacing has no window to miss, so there only what a fault has delayed is late."""
+def _messages(run: RunRecord) -> Iterator[Any]:
+    """The trace, a block at a time, on one clock and with the column `late`."""
     window = run.summary["window_seconds"]
-    for block in trace_blocks(run):
-        if window:
+    if window:
+        for block in trace_blocks(run):
             yield block.assign(late=block.arrived - block.sent > window + _ROUNDING)
-        else:
-            yield block.assign(late=block.struck_by.str.contains("drop|delay"))
+        return
+    # Sync pacing has no window to miss, so only what a fault has held up is late.
+    head_starts = _head_starts(run)
+    for block in trace_blocks(run):
+        block[TIMES] = block[TIMES].sub(block.receiver.map(head_starts), axis="index")
+        yield block.assign(late=block.struck_by.str.contains("drop|delay"))
+
+
+def _head_starts(run: RunRecord) -> Any:
+    """Under sync pacing, how long before the last agent's T₀ each one's came.
+
+    The trace counts from the receiver's. The first hellos show it, since all were sent at once.
+    """
+    firsts = pd.concat(block.groupby("receiver").sent.min() for block in trace_blocks(run))
+    hellos = firsts.groupby(level=0).min()
+    return hellos - hellos.min()
 
 
 def _among(messages: Any, agents: list[str]) -> Any:
@@ -147,7 +161,7 @@ def _find_focus(
         if earliest <= one.start <= latest
     ]
     mishaps = []
-    for block in _with_lateness(run):
+    for block in _messages(run):
         chosen = _among(block, agents or run.nodes)
         # Under sync pacing, a message of iteration 0 may be sent before its receiver's T₀.
         begun = (chosen.sent >= earliest) | ((start is None) & chosen.iteration.notna())
@@ -176,6 +190,8 @@ def _agents_near(run: RunRecord, centre: list[str]) -> list[str]:
     for agent in found:
         unseen = [name for name in dict.fromkeys(neighbours[agent]) if name not in found]
         found += unseen[: _MOST_AGENTS - len(found)]
+    # A run that was killed may have no row of links.csv.
+    found += [name for name in run.nodes if name not in found][: _MOST_AGENTS - len(found)]
     return [name for name in run.nodes if name in found]
 
 

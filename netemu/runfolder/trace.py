@@ -10,11 +10,12 @@ import pandas as pd
 from netemu.runfolder.layout import TRACE
 from netemu.runfolder.reading import UNFINISHED, reading, rows_written, unreadable
 from netemu.runfolder.record import RunRecord
-from netemu.runfolder.tables import unquoted
+from netemu.runfolder.tables import TableRow, unquoted
+
+TIMES = ["sent", "arrived", "last_arrived"]
 
 _BLOCK_ROWS = 2**18
 _BLOCK_BYTES = 2**22
-_TIMES = ["sent", "arrived", "last_arrived"]
 _DIGITS = 9  # of a time in seconds, which is a whole number of nanoseconds
 _TYPES = dict.fromkeys(TRACE.columns, "float64") | dict.fromkeys(TRACE.text, "object")
 _REQUIRED = [name for name in TRACE.columns if name not in TRACE.optional]
@@ -27,17 +28,19 @@ def is_traced(run: RunRecord) -> bool:
 
 def whole_trace(run: RunRecord) -> Any:
     """Every message. A run that was not traced has the columns, and no row."""
-    blocks = list(trace_blocks(run)) or [_typed(pd.DataFrame())]
-    return pd.concat(blocks, ignore_index=True)
+    return pd.concat(trace_blocks(run), ignore_index=True)
 
 
 def trace_blocks(run: RunRecord) -> Iterator[Any]:
-    """The messages, with times that count from T₀. A damaged file raises InputError."""
-    if run.folder:
-        yield from _read_blocks(run.folder, run.summary)
-        return
-    for first in range(0, len(run.trace_rows), _BLOCK_ROWS):
-        yield _typed(pd.DataFrame(run.trace_rows[first : first + _BLOCK_ROWS]))
+    """At least one, with times that count from T₀. A damaged file raises InputError."""
+    blocks = _read_blocks(run.folder, run.summary) if run.folder else _held_blocks(run.trace_rows)
+    yield next(blocks, _typed(pd.DataFrame()))
+    yield from blocks
+
+
+def _held_blocks(rows: list[TableRow]) -> Iterator[Any]:
+    for first in range(0, len(rows), _BLOCK_ROWS):
+        yield _typed(pd.DataFrame(rows[first : first + _BLOCK_ROWS]))
 
 
 def _read_blocks(folder: Path, summary: dict[str, Any]) -> Iterator[Any]:
@@ -54,7 +57,7 @@ def _read_blocks(folder: Path, summary: dict[str, Any]) -> Iterator[Any]:
             if block[_REQUIRED].isna().any(axis=None):
                 raise ValueError("a cell is empty")
             block = _upgraded(_typed(_unquoted(block)), summary)
-            yield block.round(dict.fromkeys(_TIMES, _DIGITS))
+            yield block.round(dict.fromkeys(TIMES, _DIGITS))
     if read < written:
         raise unreadable(folder, TRACE.file, "is cut short")
 
@@ -100,5 +103,5 @@ def _upgraded(block: Any, summary: dict[str, Any]) -> Any:
     """In format 1, times counted from the start of discovery, and only a first arrival was kept."""
     if summary["format"] == 1:
         block["last_arrived"] = block.arrived
-        block[_TIMES] -= summary["discovery"]["seconds"]
+        block[TIMES] -= summary["discovery"]["seconds"]
     return block

@@ -3,6 +3,7 @@
 import base64
 import re
 import shutil
+from collections import Counter
 from pathlib import Path
 
 import networkx as nx
@@ -79,6 +80,16 @@ def test_of_many_agents_it_shows_those_near_the_fault():
     assert len(arrows(figure, "lost")) == 1
 
 
+def test_under_sync_pacing_one_broadcast_leaves_from_one_point():
+    """The trace counts from each receiver's T₀, and the slow link puts off some of those."""
+    slow = {"override": [{"links": ["1 -> 2"], "latency": "30ms"}]}
+    result = run(links=slow, iterations=4, **RING | {"topology": "cycle:6"})
+    own = result.trace.query("sender == '1' and iteration == 2")
+    assert own.sent.nunique() == 2
+    leaving = Counter(arrow[:2] for arrow in arrows(result.diagram(start=-1, end=1), "delivered"))
+    assert {count % 2 for count in leaving.values()} == {0}
+
+
 def test_the_report_has_it_for_a_traced_run_only(troubled, tmp_path):
     page = troubled.report(tmp_path / "traced.html").read_text()
     [image] = re.findall(r'base64,([^"]*)" alt="[\d,]+ messages among 4 agents', page)
@@ -119,6 +130,17 @@ def test_names_stay_text_through_the_file_and_its_blocks(tmp_path, monkeypatch):
     saved = netemu.run(out=tmp_path / "run", **settings)
     assert saved.trace.equals(netemu.run(**settings).trace)
     assert set(shown_agents(saved.diagram(tmp_path / "names.svg"))) == set(names)
+
+
+@pytest.mark.parametrize("lines", [1, 5])
+def test_a_killed_run_shows_the_whole_lines_of_its_trace(lines, tmp_path):
+    folder = shutil.copytree(RELEASED, tmp_path / "killed")
+    summary, messages = folder / "summary.json", folder / "trace.csv"
+    messages.write_text("".join(messages.read_text().splitlines(keepends=True)[:lines]) + "1,0,0.")
+    with pytest.raises(netemu.InputError, match=r"trace\.csv is cut short"):
+        netemu.load(folder).diagram()
+    summary.write_text(summary.read_text().replace("finished", "interrupted"))
+    assert len(arrows(netemu.load(folder).diagram(), "delivered")) == lines - 1
 
 
 def test_a_trace_of_format_1_gets_the_schedules_origin(tmp_path):

@@ -90,6 +90,7 @@ def test_under_sync_pacing_one_broadcast_leaves_from_one_point():
     assert {count % 2 for count in leaving.values()} == {0}
 
 
+@pytest.mark.slow
 def test_the_report_has_it_for_a_traced_run_only(troubled, tmp_path):
     page = troubled.report(tmp_path / "traced.html").read_text()
     [image] = re.findall(r'base64,([^"]*)" alt="[\d,]+ messages among 4 agents', page)

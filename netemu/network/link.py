@@ -171,7 +171,7 @@ class Link:
         if leaves == NEVER:
             return self._overflow()
         # A message takes its draws whatever becomes of it, so the n-th takes the n-th of each.
-        quantile = self._draw_delay() if model.jitter else 0.0
+        delay = model.delay(self._draw_delay()) if model.jitter else model.latency
         second_delay = self._second_delay(model) if model.duplicate else None
         while may_fail and self._fails(model, size):
             self.lost += 1
@@ -186,13 +186,12 @@ class Link:
                 leaves += self._resend(model, size, len(rows))
             lag += strike.delay
             if strike.copy_after is not None:
-                second_delay = model.delay(quantile) + strike.copy_after
+                second_delay = delay + strike.copy_after
         if self._downlink:
             rate = self._downlink.rate
             leaves = max(leaves, self._wait("downlink", sent, size, rate, self._shared_room))
             if leaves == NEVER:
                 return self._overflow()
-        delay = model.delay(quantile) if model.jitter else model.latency
         arrival = leaves + lag + delay
         self._delays.add(arrival - sent)
         if second_delay is not None:

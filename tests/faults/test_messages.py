@@ -116,6 +116,7 @@ def test_a_drop_takes_every_slice_of_a_long_message():
     assert result.summary["messages_lost"] >= 8 * 100 / 300
 
 
+@pytest.mark.slow
 def test_the_optimum_is_reached_through_all_three():
     faults = [
         {"kind": "drop", "count": 3, "every": "20ms"},

@@ -117,6 +117,7 @@ def test_a_bad_choice_is_named(troubled, keywords, message):
         troubled.diagram(**keywords)
 
 
+@pytest.mark.slow
 def test_names_stay_text_through_the_file_and_its_blocks(tmp_path, monkeypatch):
     monkeypatch.setattr(trace, "_BLOCK_ROWS", 16)
     names = ["NA", "=1+1", "007", r"$\bad{$"]

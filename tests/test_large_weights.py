@@ -8,6 +8,7 @@ import networkx as nx
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
+from threadpoolctl import threadpool_limits
 
 from netemu.agent.steps import difficulty
 from netemu.topology import load_graph
@@ -34,6 +35,15 @@ SHAPES = {
     "cut grid": ("grid:13x20", (0, 1)),
     "expander": (f"exponential:{N}", (0, 1)),
 }
+
+
+@pytest.fixture(autouse=True, scope="module")
+def one_thread():
+    """BLAS's threads make the dense oracles far slower on a busy machine."""
+    import scipy.sparse.linalg  # noqa: F401 (it has a BLAS of its own)
+
+    with threadpool_limits(1):
+        yield
 
 
 @pytest.fixture(params=SHAPES)

@@ -1,16 +1,40 @@
 """The cases that make a run harder or larger, and ask what that costs."""
 
+import json
+import sys
 from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
-from benchmarks.bench import AGENT, PEAK, RATE, TOTAL, Bench, Case, Contender, Figures, Target
+from benchmarks.bench import (
+    AGENT,
+    PEAK,
+    RATE,
+    TOTAL,
+    Bench,
+    Case,
+    Contender,
+    Failed,
+    Figures,
+    Target,
+)
 from benchmarks.contenders import netemu
 from benchmarks.inputs import sparse_rows
+from benchmarks.launch import launch
 from benchmarks.workload import AGENTS, BATCH, DIMENSION, ITERATIONS, ROWS, STEP, make_workload
 
 Variants = Mapping[str, Mapping[str, Any]]
 _DSGT = {"protocol": "dsgt", "topology": f"cycle:{AGENTS}", "step": STEP}
+_MESSAGE_TIME, _MESSAGE = "µs/message", "bytes/message"
+# The first run does the imports, which would flatter the larger of two networks.
+_TIMED_RUN = """
+import json, sys, time, netemu
+settings = json.loads(sys.argv[1])
+netemu.run(**settings | {"topology": "cycle:5", "iterations": 50})
+began = time.process_time()
+summary = netemu.run(**settings).summary
+print(json.dumps([time.process_time() - began, summary]))
+"""
 
 
 def faults(bench: Bench) -> Case:
@@ -43,6 +67,7 @@ def crowds(bench: Bench) -> Case:
     for engine, protocol, family, size in (
         ("processes", "pull-sum-gt", "exponential", 500),
         ("sim", "pull-sum-gt", "exponential", 1000),
+        ("sim", "pull-sum-gt", "exponential", 10_000),
         ("sim", "dsgt", "cycle", 10_000),
     ):
         graph = f"{family}:{bench.scaled(size)}"
@@ -51,6 +76,37 @@ def crowds(bench: Bench) -> Case:
             netemu, bench, settings | {"iterations": bench.scaled(200)}, memory=True
         )
     return Case("Many agents, with discovery and the automatic step", contenders)
+
+
+def crash(bench: Bench) -> Case:
+    """What a message costs on sim, with one crash among 100 agents and among 1,000."""
+    few, many = bench.scaled(100, 10), bench.scaled(1000)
+    # The news of a crash goes round the cycle at a hop an iteration.
+    settings = _DSGT | {"engine": "sim", "iterations": many + 100}
+    settings["faults"] = [{"kind": "crash", "nodes": [3], "at": "20ms"}]
+
+    def run(size: int) -> Figures:
+        given = json.dumps(settings | {"topology": f"cycle:{size}"})
+        ran = launch([sys.executable, "-c", _TIMED_RUN, given], bench.timeout)
+        seconds, summary = json.loads(ran.output)
+        if summary["status"] != "finished" or summary["epochs"] < 2:
+            raise Failed(f"{summary['status']}, in {summary['epochs']} epochs")
+        messages, volume = (
+            summary["messages_sent"],
+            summary["bytes"] + summary["discovery"]["bytes"],
+        )
+        return {
+            TOTAL: seconds,
+            _MESSAGE_TIME: 1e6 * seconds / messages,
+            _MESSAGE: volume / messages,
+        }
+
+    contenders = {f"{size} agents": partial(run, size) for size in (few, many)}
+    targets = [
+        Target(figure, f"{many} agents", f"{few} agents", most=most)
+        for figure, most in ((_MESSAGE_TIME, 1.5), (_MESSAGE, 2))
+    ]
+    return Case("dsgt on a cycle with one crash, discovery included", contenders, targets)
 
 
 def agents(bench: Bench) -> Case:

@@ -17,7 +17,8 @@ _PLANNING_AN_AGENT = 3 * _KIB  # its name and its objective, without data
 
 _SIM_LINK = 2600  # its state in the receiver's driver, and its place in the bundle
 _SIM_DRAWS = 10 * _KIB  # the random numbers that a link draws ahead, unless it is steady
-_SIM_MAP_ENTRY = 160  # what one agent holds of another's row
+_SIM_MAP_AGENT = 9 * _KIB  # its flood, and a protocol that needs the map
+_SIM_MAP_ENTRY = 0.5  # the bits that one agent has for another's row, which they share
 _SIM_MAP_LINK = 1000  # the rows themselves, packed and unpacked
 
 _ARRAYS_LINK = 160
@@ -39,8 +40,10 @@ def require_room_for_run(draft: Draft) -> None:
     what = f"{network.map.size:,} agents with {len(network.models):,} links"
     way_out = "use fewer agents or links"
     if engine == "sim":
-        if draft.discovery.depth == "map":
-            what += ", and a map each,"
+        if network.map.gave_diagonals:
+            what += ", and a row of A^k each,"
+        elif draft.discovery.depth == "map":
+            what += ", and their map,"
         way_out += ", or try --engine arrays"
     require_free_memory(run_bytes(draft), what, way_out)
 
@@ -53,8 +56,15 @@ def run_bytes(draft: Draft) -> int:
     if engine == "arrays":
         return needed + links * _arrays_link(draft)
     if draft.discovery.depth == "map":
-        needed += agents**2 * _SIM_MAP_ENTRY + links * _SIM_MAP_LINK
+        needed += _sim_maps(draft.network)
     return needed + links * _sim_link(draft)
+
+
+def _sim_maps(network: Network) -> int:
+    """Where the protocol reads the diagonal of A^k, each agent also holds its own row of that."""
+    agents = network.map.size
+    an_entry = _SIM_MAP_ENTRY + (_BYTES_A_NUMBER if network.map.gave_diagonals else 0)
+    return agents * _SIM_MAP_AGENT + int(agents**2 * an_entry) + len(network.models) * _SIM_MAP_LINK
 
 
 def _sim_link(draft: Draft) -> int:

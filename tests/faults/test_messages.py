@@ -2,6 +2,7 @@
 
 import csv
 import re
+from collections import Counter
 
 import numpy as np
 import pytest
@@ -224,3 +225,19 @@ def test_a_stamp_that_is_cut_short_is_a_bad_frame():
     for length in range(1, len(stamp)):
         with pytest.raises(BadFrame):
             split_stamp(stamp[:length])
+
+
+def test_a_raw_exchange_gets_the_copy_of_just_the_addressed_message():
+    heard = Counter()
+
+    @netemu.protocol(tolerates_loss=True)
+    async def whisper(node):
+        while True:
+            mail = {other: node.iteration for other in node.row if other != node.id}
+            for sender, iteration in await node.send_raw(mail, channel="mail"):
+                heard[sender, node.id, iteration] += 1
+            yield node.x0
+
+    twice = {"kind": "duplicate", **LINK, "iteration": 4, "channel": "mail", "after": "5ms"}
+    run(protocol=whisper, faults=[twice], **RING | {"topology": "cycle:3"})
+    assert {message: count for message, count in heard.items() if count > 1} == {(0, 1, 4): 2}

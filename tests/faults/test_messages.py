@@ -229,13 +229,14 @@ def test_a_stamp_that_is_cut_short_is_a_bad_frame():
 
 def test_a_raw_exchange_gets_the_copy_of_just_the_addressed_message():
     heard = Counter()
+    rehearsed = 2  # iterations, which the plan has also run
 
     @netemu.protocol(tolerates_loss=True)
     async def whisper(node):
         while True:
             mail = {other: node.iteration for other in node.row if other != node.id}
             for sender, iteration in await node.send_raw(mail, channel="mail"):
-                heard[sender, node.id, iteration] += 1
+                heard[sender, node.id, iteration] += iteration >= rehearsed
             yield node.x0
 
     twice = {"kind": "duplicate", **LINK, "iteration": 4, "channel": "mail", "after": "5ms"}

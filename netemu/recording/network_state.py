@@ -11,6 +11,9 @@ from netemu.topology.layout import is_drawable
 from netemu.units import SECOND
 from netemu.vectors import Edge
 
+# A driver calls a link silent after a second, which says nothing if iterations take as long.
+_LONGEST_PERIOD = SECOND // 4
+
 
 class Condition(NamedTuple):
     """One thing that is amiss. Several may name one agent or link.
@@ -53,6 +56,8 @@ def _conditions(seen: Observer, now: int) -> Iterator[Condition]:
     yield Condition("unheard", "out of the observer's reach", agents=joiner.unheard)
     down = [edge for edge, trace in network.traces.items() if not _is_up(trace, now)]
     yield Condition("down", "by the graph's trace", links=down)
+    if seen.plan.timing.pace.period > _LONGEST_PERIOD:
+        return
     latest = {agent: report for (agent, _), report in sorted(seen.traffic.items())}
     silent = [(sender, agent) for agent, report in latest.items() for sender in report.silent]
     yield Condition("silent", "nothing has come lately", links=silent)

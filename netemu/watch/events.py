@@ -1,10 +1,12 @@
 """The events as the page lists them. A fault sets off many epochs, which would bury it."""
 
 from collections.abc import Iterator, Sequence
+from textwrap import shorten
 
 from netemu.runfolder.tables import TableRow
 
 _SAME_BURST = 1.0  # seconds between two epochs
+_LONGEST_DETAIL = 70  # characters; an epoch may list every link that its map has gained
 
 
 def condensed(events: Sequence[TableRow]) -> Iterator[TableRow]:
@@ -15,6 +17,7 @@ def condensed(events: Sequence[TableRow]) -> Iterator[TableRow]:
             earlier += 1
         elif event["event"] == "epoch":
             detail = event["detail"].partition(", epoch ")[0]  # without its hash
+            detail = shorten(detail, _LONGEST_DETAIL, placeholder=" …")
             if earlier:
                 detail += f" (the last of {earlier + 1:,})"
             yield event | {"detail": detail}

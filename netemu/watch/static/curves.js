@@ -80,7 +80,7 @@ export class Curves {
       margin: { l: 52, r: 8, t: 6, b: 22 },
       font: { family: "system-ui, sans-serif", size: 11, color: "#5b6673" },
       xaxis: { ...axis, rangemode: "tozero" },
-      yaxis: { ...axis, type: logarithmic ? "log" : "linear", exponentformat: "power" },
+      yaxis: { ...axis, type: logarithmic ? "log" : "linear", exponentformat: "power", minorloglabels: "complete" },
       showlegend: main,
       legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom" },
       hovermode: "x unified",

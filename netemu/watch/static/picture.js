@@ -15,8 +15,9 @@ const MOST_PLAIN_LINKS = 6000; // past this, only the struck and the chosen are 
 const MOST_ARROWS = 300;
 const SHORTEST_SEEN = 10; // a struck link that is shorter gets a stroke across it
 const LONGEST_NAME = 14;
-const PLAIN = ["down", "idle", "up"];
-const LAYERS = [...PLAIN, "near", "silent", "degraded", "cut"]; // from the bottom up
+const FAINT = ["down", "idle"];
+const STRUCK = ["silent", "degraded", "cut"];
+const LAYERS = [...FAINT, "up", "near", ...STRUCK]; // from the bottom up
 
 export class Picture {
   constructor(element, network, onChoice) {
@@ -87,8 +88,6 @@ export class Picture {
     if (!hasRoom(scale)) scale = Math.min(fit(width, 12, 0), fit(height, 12, 1));
     scale *= this.view.zoom;
     this.named = hasRoom(scale);
-    const weight = (9 * this.view.zoom) / Math.sqrt(this.network.senders.length);
-    this.element.style.setProperty("--link-weight", clamp(weight, 0.25, 1));
     this.radius = clamp(0.4 * this.spacing * scale, ...RADII);
     this.points = positions.map(([x, y]) => [
       width / 2 + this.view.x + x * scale,
@@ -126,17 +125,25 @@ export class Picture {
     this.colour = colour;
     if (!colour) return;
     this.discs.forEach((disc, agent) => this.drawAgent(disc, agent));
-    const paths = new Map(LAYERS.map((state) => [state, []]));
-    const few = this.network.links.length <= MOST_ARROWS;
+    const links = new Map(LAYERS.map((layer) => [layer, []]));
     for (const link of this.drawnLinks()) {
       const { state } = this.network.links[link];
-      const layer = state === "up" && this.isNear(link) ? "near" : state;
-      paths.get(layer).push(this.line(link, layer === "up" ? few : !PLAIN.includes(layer)));
-      if (!PLAIN.includes(state)) paths.get(layer).push(this.strokeAcross(link));
+      links.get(state === "up" && this.isNear(link) ? "near" : state).push(link);
     }
-    for (const [state, path] of this.layers) change(path, "d", paths.get(state).join(""));
+    for (const layer of LAYERS) this.drawLayer(layer, links.get(layer));
     change(this.halo, "d", this.outline(this.choice));
     this.hover(this.hovered);
+  }
+
+  /** The more links a layer has, the finer they are drawn. */
+  drawLayer(layer, links) {
+    const few = links.length <= MOST_ARROWS;
+    const arrows = few && !FAINT.includes(layer);
+    const shapes = links.map((link) => this.line(link, arrows));
+    if (few && STRUCK.includes(layer)) shapes.push(...links.map((link) => this.strokeAcross(link)));
+    const weight = clamp((9 * this.view.zoom) / Math.sqrt(links.length), 0.35, 1);
+    change(this.layers.get(layer), "d", shapes.join(""));
+    change(this.layers.get(layer), "style", `--weight: ${weight}`);
   }
 
   drawAgent(disc, agent) {
@@ -175,7 +182,7 @@ export class Picture {
     const { links } = this.network;
     const all = [...links.keys()];
     if (this.drawsAll) return all;
-    return all.filter((link) => !PLAIN.includes(links[link].state) || this.isNear(link));
+    return all.filter((link) => STRUCK.includes(links[link].state) || this.isNear(link));
   }
 
   /** Where a link starts, its direction and its length, from the rim of one disc to the other's. */

@@ -12,7 +12,6 @@ from typing import Any
 
 import numpy as np
 
-from netemu.agent import Pacing
 from netemu.agent.work import sampling_stream
 from netemu.arrays.node import AbreastNode
 from netemu.arrays.pacing import Listener
@@ -50,7 +49,6 @@ def most_abreast(plan: Plan) -> int:
     scenario, problem, method = plan.scenario, plan.problem, plan.method
     able = (
         method.protocol in PROTOCOLS.values()  # a user's is only known to be right with two axes
-        and plan.draft.pacing is Pacing.SYNC
         and not method.varies
         and scenario.duration is None
         and not scenario.stop_at_target

@@ -15,6 +15,12 @@ from netemu.weights import Map
 
 _FEW_NUMBERS = 2**12  # on all edges, up to which a row for each is quicker than picking some
 
+Layers = tuple[int, ...]  # the number of runs that are abreast, or nothing for a lone run
+
+
+class NotAbreast(Exception):
+    """These runs must be made one by one."""
+
 
 class Backlog(ABC):
     """`owed` has a row for each edge whose last message was not in time, at its `places`."""
@@ -34,16 +40,17 @@ class Backlog(ABC):
 
 
 class _OfEveryEdge(Backlog):
-    def __init__(self, edges: Map, width: int) -> None:
+    def __init__(self, edges: Map, width: int, layers: Layers) -> None:
         count = len(edges.senders)
-        self.owed = np.zeros((count, width))
+        self._owed = np.zeros((*layers, count, width))
+        self.owed = self._owed.swapaxes(0, -2)
         self._senders = edges.senders
-        self._product = Product(edges, np.zeros(count), np.arange(count))
+        self._product = Product(edges, np.zeros(count), np.arange(count), layered=bool(layers))
 
     def settle(self, offered: Vector, in_time: Mask, weights: Vector) -> Vector:
-        self.owed += offered.take(self._senders, 0)
+        self._owed += offered.take(self._senders, -2)
         self._product.reweigh(weights)
-        mixed = self._product.dot(self.owed)
+        mixed = self._product.dot(self._owed)
         self.owed[in_time] = 0
         return mixed
 
@@ -89,7 +96,10 @@ class _OfMissedEdges(Backlog):
         return places
 
 
-def make_backlog(edges: Map, width: int) -> Backlog:
+def make_backlog(edges: Map, width: int, layers: Layers) -> Backlog:
     """One in which nothing is owed, of so many numbers a message."""
-    few = len(edges.senders) * width <= _FEW_NUMBERS
-    return _OfEveryEdge(edges, width) if few else _OfMissedEdges(edges, width)
+    if len(edges.senders) * width <= _FEW_NUMBERS:
+        return _OfEveryEdge(edges, width, layers)
+    if layers:
+        raise NotAbreast("their messages are too many")
+    return _OfMissedEdges(edges, width)

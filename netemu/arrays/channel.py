@@ -1,7 +1,8 @@
 """One channel of all agents: `average` and `conserve` as agent/channel.py defines them.
 
 A part of a message is a matrix with a row for each agent. Masks and weights have an entry for each
-edge of the map, and an agent's own message is always in time.
+edge of the map, and an agent's own message is always in time. Of runs that are abreast, a part has
+a matrix for each: its `layers`.
 """
 
 from collections.abc import Callable
@@ -12,7 +13,7 @@ import numpy as np
 
 from netemu.agent.setup import Sums
 from netemu.agent.sums import RunningSum
-from netemu.arrays.backlog import make_backlog
+from netemu.arrays.backlog import Layers, NotAbreast, make_backlog
 from netemu.arrays.fates import Block, LinkTable, Mask
 from netemu.arrays.products import Product
 from netemu.vectors import Indices, Vector
@@ -138,11 +139,11 @@ class _Late:
 class Averaged:
     """A part that is mixed over the senders whose message is unused."""
 
-    def __init__(self, edges: Map, weights: Vector, width: int) -> None:
+    def __init__(self, edges: Map, weights: Vector, width: int, layers: Layers) -> None:
         self.numbers = width  # in each message
         self._edges = edges
         self._weights = weights
-        self._product = Product(edges, weights)
+        self._product = Product(edges, weights, layered=bool(layers))
 
     @cached_property
     def _late(self) -> _Late:
@@ -158,7 +159,7 @@ class Averaged:
             return self._product.dot(offered)
         landed = self._late.land(now)
         if now.windows.any_late[now.row]:
-            self._late.send(now, lambda edges: offered[self._edges.senders[edges]])
+            self._late.send(now, lambda edges: offered.swapaxes(0, -2)[self._edges.senders[edges]])
         if landed is not None:
             return self._with_late(offered, now.windows.in_time[now.row], landed)
         self._product.reweigh(now.windows.shares(self._sharing)[now.row])
@@ -177,15 +178,15 @@ class Averaged:
 class Conserved:
     """A part that travels as running sums. All agents begin to send low words together."""
 
-    def __init__(self, edges: Map, weights: Vector, width: int, sums: Sums) -> None:
+    def __init__(self, edges: Map, weights: Vector, width: int, layers: Layers, sums: Sums) -> None:
         self._edges = edges
         self._weights = weights
-        self._backlog = make_backlog(edges, width)
+        self._backlog = make_backlog(edges, width, layers)
         self._late = _Late(edges, cumulative=True)
         self._all_in_time = np.ones(len(weights), bool)
         # Low words only cost bytes here, and the sums are kept only to tell when they are due.
         plain = sums is not Sums.DOUBLE_DOUBLE
-        self._sum = RunningSum((edges.size, width)) if plain else None
+        self._sum = RunningSum((*layers, edges.size, width)) if plain else None
         self.numbers = width if plain else 2 * width  # in each message
 
     def mix(self, offered: Vector, now: Round | None) -> Vector:
@@ -207,12 +208,15 @@ class Conserved:
 
     def review_precision(self, at_rest: Mask) -> None:
         """A sum that goes on growing while its agent is `at_rest` is a mass's."""
-        if self._sum and (self._sum.has_grown(axis=1) & at_rest).any():
+        if self._sum and (self._sum.has_grown(axis=-1) & at_rest).any():
+            if at_rest.ndim > 1:
+                raise NotAbreast("their messages would differ in size")
             self._sum = None
             self.numbers *= 2
 
 
 def _with_landed(mixed: Vector, edges: Map, weights: Vector, landed: _Messages) -> Vector:
     """Add these late messages, each with its weight, in place."""
-    np.add.at(mixed, edges.receivers[landed.edges], weights[:, None] * landed.numbers)
+    weighted = (landed.numbers.T * weights).T
+    np.add.at(mixed.swapaxes(0, -2), edges.receivers[landed.edges], weighted)
     return mixed

@@ -22,7 +22,7 @@ from netemu.units import NEVER
 from netemu.vectors import Indices
 
 _BLOCK_MESSAGES = 2**18  # enough rounds, even of many links, to hide the cost of counting a block
-_BLOCK_ROUNDS = 512
+_FEWEST_ROUNDS, _MOST_ROUNDS = 4, 512  # of a block
 _MOST_DELAYS = 2**22  # that are kept for the quantiles, over all links
 _QUANTILES = ("delay_p05", "delay_median", "delay_p95")
 _NONE = np.zeros(1, np.int64)  # a count of every link
@@ -99,7 +99,7 @@ class DrawnLinks:
         self._window = window
         self._turns = turns
         self._exchanges: int | None = None  # that have been drawn since T₀
-        self._rounds = min(max(_BLOCK_MESSAGES // len(table), 1), _BLOCK_ROUNDS)
+        self._rounds = min(max(_BLOCK_MESSAGES // len(table), _FEWEST_ROUNDS), _MOST_ROUNDS)
         # Twice the rounds in which the worst link delivers the messages that its quantiles need.
         delivery = min(1 - model.failure(1) for model in table.models)
         needed = math.inf if turns else 2 * KEPT / delivery

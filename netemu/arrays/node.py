@@ -4,7 +4,7 @@ import math
 from collections.abc import Generator, Sequence
 from functools import cached_property
 from types import coroutine
-from typing import Any, NamedTuple, NoReturn, Protocol, cast
+from typing import Any, NoReturn, Protocol, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -18,7 +18,7 @@ from netemu.agent.single_channel import Rounding, body_bytes, singles_in
 from netemu.agent.work import Work
 from netemu.arrays.channel import Averaged, Conserved, Round
 from netemu.arrays.pacing import Pace, require_bounded
-from netemu.arrays.products import Product, StackedPowers
+from netemu.arrays.products import StackedPowers
 from netemu.arrays.varying import VaryingPart, turns_of
 from netemu.errors import ProtocolError
 from netemu.network.frame import charged_size
@@ -181,8 +181,10 @@ class StackedNode(Node):
     def _open_part(self, shape: tuple[int, ...] | None, *, conserves: bool) -> _Mixed | None:
         if shape is None:
             return None
-        edges, sums, width = self._edges, self._setup.sums, math.prod(shape[1:])
-        if shape[:1] != (edges.size,):
+        edges, sums, layers = self._edges, self._setup.sums, self.x0.shape[:-2]
+        own_shape = shape[len(layers) + 1 :]
+        width = math.prod(own_shape)
+        if shape != (*layers, edges.size, *own_shape):
             raise ProtocolError(f"it sent an array of shape {shape}, which has no row an agent")
         part: _Mixed
         if self._turns:
@@ -190,11 +192,11 @@ class StackedNode(Node):
         else:
             weights = self._matrices[conserves]
             if conserves and sums is not Sums.NONE:
-                part = Conserved(edges, weights, width, sums)
+                part = Conserved(edges, weights, width, layers, sums)
                 self._conserved_parts.append(part)
             else:
-                part = Averaged(edges, weights, width)
-        return part if len(shape) == 2 else _Reshaped(part)
+                part = Averaged(edges, weights, width, layers)
+        return part if len(own_shape) == 1 else _Reshaped(part)
 
     def _latest_exchange(self) -> int:
         return self._work.exchanges - 1
@@ -228,7 +230,7 @@ class StackedNode(Node):
 
 
 class AbreastNode(StackedNode):
-    """Of a run at each of several steps, under sync pacing. x0 is (runs, agents, dimension)."""
+    """Of a run at each of several steps. x0 is (runs, agents, dimension)."""
 
     def __init__(
         self, steps: Sequence[float], draft: Draft, setup: Setup, work: Work, pace: Pace
@@ -242,19 +244,6 @@ class AbreastNode(StackedNode):
             return self._steps
         steps = [self._schedule.apply(step, k) for step in self._steps.ravel().tolist()]
         return np.reshape(steps, self._steps.shape)
-
-    def _open_part(self, shape: tuple[int, ...] | None, *, conserves: bool) -> _Mixed | None:
-        if shape is None:
-            return None
-        return _Abreast(Product(self._edges, self._matrices[conserves]), numbers=shape[-1])
-
-
-class _Abreast(NamedTuple):
-    product: Product
-    numbers: int
-
-    def mix(self, offered: Vector, now: Round | None) -> Vector:
-        return self.product.dot_each(offered)
 
 
 def _refuse(member: str) -> NoReturn:

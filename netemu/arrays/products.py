@@ -20,12 +20,15 @@ _POWERS_KEPT = 16  # a protocol asks for a few fixed powers, and for a few that 
 class Product:
     """A matrix in which each agent's row has its edges' `weights`, at their `columns`.
 
-    `dot` multiplies by it. The columns are the senders, unless others are given.
+    `dot` multiplies by it. The columns are the senders, unless others are given. What is `layered`
+    has a first axis more, and each matrix along it is multiplied as it would be alone.
     """
 
     dot: Callable[[Vector], Vector]
 
-    def __init__(self, edges: Map, weights: Vector, columns: Indices | None = None) -> None:
+    def __init__(
+        self, edges: Map, weights: Vector, columns: Indices | None = None, *, layered: bool = False
+    ) -> None:
         columns = edges.senders if columns is None else columns
         shape = edges.size, int(columns.max()) + 1
         self._places: Indices | None = None
@@ -34,21 +37,14 @@ class Product:
             self._matrix = np.zeros(shape)
             self._places = edges.receivers * shape[1] + columns
             self.reweigh(weights)
-            self.dot = self._matrix.dot
+            self.dot = self._matrix.__matmul__ if layered else self._matrix.dot
         else:
             from scipy.sparse import csr_array
 
             starts = np.searchsorted(edges.receivers, np.arange(edges.size + 1))
             indices = columns.astype(np.int32), starts.astype(np.int32)
             self._matrix = csr_array((weights, *indices), shape)
-            self.dot = self._matrix.__matmul__
-
-    def dot_each(self, layers: Vector) -> Vector:
-        """What `dot` gives for each matrix along the first axis."""
-        if self._places is None:
-            return np.stack([self.dot(layer) for layer in layers])
-        products: Vector = self._matrix @ layers
-        return products
+            self.dot = self._dot_layers if layered else self._matrix.__matmul__
 
     def reweigh(self, weights: Vector) -> None:
         """Give the edges other weights."""
@@ -56,6 +52,9 @@ class Product:
             self._matrix.data = weights
         else:
             self._matrix.put(self._places, weights)
+
+    def _dot_layers(self, layers: Vector) -> Vector:
+        return np.stack([self._matrix @ layer for layer in layers])
 
 
 class StackedPowers:

@@ -3,6 +3,7 @@
 import pickle
 import signal
 from contextlib import suppress
+from functools import partial
 
 from netemu.arrays.engine import AbreastEngine
 from netemu.arrays.late_start import finds_late_start
@@ -21,39 +22,47 @@ def main(pipe: Pipe, launcher: str) -> None:
     """The entry of the `Child`. `launcher` is the id of the sweep's own process."""
     die_with(int(launcher))
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    engine = AbreastEngine()
+    runner = _Runner()
     with suppress(KeyboardInterrupt):
         while not pipe.closed:
             wait_for_any([pipe], _IDLE)
             for task in pipe.receive():
-                pipe.send(_run(task, engine))
+                pipe.send(runner.run(task))
 
 
-def _run(task: bytes, engine: AbreastEngine) -> Outcome:
-    try:
-        cell, coming = pickle.loads(task)
-        engine.expect(cell.series, coming)
-        result = _execute(cell, engine)
-    except KeyboardInterrupt:  # while it was being planned
-        return Outcome("interrupted")
-    except InputError as error:
-        return Outcome("refused", " ".join(str(error).split()))
-    except Exception as error:
-        return Outcome("failed", f"{type(error).__name__}: {error}")
-    return Outcome.of(result.summary, None if cell.folder else result)
+class _Runner:
+    """It keeps what one cell of a series has found for the next."""
 
+    def __init__(self) -> None:
+        self._engine = AbreastEngine()
+        self._starts_late: dict[int | None, bool] = {}  # by series, since no step affects it
 
-def _execute(cell: PlannedCell, engine: AbreastEngine) -> Result:
-    if cell.scenario.engine == "arrays":
-        return execute(cell.scenario, cell.folder, engine=engine)
-    if cell.tries_arrays:
-        with suppress(Unsupported):  # which is raised before anything is written
-            stacked = cell.scenario.model_copy(update={"engine": "arrays"})
-            return execute(stacked, cell.folder, engine=engine, check=_require_start_together)
-    return execute(cell.scenario, cell.folder)
+    def run(self, task: bytes) -> Outcome:
+        try:
+            cell, coming = pickle.loads(task)
+            self._engine.expect(cell.series, coming)
+            result = self._execute(cell)
+        except KeyboardInterrupt:  # while it was being planned
+            return Outcome("interrupted")
+        except InputError as error:
+            return Outcome("refused", " ".join(str(error).split()))
+        except Exception as error:
+            return Outcome("failed", f"{type(error).__name__}: {error}")
+        return Outcome.of(result.summary, None if cell.folder else result)
 
+    def _execute(self, cell: PlannedCell) -> Result:
+        if cell.scenario.engine == "arrays":
+            return execute(cell.scenario, cell.folder, engine=self._engine)
+        if cell.tries_arrays:
+            with suppress(Unsupported):  # which is raised before anything is written
+                stacked = cell.scenario.model_copy(update={"engine": "arrays"})
+                check = partial(self._require_start_together, cell.series)
+                return execute(stacked, cell.folder, engine=self._engine, check=check)
+        return execute(cell.scenario, cell.folder)
 
-def _require_start_together(plan: Plan) -> None:
-    """Nobody has asked for arrays, so it must give the run that the other engines would."""
-    if finds_late_start(plan.draft):
-        raise Unsupported("some agent has its map only after T₀")
+    def _require_start_together(self, series: int | None, plan: Plan) -> None:
+        """Nobody has asked for arrays, so it must give the run that the other engines would."""
+        if series is None or series not in self._starts_late:
+            self._starts_late[series] = finds_late_start(plan.draft)
+        if self._starts_late[series]:
+            raise Unsupported("some agent has its map only after T₀")

@@ -15,6 +15,7 @@ from netemu.sweeps.design import make_design
 from netemu.sweeps.queue import Queue
 
 STEPS = [0.01, 0.05, 0.02]
+LATE = {"latency": "5ms", "jitter": "4ms", "window": "3ms"}
 TIMES = {"startup_seconds", "wall_seconds", "iterations_per_second"}
 # frsd takes the `max` of its steps, which fails on an array, so its cells run one by one.
 ABREAST = [n for n, p in PROTOCOLS.items() if p.stacks and not p.averages and n != "frsd"]
@@ -64,7 +65,28 @@ def test_other_settings(settings):
     assert check_series(settings) == STEPS
 
 
-@pytest.mark.parametrize("settings", [{"protocol": "frsd"}, {"loss": 0.2}], ids=str)
+@pytest.mark.parametrize(
+    "links",
+    [
+        {"loss": 0.3, "burst": 3},
+        {"loss": 0.2, "recovery": "none", **LATE},
+        {"loss": 0.2, "protocol": "push-diging", **LATE},
+    ],
+    ids=["bursts", "no recovery", "late"],
+)
+def test_lost_and_late_messages(links):
+    assert check_series(links | {"iterations": 40}, STEPS[:2]) == STEPS[:2]
+
+
+@pytest.mark.slow
+def test_runs_whose_sums_come_to_need_low_words_are_made_alone():
+    settings = {"protocol": "push-diging", "topology": "ring:3", "loss": 0.1, "iterations": 800}
+    assert check_series(settings, [0.5, 0.01]) == []
+
+
+@pytest.mark.parametrize(
+    "settings", [{"protocol": "frsd"}, {"loss": 0.2, "dimension": 300}], ids=str
+)
 def test_runs_that_cannot_be_abreast_are_made_alone(settings):
     assert check_series(settings, STEPS[:2]) == []
 

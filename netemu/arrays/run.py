@@ -17,6 +17,8 @@ from netemu.errors import Diverged, ProtocolError
 from netemu.plan.draft import Draft
 from netemu.vectors import Vector
 
+_LARGE_BLOCK = 31 * 2**20  # bytes
+
 
 def run_stacked(
     draft: Draft,
@@ -31,6 +33,7 @@ def run_stacked(
 
     The `objective` has a row for each agent, as `start` does, which replaces its x0.
     """
+    _keep_freed_memory()
     setup = draft.method.setup(draft.scenario, draft.pacing, draft.discovery, steps, 0, objective)
     setup = replace(setup, x0=start)
     work = Work.begin(setup, born=0)
@@ -59,6 +62,14 @@ def run_stacked(
             raise
         except (Exception, SystemExit) as error:
             listener.hear(failure(EVERY_AGENT, error))
+
+
+def _keep_freed_memory() -> None:
+    """Or each iteration's arrays would go back to the system, and cost a page fault for each page.
+
+    glibc keeps twice as much as the largest block, of up to 32 MiB, that has ever been freed.
+    """
+    np.empty(_LARGE_BLOCK, np.uint8)
 
 
 def _run(

@@ -19,6 +19,7 @@ from netemu.autostep.stack import Stack, folded
 from netemu.network import LinkModel
 from netemu.objectives.linear import Linear
 from netemu.objectives.loss import Gradient
+from netemu.objectives.mlp import Mlp
 from netemu.objectives.split import Split
 from netemu.objectives.stacked import batched_sampler, one_by_one
 from netemu.plan.draft import Draft
@@ -76,7 +77,7 @@ class AllStacks:
         losses = [stack.objective.loss for stack in self.stacks]
         first = losses[0]
         small = sum(loss.features.size for loss in losses) <= _MOST_BATCHED * len(losses)
-        if not (isinstance(first, Linear) and first.dense and small):
+        if not (isinstance(first, Linear | Mlp) and first.dense and small):
             return None
         together = replace(
             first,

@@ -15,7 +15,7 @@ Single = NDArray[np.float32]
 
 class _Layer(NamedTuple):
     weights: Single
-    biases: Single
+    biases: Single  # a row
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,16 +40,20 @@ class Mlp(Loss):
         return x.astype(np.float64)
 
     def over(self, x: Vector, features: Rows, labels: Labels) -> tuple[float, Vector]:
-        """By backpropagation."""
+        value, gradient = self.backpropagate(x, features, labels)
+        return float(value), gradient
+
+    def backpropagate(self, x: Vector, features: Rows, labels: Labels) -> tuple[Vector, Vector]:
+        """As `over`. For several networks at once, all three have further axes in front."""
         layers = self._layers(to_single(x))
         *inputs, logits = _forward(layers, features)
         value, delta = _cross_entropy(logits, labels)
-        gradient = np.empty(len(x), np.float32)
+        gradient = np.empty(x.shape, np.float32)
         for k, (weights, biases) in reversed(list(enumerate(self._layers(gradient)))):
-            weights[:] = inputs[k].T @ delta
-            delta.sum(axis=0, out=biases)
+            weights[:] = _transposed(inputs[k]) @ delta
+            delta.sum(axis=-2, keepdims=True, out=biases)
             if k:
-                delta = delta @ layers[k].weights.T
+                delta = delta @ layers[k].weights.mT
                 delta *= inputs[k] > 0
         return value, gradient.astype(np.float64)
 
@@ -65,10 +69,15 @@ class Mlp(Loss):
         layers, start = [], 0
         for inputs, outputs in pairwise(self.widths):
             end = start + (inputs + 1) * outputs
-            block = flat[start:end].reshape(inputs + 1, outputs)
-            layers.append(_Layer(block[:-1], block[-1]))
+            block = flat[..., start:end].reshape(*flat.shape[:-1], inputs + 1, outputs)
+            layers.append(_Layer(block[..., :-1, :], block[..., -1:, :]))
             start = end
         return layers
+
+
+def _transposed(rows: Rows) -> Rows:
+    """Sparse rows have no further axes, and no `mT`."""
+    return rows.T if rows.ndim == 2 else rows.mT
 
 
 def _forward(layers: list[_Layer], features: Rows) -> list[Single]:
@@ -81,8 +90,11 @@ def _forward(layers: list[_Layer], features: Rows) -> list[Single]:
     return signals
 
 
-def _cross_entropy(logits: Single, labels: Labels) -> tuple[float, Single]:
+def _cross_entropy(logits: Single, labels: Labels) -> tuple[Vector, Single]:
     """The summed loss, and its derivative in the logits."""
+    shape = logits.shape
+    if len(shape) > 2:
+        logits, labels = logits.reshape(-1, shape[-1]), np.broadcast_to(labels, shape[:-1]).ravel()
     truth = np.arange(len(labels)), labels
     logits -= logits.max(axis=1, keepdims=True)
     # Odds below e^-40 change nothing, and as subnormal numbers they would slow every product.
@@ -90,4 +102,5 @@ def _cross_entropy(logits: Single, labels: Labels) -> tuple[float, Single]:
     totals = delta.sum(axis=1)
     delta /= totals[:, None]
     delta[truth] -= 1
-    return float((np.log(totals) - logits[truth]).sum(dtype=np.float64)), delta
+    losses = (np.log(totals) - logits[truth]).reshape(shape[:-1])
+    return losses.sum(axis=-1, dtype=np.float64), delta.reshape(shape)

@@ -15,7 +15,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from netemu.objectives.average import Average
 from netemu.objectives.linear import LeastSquares, Linear, Logistic
-from netemu.objectives.loss import Gradient, Labels, Loss, Rows
+from netemu.objectives.loss import BLOCK_ROWS, Gradient, Labels, Loss, Rows
+from netemu.objectives.mlp import Mlp
 from netemu.objectives.objective import STARTS_DRAWN, Objective
 from netemu.objectives.oracle import soft_threshold
 from netemu.objectives.problem import Problem
@@ -84,6 +85,9 @@ def batched_sampler(
     batch = f.batch if f.batch and f.batch < parts.sizes.max() else None
     if type(loss) is Average and not batch:
         summed = _gaps(loss, parts)
+    elif type(loss) is Mlp and _is_small_network(loss, parts, batch):
+        summed = _networks(loss, parts, batch, _starts(rngs, parts.sizes))
+        scale = f.weight * (parts.sizes[:, None] / batch) if batch else f.weight
     elif not (type(loss) is LeastSquares or type(loss) is Logistic):
         return None
     elif not batch:
@@ -226,6 +230,40 @@ def _windows(
         return np.asarray(sums, np.float64).reshape(x.shape)
 
     return gradient
+
+
+def _is_small_network(loss: Mlp, parts: Split, batch: int | None) -> bool:
+    """Whether several agents' networks fit the cache, and each takes its rows in one block."""
+    rows = batch or int(parts.sizes.max())
+    in_one_block = batch < parts.sizes.min() if batch else rows <= BLOCK_ROWS
+    return bool(loss.dense and in_one_block and 2 * _network_bytes(loss, rows) <= _CACHE_BYTES)
+
+
+def _networks(loss: Mlp, parts: Split, batch: int | None, starts: Iterator[Indices]) -> Gradient:
+    """Agents that take equally many rows share their calls, and each gets the bits of its own."""
+    counts = np.full(len(parts), batch) if batch else parts.sizes
+    alike = [(np.flatnonzero(counts == count), np.arange(count)) for count in np.unique(counts)]
+    from_the_top = np.zeros(len(parts), np.int64)
+
+    def gradient(x: Vector) -> Vector:
+        points = x.reshape(len(parts), -1, loss.dimension)
+        sums, firsts = np.empty(points.shape), next(starts) if batch else from_the_top
+        for agents, offsets in alike:
+            places = (firsts[agents, None] + offsets) % parts.sizes[agents, None]
+            rows = parts.rows[parts.starts[agents, None] + places][:, None]
+            bytes_each = points.shape[1] * _network_bytes(loss, len(offsets))
+            for group in _cached_groups(len(agents), bytes_each):
+                own, chosen = agents[group], rows[group]
+                features, labels = loss.features.take(chosen, 0), loss.labels.take(chosen)
+                _, sums[own] = loss.backpropagate(points[own], features, labels)
+        return sums.reshape(x.shape)
+
+    return gradient
+
+
+def _network_bytes(loss: Mlp, rows: int) -> int:
+    """Of its weights, and of what so many rows give in each layer."""
+    return np.dtype(loss.dtype).itemsize * (loss.dimension + rows * sum(loss.widths))
 
 
 def _cached_groups(agents: int, bytes_each: int) -> list[slice]:

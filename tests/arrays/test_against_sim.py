@@ -125,6 +125,7 @@ def test_a_run_ends_where_its_drivers_would(links, protocol, length):
         {"problem": "average", "noise": 0.1, "rows": 3},
         {"problem": "mlp", "hidden": [4], "batch": 8, "iterations": 30},
         {"problem": "mlp", "hidden": [4], "protocol": "dsgt", "loss": 0.2, "iterations": 30},
+        {"problem": "mlp", "hidden": [5, 3], "split": "dirichlet:1", "noise": 0.1, "iterations": 9},
         {"protocol": "nids", "topology": "cycle:5", "schedule": "cosine"},
         {"topology": "ring:1"},
     ],

@@ -4,6 +4,7 @@ The time and the messages are exact: every agent sends one frame in each period 
 of the map's rows are those of a flood that meets no loss, and are the same on every link.
 """
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,9 +20,10 @@ from netemu.agent.flood import (
 )
 from netemu.agent.payload import MixingRow, pack_records, pack_row
 from netemu.topology.hops import most_hops
+from netemu.vectors import Indices
 from netemu.weights import Map
 
-_ROWS_PACKED = 128  # of a larger map, so many evenly spaced rows stand for all
+_ROWS_PACKED = 128  # of the longest rows, and as many again that stand for all the others
 
 
 @dataclass(frozen=True)
@@ -70,9 +72,19 @@ def flood_cost(edges: Map, discovery: Discovery, pacing: Pacing) -> FloodCost:
 
 def _row_bytes(edges: Map) -> float:
     """The mean, over the agents."""
+    by_length = np.argsort(-np.bincount(edges.receivers), kind="stable")
+    longest, others = by_length[:_ROWS_PACKED], by_length[_ROWS_PACKED:]
+    total: float = _packed_bytes(edges, longest)
+    if len(others):
+        sample = others[:: math.ceil(len(others) / _ROWS_PACKED)]
+        total += _packed_bytes(edges, sample) * len(others) / len(sample)
+    return total / edges.size
+
+
+def _packed_bytes(edges: Map, agents: Indices) -> int:
     records = {}
-    for agent in np.linspace(0, edges.size - 1, min(edges.size, _ROWS_PACKED), dtype=int).tolist():
+    for agent in agents.tolist():
         row = edges.row(agent)
         mixing = MixingRow(tuple(edges.senders[row].tolist()), tuple(edges.mix[row].tolist()))
         records[agent] = pack_row(0, mixing)
-    return len(pack_records(records)) / len(records)
+    return len(pack_records(records))

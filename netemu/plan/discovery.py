@@ -9,6 +9,8 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from statistics import fmean
 
+import numpy as np
+
 from netemu.agent import Discovery
 from netemu.agent.flood import MOST_NEWS, PAGE_EVERY_IDLE, PAGE_ROWS, REPEATS
 from netemu.agent.setup import Depth
@@ -85,7 +87,10 @@ class AsyncListening:
         missed = fmean(self._gap(model, page or 0, _ROW_MISSED) for model in models)
         flood = hops * (max(self._hop(model, size) for model in models) + missed)
         if hops:  # a row that a link misses altogether comes with its page
-            flood += self._turn_of_pages(depth) * missed
+            packets = math.ceil(_whole_map_bytes(self.network) / page) if page else 1
+            flood += max(PAGE_EVERY_IDLE, packets) * missed
+        if depth == "map" and not page:
+            flood += fmean(map(self._wait_for_pages, models))
         start = hello + math.ceil(flood) + _backlog(self.network, depth, 1 + REPEATS)
         return Discovery(depth, self.period, hello * self.period, start * self.period, page)
 
@@ -105,12 +110,20 @@ class AsyncListening:
         least = _WALL_TIMEOUT if self.clock is Clock.WALL else 0
         return min(max((silence + _SPARE_PERIODS) * self.period, least), NEVER)
 
-    def _turn_of_pages(self, depth: Depth) -> int:
-        """The periods in which an agent with no epoch repeats all that it passes on."""
-        if page := self.page():
-            return max(PAGE_EVERY_IDLE, math.ceil(_whole_map_bytes(self.network) / page))
-        rows = self.network.map.size if depth == "map" else 1
-        return PAGE_EVERY_IDLE * math.ceil(rows / PAGE_ROWS)
+    def _wait_for_pages(self, model: LinkModel) -> int:
+        """The periods in which the pages of a large map bring what all of an agent's links missed.
+
+        That is seldom anything, unless the agent has few senders.
+        """
+        found, lost = self.network.map, model.failure(self.rehearsal.whole)
+        pages = math.ceil(found.size / PAGE_ROWS)
+        if pages == 1 or not lost or self.network.traces:
+            return 0
+        senders = int(np.bincount(found.receivers).min()) - 1
+        chance = (_ROW_MISSED / (found.size * pages)) ** (1 / senders)  # that each link may fail
+        beyond_repeats = self._gap(model, 0, chance) - (1 + REPEATS)
+        turns = min(beyond_repeats, math.ceil(math.log(chance, lost)))  # a turn outlasts a burst
+        return max(turns, 0) * pages * PAGE_EVERY_IDLE
 
     def _busy_silence(self, model: LinkModel, size: int) -> int:
         """As `_silence`, where the link may pass fewer messages than the protocol sends."""

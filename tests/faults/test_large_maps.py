@@ -12,7 +12,7 @@ from netemu.agent.bitset import each, first, set_of
 from netemu.agent.payload import MixingRow, pack_row
 from netemu.plan import discovery
 from netemu.testing import run
-from tests.faults.bench import Bench, both_ways, drive, drivers_of, fault
+from tests.faults.bench import Bench, both_ways, drive, drivers_of, fault, plan_of
 
 PAGE, NEWS = 4, 6
 
@@ -122,8 +122,18 @@ def test_a_change_that_a_link_missed_comes_with_its_next_page(small_pages):
     assert len(bench.run(flood.PAGE_EVERY + 2).epochs[3]) == 2
 
 
-def test_arrays_counts_a_map_of_several_pages_as_sim_does():
-    settings = {"topology": "exponential:140", "pacing": "async", "step": 0.01, "iterations": 2}
+def test_only_agents_with_few_senders_are_given_time_for_the_pages_to_come_round():
+    def flood_periods(topology):
+        found = plan_of(topology=topology, loss=0.3).bundles[0].setup.discovery
+        return (found.start - found.hello) // found.period
+
+    assert flood_periods("star:400") > flood_periods("star:100") + 4 * 4 * flood.PAGE_EVERY_IDLE
+    assert flood_periods("exponential:512") < flood_periods("exponential:128") * 9 / 7 + 1
+
+
+@pytest.mark.parametrize("topology", ["exponential:140", "star:300"])
+def test_arrays_counts_a_map_of_several_pages_as_sim_does(topology):
+    settings = {"topology": topology, "pacing": "async", "step": 0.01, "iterations": 2}
     stacked, simulated = (run(engine=engine, **settings).summary for engine in ("arrays", "sim"))
     assert stacked["messages_sent"] == simulated["messages_sent"]
     assert stacked["discovery"]["seconds"] == simulated["discovery"]["seconds"]

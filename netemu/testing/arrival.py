@@ -2,11 +2,11 @@
 
 import math
 
-from netemu.faults import change_times
+from netemu.faults import Fault
 from netemu.metrics.measures import measure
 from netemu.plan.plan import Plan
 from netemu.testing.state import State
-from netemu.units import SECOND
+from netemu.units import NEVER, SECOND
 
 STAY = 8  # iterations at the optimum, with no new epoch, since a run may also swing through it
 
@@ -44,9 +44,20 @@ class Arrival:
 
 
 def calm_from(plan: Plan) -> int:
-    """When every agent knows of the last fault. To notice and spread one takes about T₀."""
-    changes = change_times(fault for fault in plan.network.faults if not fault.routine)
-    return max(changes, default=0) + plan.timing.start
+    """The time by which the last fault has done all it will. A row spreads within T₀."""
+    timeouts = [link.terms.timeout for bundle in plan.bundles for link in bundle.links]
+    noticing = max((timeout for timeout in timeouts if timeout != NEVER), default=0)
+    faults = [fault for fault in plan.network.faults if not fault.routine]
+    return max((_last_effect(fault, noticing) for fault in faults), default=0) + plan.timing.start
+
+
+def _last_effect(fault: Fault, noticing: int) -> int:
+    """When a lasting fault is noticed, or the last message that another held up has come."""
+    if fault.until == NEVER:
+        return fault.at + noticing
+    rule = fault.on_messages()
+    delay: int = rule.delay if rule else (fault.on_link() or {}).get("latency", 0)
+    return fault.until + delay
 
 
 def _error(state: State) -> float:

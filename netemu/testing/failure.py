@@ -7,15 +7,21 @@ from pathlib import Path
 from typing import Any
 
 from netemu.errors import InputError
+from netemu.plan.plan import Plan
 from netemu.plan.protocol import find_protocol
+from netemu.scenario.model import Scenario
+from netemu.testing.arrival import calm_from
 from netemu.testing.schedules import Case
+from netemu.testing.state import State
 from netemu.testing.trial import Finding, Trial
 from netemu.testing.watched import watch
+from netemu.units import SECOND
+
+_DRAWN_BEYOND, _TRACED_BEYOND = 2, 30  # iterations past the moment that a diagram is about
 
 
 class ChaosFailure(AssertionError):
-    """`case` has its drawn settings, `scenario` is the file that replays it, and `diagram` a
-    picture of its messages."""
+    """`case` has its drawn settings. The file `scenario` replays it, and `diagram` draws it."""
 
     def __init__(
         self, reason: str, case: Case, scenario: Path, diagram: Path | None = None
@@ -40,7 +46,29 @@ def write_failure(
     by_name = {"protocol.name": _reference(trial.fixed["protocol.name"])}
     scenario = Trial({**trial.fixed, **by_name}, trial.tolerance).scenario(case, finding.iterations)
     watch(scenario, folder, trial.invariants)
-    return ChaosFailure(finding.reason, case, folder / "scenario.toml")
+    diagram = _draw_messages(scenario, finding, folder / "messages.png")
+    return ChaosFailure(finding.reason, case, folder / "scenario.toml", diagram)
+
+
+def _draw_messages(scenario: Scenario, finding: Finding, path: Path) -> Path | None:
+    """Those that led up to the finding, or else those round the first fault.
+
+    They come from a run of their own, since a trace of the whole one could have millions.
+    """
+
+    def has_passed(plan: Plan, state: State) -> bool:
+        moment = calm_from(plan) if finding.time is None else finding.time
+        return state.time * SECOND > moment + plan.timing.pace.end_of(_TRACED_BEYOND)
+
+    run = watch(scenario.model_copy(update={"trace": True}), enough=has_passed)
+    end = None
+    if finding.time is not None:
+        end = (finding.time + run.plan.timing.pace.end_of(_DRAWN_BEYOND)) / SECOND
+    try:
+        run.result.diagram(path, end=end)
+    except InputError:  # as when nothing was sent; the failure itself matters more
+        return None
+    return path
 
 
 def _reference(protocol: Any) -> Any:

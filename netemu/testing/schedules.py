@@ -30,7 +30,7 @@ _AT_THE_START = 0.15  # the share of faults that begin with the run, before any 
 _MOST_FAULTS = 5
 _REPEATING = 0.15  # the share of faults that come in turns
 _MOST_TURNS = 6
-_LASTING = 0.2  # the share of faults that never end, of those that can last
+_LASTING = 0.3  # the share of faults that never end, of those that can last
 # Anything worse, for ever, would only make a run long.
 _MOST_LASTING_SLOWDOWN = 3
 _MOST_LASTING_LOSS = 0.6

@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing
+from itertools import compress
 from os import PathLike
 from typing import Any, NamedTuple, Unpack
 
@@ -20,6 +21,8 @@ from netemu.testing.shrink import shrink
 from netemu.testing.trial import Finding, Trial
 
 __all__ = ["ChaosFailure", "Outcome", "Search", "assert_survives_chaos", "try_schedule"]
+
+_SMALL_STEP = 0.05  # for the default problem, whose curvature is about 1
 
 
 def assert_survives_chaos(  # type: ignore[misc]  # its own `seed` takes the place of the key
@@ -92,36 +95,64 @@ class Search:
 
     def shrunk(self, failed: Outcome, out: str | PathLike[str] | None) -> ChaosFailure:
         """Shrink a failure, and write its run."""
-        assert failed.finding
-        findings = [failed.finding]
-
-        def first_failing(cases: list[Case]) -> Case | None:
-            for case, finding in zip(cases, self._pool.map(_try_case, cases), strict=True):
-                if finding and finding.check == findings[0].check:
-                    findings.append(finding)
-                    return case
-            return None
-
+        trial = _trial_of(self._trials, failed.number)
         with share_bar(bool(self._shown), f"shrinking schedule {failed.number}"):
-            case = shrink(failed.case, first_failing)
-            return write_failure(_trial_of(self._trials, failed.number), case, findings[-1], out)
+            if trial.has_quick_runs:
+                # Quick runs go most of the way at a fraction of the cost, if they are borne out.
+                guess = shrink(failed.case, self._first_suspect)
+                if guess != failed.case:
+                    failed = self._first_failing_like(failed, [guess]) or failed
+
+            def first_failing(cases: list[Case]) -> Case | None:
+                nonlocal failed
+                simpler = self._first_failing_like(failed, cases)
+                failed = simpler or failed
+                return simpler.case if simpler else None
+
+            shrink(failed.case, first_failing)
+            assert failed.finding
+            return write_failure(trial, failed.case, failed.finding, out)
 
     def close(self) -> None:
         """End the workers."""
         self._pool.close()
+
+    def _first_suspect(self, cases: list[Case]) -> Case | None:
+        return next(compress(cases, self._pool.map(_is_suspect, cases)), None)
+
+    def _first_failing_like(self, failed: Outcome, cases: list[Case]) -> Outcome | None:
+        for case, finding in zip(cases, self._pool.map(_examine, cases), strict=True):
+            if finding and failed.finding and finding.check == failed.finding.check:
+                return Outcome(failed.number, case, finding)
+        return None
 
 
 def try_schedule(trials: Sequence[Trial], number: int) -> Outcome:
     """Raise InputError if it cannot run."""
     trial = _trial_of(trials, number)
     try:
-        case = draw_case(number, trial.fixed)
-        return Outcome(number, case, trial.examine(case))
+        return _outcome(trial, number, draw_case(number, trial.fixed))
     except InputError as error:
         raise InputError(f"schedule {number}: {error}") from error.__cause__
 
 
-def _try_case(trials: Sequence[Trial], case: Case) -> Finding | None:
+def _outcome(trial: Trial, number: int, case: Case) -> Outcome:
+    try:
+        return Outcome(number, case, trial.examine(case))
+    except InputError:
+        # A mistake may leave the automatic step nothing to find. With a given one, a run shows it.
+        stepped = case | {"protocol.step": _SMALL_STEP}
+        finding = trial.examine_if_valid(stepped)
+        if finding is None:
+            raise
+        return Outcome(number, stepped, finding)
+
+
+def _is_suspect(trials: Sequence[Trial], case: Case) -> bool:
+    return _trial_of(trials, case["seed"]).is_suspect(case)
+
+
+def _examine(trials: Sequence[Trial], case: Case) -> Finding | None:
     return _trial_of(trials, case["seed"]).examine_if_valid(case)
 
 

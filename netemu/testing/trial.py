@@ -4,7 +4,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 from netemu.errors import InputError
+from netemu.metrics.evidence import error_name
 from netemu.plan.plan import Plan
+from netemu.result import Result
 from netemu.scenario.model import Scenario
 from netemu.testing.arrival import Arrival
 from netemu.testing.assertions import shortfall
@@ -18,6 +20,7 @@ from netemu.testing.watched import watch
 from netemu.units import SECOND
 
 _LENGTHS = (3000, 12_000, 48_000)  # the most iterations; one that improves gets more
+_LEAST_CHANGE = 1e-3  # of the error, over the last half of a run
 
 
 class Finding(NamedTuple):
@@ -50,7 +53,7 @@ class Trial:
     def examine(self, case: Case) -> Finding | None:
         """Raise InputError if the case cannot run."""
         card = card_of(case["seed"])
-        if self._passes_quickly(case, card):
+        if not card.ordinary and self._passes_quickly(case, card):
             return None
         self.ordinary_runs += 1
         for iterations in _LENGTHS[:1] if self._has_length else _LENGTHS:
@@ -63,10 +66,11 @@ class Trial:
             if not missed:
                 return _lost_model(run.plan, iterations) if card.tests_model else None
             status = run.result.summary["status"]
-            if status != "finished" or run.result.summary["verdict"] != "improving":
+            if status != "finished" or not _is_improving(run.result):
                 break
         assert missed
-        return Finding("failure" if status == "failed" else "optimum", missed, iterations)
+        check = "failure" if status == "failed" else "optimum"
+        return Finding(check, missed, iterations, run.failed_at)
 
     def examine_if_valid(self, case: Case) -> Finding | None:
         """For shrinking, where a case that is refused does not count."""
@@ -75,20 +79,40 @@ class Trial:
         except InputError:
             return None
 
+    def is_suspect(self, case: Case) -> bool:
+        """Whether it can run, and its quick run does not pass it: a cheap guess that it fails."""
+        try:
+            return not self._passes_quickly(case, card_of(case["seed"]))
+        except InputError:
+            return False
+
+    @property
+    def has_quick_runs(self) -> bool:
+        """Invariants must see the very run that a failure's file replays."""
+        on_sim = self.fixed.get("engine", "sim") == "sim" and "clock" not in self.fixed
+        return on_sim and not self.invariants and not self._has_length
+
     def scenario(self, case: Case, iterations: int) -> Scenario:
         """That of the case, with so many iterations unless its length is fixed."""
         length = {} if self._has_length else {"iterations": iterations}
         return small_scenario(None, case | length | {"target": self.tolerance} | dict(self.fixed))
 
     def _passes_quickly(self, case: Case, card: Card) -> bool:
-        if card.ordinary or self.invariants or self._has_length:
+        if not self.has_quick_runs:
             return False
         scenario = self.scenario(case, _LENGTHS[0])
-        if scenario.engine != "sim":
-            return False
         arrival = Arrival(self.tolerance, card.least_iterations)
         plan = self._quick_runs.passing_plan(case, scenario, arrival)
         return plan is not None and not (card.tests_model and forgetful_restart(plan))
+
+
+def _is_improving(result: Result) -> bool:
+    """The verdict is kind to a run that ends amid changes, so the error must also have moved."""
+    rows = result.metric_rows
+    name, half = error_name(rows), rows[-1]["iteration"] / 2
+    errors = [row[name] for row in rows if row["iteration"] >= half and row[name] is not None]
+    moved = bool(errors) and min(errors) < (1 - _LEAST_CHANGE) * max(errors)
+    return moved and result.summary["verdict"] == "improving"
 
 
 def _lost_model(plan: Plan, iterations: int) -> Finding | None:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from netemu.driver import Bundle, Clock, Report
-from netemu.driver.reports import Sample
+from netemu.driver.reports import Ended, Sample
 from netemu.driver.timing import LAST
 from netemu.engines.registry import make_engine
 from netemu.errors import InputError
@@ -26,12 +26,17 @@ Enough = Callable[[Plan, State], bool]  # whether the run can end at this state
 
 @dataclass(frozen=True)
 class Watched:
-    """How it went. `enough` is the state at which the run was ended, if it was."""
+    """How it went.
+
+    enough: the state at which the run was ended, if it was.
+    failed_at: when after T₀ an agent raised an error, if one did.
+    """
 
     plan: Plan
     result: Result
     violation: Violation | None
     enough: State | None
+    failed_at: int | None
 
 
 def watch(
@@ -50,7 +55,7 @@ def watch(
         raise engine.mistake
     if result.summary["status"] == "interrupted":
         raise KeyboardInterrupt
-    return Watched(engine.plan, result, engine.violation, engine.ended_at)
+    return Watched(engine.plan, result, engine.violation, engine.ended_at, engine.failed_at)
 
 
 class _WatchedEngine:
@@ -62,6 +67,7 @@ class _WatchedEngine:
         self.violation: Violation | None = None
         self.mistake: InputError | None = None  # in an invariant
         self.ended_at: State | None = None
+        self.failed_at: int | None = None
         self._engine = engine
         self._invariants = invariants
         self._enough = enough
@@ -93,6 +99,8 @@ class _WatchedEngine:
             self._observer.hear(report)
         if self.violation or self.mistake or self.ended_at:
             return
+        if isinstance(report, Ended) and report.how == "failed" and self.failed_at is None:
+            self.failed_at = max(report.time - self.plan.timing.start, 0)
         state = self._states.add(report)
         if state and not _repeats(state):
             self._look_at(state)

@@ -32,7 +32,7 @@ def load_scenario(
     _refuse_misplaced(tables)
     dotted = dotted_settings(settings)
     if dotted.get("engine") == "sim" and "engine" not in in_file:
-        tables.pop("clock", None)  # it has only one, so this is how a wall-clock run is replayed
+        tables = _off_the_wall(tables)
     tables = upgraded(_overlaid(tables, dotted))
     try:
         scenario = Scenario.model_validate(tables)
@@ -75,6 +75,14 @@ def _refuse_misplaced(tables: Mapping[str, Any]) -> None:
         for inner in value:
             if inner in Scenario.model_fields and inner not in TABLES[key].model_fields:
                 raise InputError(f"the key {inner!r} belongs at the top, not under [{key}]")
+
+
+def _off_the_wall(tables: dict[str, Any]) -> dict[str, Any]:
+    """A wall-clock scenario as `sim` replays it: on the virtual clock, with its links emulated."""
+    if tables.get("clock") != "wall":
+        return tables
+    links = {**tables.get("links", {}), "transport": "zmq", "inject": True}
+    return tables | {"clock": "virtual", "links": links}
 
 
 def _overlaid(tables: Mapping[str, Any], dotted: Mapping[str, Any]) -> dict[str, Any]:

@@ -59,7 +59,10 @@ class QuickRuns:
         if steps is None:
             return None
         protocol = scenario.protocol.model_copy(update={"step": steps.base})
-        return replace(make_plan(scenario.model_copy(update={"protocol": protocol})), steps=steps)
+        plan = make_plan(scenario.model_copy(update={"protocol": protocol}))
+        if like and plan.size > _MOST_LIKE_AGENTS:  # where a map's own caution would be a crawl
+            steps = Steps(steps.base * _MOST_LIKE_AGENTS / plan.size)
+        return replace(plan, steps=steps)
 
     def _steps_on(self, graph: str | None) -> Steps | None:
         settings = {"iterations": _LIKE_ITERATIONS, **_LIKE_LINKS, **self._fixed}

@@ -65,9 +65,19 @@ def test_a_run_outlives_the_crash_of_every_agent(tmp_path):
     with netemu.start(out=tmp_path, step=0.2, **SMALL) as run:
         agents = list(map(psutil.Process, pids(run).values()))
         run.inject("crash", nodes=range(4))
-        until(lambda: len(alive(agents)) <= 1)
+        until(lambda: not alive(agents))
         await_optimum(run, run.heal())
     assert np.abs(run.wait().x - FOUR.optimum).max() < 1e-8
+
+
+@pytest.mark.parametrize("duration", [None, "1min"])
+def test_a_run_with_nobody_left_still_finishes(tmp_path, duration):
+    with netemu.start(out=tmp_path, topology="ring:2", step=0.1) as run:
+        agents = list(map(psutil.Process, pids(run).values()))
+        run.inject("crash", nodes=[0, 1], duration=duration)
+        until(lambda: not alive(agents))
+    summary = run.wait().summary
+    assert (summary["status"], summary["missing"]) == ("finished", ["0", "1"])
 
 
 def test_an_error_in_the_block_ends_the_run(tmp_path):

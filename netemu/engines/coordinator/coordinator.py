@@ -281,6 +281,8 @@ class Coordinator:
                 self._crash(change.agent)
             else:
                 self._restart(change.agent)
+        if self._killed and not (self._ended or self._expects_reports()):
+            self._restart(min(self._killed))  # its driver acts the crash, and so can end the run
         if self._timing.survives_crashes and self._silent_since(self._over_at):
             for agent in sorted(self._running):
                 self._lose_touch(
@@ -308,9 +310,7 @@ class Coordinator:
         return not self._crashes.restarts_any(self._killed, by=NEVER)
 
     def _crash(self, agent: int) -> None:
-        """The last driver at work only acts its crash, since some driver has to end the run."""
-        others_work = any(other != agent for other in self._running & self._begun)
-        if agent in self._running and others_work and self._supervisor.kill(agent):
+        if agent in self._running and self._supervisor.kill(agent):
             self._killed.add(agent)
             self._begun.discard(agent)
             self._running.discard(agent)

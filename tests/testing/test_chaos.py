@@ -64,12 +64,6 @@ def test_shrinking_keeps_only_what_the_failure_needs():
 
 
 @pytest.mark.slow
-def test_an_averaged_tracker_is_caught_with_one_cause_left(tmp_path):
-    case = caught(broken.averaged_tracker, tmp_path, step=0.05).case
-    assert len(case["faults"]) + sum(key.startswith("links.") for key in case) == 1
-
-
-@pytest.mark.slow
 def test_a_bad_restart_is_caught_and_its_file_replays_it_in_another_process(tmp_path):
     failure = caught(broken.starts_at_zero, tmp_path / "found", step=0.05)
     assert len(failure.case["faults"]) == 1

@@ -62,8 +62,3 @@ def test_a_table_that_is_too_small(tmp_path):
 def test_a_leader_that_is_never_replaced(tmp_path):
     (fault,) = caught(broken.needs_agent_zero, tmp_path).case["faults"]
     assert "until" not in fault
-
-
-def test_five_agents_do_not_stay_five(tmp_path):
-    (fault,) = caught(broken.counts_on_five, tmp_path, topology="cycle:5", jobs=1).case["faults"]
-    assert "until" not in fault

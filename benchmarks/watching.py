@@ -19,8 +19,8 @@ from urllib.request import ProxyHandler, build_opener
 import netemu
 
 CASES = {
-    "sim-20": "--engine sim --topology exponential:20 --loss 10% --iterations 12000",
-    "sim-200": "--engine sim --topology exponential:200 --loss 10% --iterations 800",
+    "sim-20": "--engine sim --topology exponential:20 --loss 10% --iterations 10000",
+    "sim-200": "--engine sim --topology exponential:200 --loss 10% --iterations 400",
     "wall-20": "--clock wall --topology exponential:20 --latency 10ms --duration 40s",
 }
 ASK_EVERY = 0.7  # seconds, as in page.js

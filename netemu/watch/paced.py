@@ -11,21 +11,29 @@ _SHORTEST, _LONGEST = 0.25, 10.0  # seconds for which a value is kept
 
 
 class Paced(Generic[T]):
-    """The latest result of `read`, which is called again only when its last cost is earned back."""
+    """The latest result of `read`.
 
-    def __init__(self, read: Callable[[], T]) -> None:
+    That is called again only when `version` has changed, and its last cost is earned back.
+    """
+
+    def __init__(self, read: Callable[[], T], version: Callable[[], object]) -> None:
         self._read = read
+        self._version = version
+        self._version_read: object = None
         self._due = 0.0
 
     def get(self) -> T:
         """It raises what `read` raises."""
-        if time.monotonic() >= self._due:
+        if time.monotonic() < self._due:
+            return self._value
+        version = self._version()
+        if version != self._version_read:
             began = time.thread_time()
-            self._value = self._read()
+            self._value, self._version_read = self._read(), version
             earned_in = (time.thread_time() - began) / _SHARE
             self._due = time.monotonic() + min(max(earned_in, _SHORTEST), _LONGEST)
         return self._value
 
     def expire(self) -> None:
-        """The next `get` reads afresh."""
+        """The next `get` does not wait for the cost to be earned."""
         self._due = 0.0

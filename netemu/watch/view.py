@@ -14,6 +14,7 @@ from netemu.live import connect
 from netemu.metrics.registry import METRICS
 from netemu.report import text
 from netemu.runfolder import layout as files
+from netemu.runfolder.lock import launcher_is_gone
 from netemu.runfolder.reading import read_rows, read_summary
 from netemu.runfolder.tables import TableRow
 from netemu.topology.graph import Graph, make_map
@@ -34,8 +35,8 @@ class RunView:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
         self._curve = GrowingCurve(folder / files.SAMPLES.file)
-        self._state = Paced(self._read_state)
-        self._links = Paced(self._read_links)
+        self._state = Paced(self._read_state, self._version)
+        self._links = Paced(self._read_links, self._version)
 
     def state(self, edition: int = 0, rows: int = 0) -> Plain:
         """The run as it stands, for a page that has so many rows of that edition of the curve."""
@@ -69,6 +70,13 @@ class RunView:
         """The run has changed, so do not answer from what was read before."""
         self._state.expire()
         self._links.expire()
+
+    def _version(self) -> object:
+        """Each checkpoint ends with the summary. A killed launcher changes only the lock."""
+        summary = (self.folder / files.SUMMARY).stat()
+        curve = (self.folder / files.SAMPLES.file).stat()
+        written = summary.st_ino, summary.st_mtime_ns, summary.st_size, curve.st_size
+        return written, launcher_is_gone(self.folder)
 
     def _read_state(self) -> Plain:
         summary = read_summary(self.folder)

@@ -13,6 +13,7 @@ import pytest
 import netemu
 from netemu.errors import InputError
 from netemu.prepare import make_plan
+from netemu.runfolder.lock import hold_lock
 from netemu.scenario.load import load_scenario
 from netemu.topology import load_graph
 from netemu.topology.layout import layout
@@ -20,6 +21,7 @@ from netemu.watch.curve import GrowingCurve
 from netemu.watch.events import condensed
 from netemu.watch.paced import Paced
 from netemu.watch.view import RunView
+from tests.shell import until
 
 RELEASED = Path(__file__).parents[1] / "released/folders"
 
@@ -71,6 +73,16 @@ def test_a_very_large_graph_has_curves_alone(tmp_path):
     assert view.state()["curve"]["columns"]["iteration"][-1] == 2
 
 
+def test_a_run_whose_launcher_is_killed_stops_being_shown_as_running(faulty, tmp_path):
+    copy = shutil.copytree(faulty, tmp_path / "copy")
+    summary = copy / "summary.json"
+    summary.write_text(json.dumps(json.loads(summary.read_text()) | {"status": "running"}))
+    view = RunView(copy)
+    with hold_lock(copy):
+        assert view.state()["outcome"] == "running"
+    until(lambda: view.state()["outcome"] == "interrupted")
+
+
 def test_a_damaged_folder_is_named(faulty, tmp_path):
     copy = shutil.copytree(faulty, tmp_path / "copy")
     (copy / "network.json").write_text("{}")
@@ -115,7 +127,7 @@ def test_reading_takes_a_hundredth_of_the_time_however_often_pages_ask(monkeypat
     clock = {"now": 1.0, "cpu": 0.0}
     monkeypatch.setattr(time, "monotonic", lambda: clock["now"])
     monkeypatch.setattr(time, "thread_time", lambda: clock["cpu"])
-    paced = Paced(lambda: clock.update(cpu=clock["cpu"] + 0.05))
+    paced = Paced(lambda: clock.update(cpu=clock["cpu"] + 0.05), version=time.monotonic)
     for _ in range(10_000):
         clock["now"] += 0.1
         paced.get()

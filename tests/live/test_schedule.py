@@ -24,7 +24,7 @@ def assert_replays_to_the_bit(run):
 
 @pytest.mark.parametrize("kind", KINDS)
 def test_every_kind_acts_as_if_it_had_been_scheduled(stage, kind):
-    run = stage(**BRIEF).with_drivers()
+    run = stage(**BRIEF | {"duration": "400ms"}).with_drivers()
     targets = Targets(run.plan.graph.names, list(run.plan.network.models), two_way=False)
     keys = KINDS[kind].draw(Random(1), targets)
     keys |= {key: "8ms" for key in ("latency", "by", "after") if key in keys}

@@ -70,10 +70,10 @@ class _OfMissedEdges(Backlog):
         count = len(edges.senders)
         self.owed = np.empty((edges.size + count, width))
         self._agents = edges.size
-        self._senders = edges.senders.astype(np.int32)
+        self._senders = edges.senders
         self._missed_senders = edges.senders[:0]
         starts = np.append(edges.row_starts, count).astype(np.int32)
-        entries = np.zeros(count), self._senders.copy(), starts
+        entries = np.zeros(count), edges.senders.astype(np.int32), starts
         self._matrix = csr_array(entries, (edges.size, len(self.owed)))
         self._places = self._matrix.indices
 

@@ -157,7 +157,8 @@ class Fates:
         """As `LinkModel.delay`."""
         if question not in self._asked:
             return self._latency
-        return self._in_pieces(partial(self._drawn_delays, question), places, np.int64)
+        delays: Indices = self._in_pieces(partial(self._drawn_delays, question), places, np.int64)
+        return delays
 
     def _in_pieces(self, make: Callable[[Indices], Any], places: Indices, kind: type) -> Any:
         """What `make` gives for all rows of `places`, a few at a time."""

@@ -120,7 +120,8 @@ class Logistic(Linear):
         def derivatives(scores: Vector, labels: Labels) -> Vector:
             np.exp(scores, scores)
             scores += one
-            return np.divide(scale, scores, scores)
+            np.divide(scale, scores, scores)
+            return scores
 
         return derivatives
 

@@ -6,6 +6,7 @@ has a third axis in front, where `takes_layers` says that it may.
 """
 
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
@@ -21,6 +22,7 @@ from netemu.objectives.objective import STARTS_DRAWN, Objective
 from netemu.objectives.oracle import soft_threshold
 from netemu.objectives.problem import Problem
 from netemu.objectives.split import Split
+from netemu.threads import usable_cores
 from netemu.vectors import Indices, Vector
 
 _CACHE_BYTES = 2**19  # of data, that is still in the cache for the second of two products
@@ -28,6 +30,7 @@ _SHORT_WINDOW = 2**14  # bytes, up to which copying all windows is quicker than 
 _MOST_PADDING = 2  # times the rows, where agents with few are given rows of zeros
 # Sparse products pay from here, with the time that importing SciPy takes.
 _SPARSE_SHARE, _SPARSE_VALUES = 0.2, 2**18
+_PRODUCTS_A_THREAD = 2**23  # of a feature and a coordinate: some ms, which hide a thread's start
 _NOISE_NUMBERS = 2**22  # that are drawn ahead, for all agents together
 
 
@@ -155,7 +158,7 @@ def _all_rows(loss: Linear, parts: Split, weight: float) -> Gradient:
         columns = np.multiply(features[chosen[group]].swapaxes(1, 2), factors[group], order=order)
         rows, labels = columns.swapaxes(1, 2), loss.labels[chosen[group]][:, None]
 
-        def gradient(x: Vector) -> Vector:
+        def gradient(x: Vector) -> Any:
             if x.shape[-1] == dimension:  # the usual case, in which no shape need be worked out
                 return (derivatives(x[..., None, :] @ columns, labels) @ rows)[..., 0, :]
             points = x.reshape(len(x), -1, dimension)
@@ -165,10 +168,30 @@ def _all_rows(loss: Linear, parts: Split, weight: float) -> Gradient:
 
     groups = _cached_groups(agents, longest * features[0].nbytes)
     gradients = list(map(gradient_of, groups))
-    if len(groups) == 1:
-        return gradients[0]
-    pairs = list(zip(gradients, groups, strict=True))
-    return lambda x: np.concatenate([g(x[..., own, :]) for g, own in pairs], axis=-2)
+    return gradients[0] if len(groups) == 1 else _by_groups(gradients, groups, longest)
+
+
+def _by_groups(gradients: Sequence[Gradient], groups: Sequence[slice], rows: int) -> Gradient:
+    """Each group's gradient, of so many rows an agent. Threads share a large one, bit for bit."""
+    pairs, cores = list(zip(gradients, groups, strict=True)), usable_cores()
+
+    def gradient(x: Vector) -> Vector:
+        sums = np.empty(x.shape)
+        threads = min(cores, 1 + x.size * rows // _PRODUCTS_A_THREAD)
+
+        def fill(first: int) -> None:
+            with np.errstate(all="ignore"):  # which a thread does not inherit
+                for of_group, own in pairs[first::threads]:
+                    sums[..., own, :] = of_group(x[..., own, :])
+
+        if threads == 1:
+            fill(0)
+        else:
+            with ThreadPoolExecutor(threads) as pool:
+                list(pool.map(fill, range(threads)))
+        return sums
+
+    return gradient
 
 
 def _block_diagonal(loss: Linear, parts: Split, weight: float) -> Gradient:

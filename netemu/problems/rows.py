@@ -8,6 +8,7 @@ import numpy as np
 
 from netemu.data import synthetic
 from netemu.data.dataset import Dataset, Reading, check_size
+from netemu.data.last_read import load_again
 from netemu.data.load import load
 from netemu.errors import InputError
 from netemu.problems.checks import require_memory
@@ -31,7 +32,7 @@ def all_rows(table: ProblemTable, kind: Kind, names: Sequence[str], seed: int) -
         return Dataset(kind.name, np.zeros((len(names), 1)), None, str)
     if is_synthetic(table):
         return _draw(table, kind, len(names), seed)
-    return load(table.data, reading(table, kind), names, table.test)
+    return load_again(table.data, reading(table, kind), names, table.test)
 
 
 def own_rows(table: ProblemTable, path: Path, columns: tuple[str, ...] = ()) -> Dataset:

@@ -8,6 +8,7 @@ from functools import partial
 from netemu.arrays.engine import AbreastEngine
 from netemu.arrays.late_start import finds_late_start
 from netemu.arrays.support import Unsupported
+from netemu.data.last_read import keeping_last_read
 from netemu.engines.child import Pipe, die_with, wait_for_any
 from netemu.errors import InputError
 from netemu.plan.plan import Plan
@@ -23,7 +24,7 @@ def main(pipe: Pipe, launcher: str) -> None:
     die_with(int(launcher))
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     runner = _Runner()
-    with suppress(KeyboardInterrupt):
+    with suppress(KeyboardInterrupt), keeping_last_read():
         while not pipe.closed:
             wait_for_any([pipe], _IDLE)
             for task in pipe.receive():

@@ -2,8 +2,12 @@ from collections.abc import AsyncIterator
 from itertools import count
 from math import sqrt
 
+import numpy as np
+
 from netemu.agent import Node, protocol
 from netemu.vectors import Vector
+
+_LONE_MOMENTUM = 0.6  # with 0.75, x blows up on a cycle at heavy loss, whatever the step
 
 
 @protocol(tolerates_loss=True, matrix="psd-W", separable=True, stacks=True, varying=False)
@@ -15,8 +19,10 @@ async def ass_dsgt(node: Node) -> AsyncIterator[Vector]:
     s_{k+1} = W ((1+γ) s_k − γ s'_k) + ζ_k Δ_k;  s'_{k+1} = s_k + ζ_k Δ_k
 
     The paper gives no γ; 1/(1 + √(1 − λ₂²)) satisfies its Lemma 4.2. ζ_k is 1 with chance 1 − √γ.
+    Nor has it loss. An agent that has heard nobody is held back by no one, so it caps γ for x.
     """
     gamma = 1 / (1 + sqrt(1 - (1 - node.spectral_gap) ** 2))
+    rounding = 4 * float(np.finfo(node.dtype).eps)  # of a mean that has only one's own term
     x = x_old = node.x0
     s = s_old = h = g = node.gradient(x)
     for k in count():
@@ -24,7 +30,11 @@ async def ass_dsgt(node: Node) -> AsyncIterator[Vector]:
         u = x - node.step(k) * (s + change)
         u_old = x_old - node.step(k) * (s_old + change)
         x_old, s_mixed, s_old = u, (1 + gamma) * s - gamma * s_old, s
-        x, s = await node.exchange(average=(1 + gamma) * u - gamma * u_old, conserve=s_mixed)
+        ahead = (1 + gamma) * u - gamma * u_old
+        x, s = await node.exchange(average=ahead, conserve=s_mixed)
+        if gamma > _LONE_MOMENTUM:
+            unmixed = np.abs(x - ahead) <= rounding * np.abs(ahead)
+            x = np.where(unmixed, u + _LONE_MOMENTUM * (u - u_old), x)
         if node.shared_rng.random() < 1 - sqrt(gamma):
             s, s_old, h = s + change, s_old + change, g
         g = node.gradient(x)

@@ -67,15 +67,15 @@ class ExactGrowth:
         self.lows = np.zeros(shape)  # the low words of each sender's newest message
         self._used_highs, self._used_lows = np.zeros(shape), np.zeros(shape)
         leading = np.round(weights / _WEIGHT_GRID) * _WEIGHT_GRID
-        self._weights = self._as_matrix(weights)
-        self._leading_weights = self._as_matrix(leading)
-        self._trailing_weights = self._as_matrix(weights - leading)
+        self._weights = weights
+        self._leading_weights = leading
+        self._trailing_weights = weights - leading
         self._returned: Vector | float = returned
         self._carried = np.zeros(returned.shape)
 
     def take(self, highs: Vector) -> Vector:
         growth = highs - self._used_highs
-        shift = _SPLITTER * self._largest(np.abs(growth))
+        shift = _SPLITTER * np.abs(growth).max(axis=0)
         leading = (growth + shift) - shift
         trailing = (growth - leading) + (self.lows - self._used_lows)
         self._used_highs[...], self._used_lows[...] = highs, self.lows
@@ -84,12 +84,3 @@ class ExactGrowth:
         total: Vector = exact + rest
         self._returned, self._carried = 0.0, rest - (total - exact)
         return total
-
-    def _as_matrix(self, weights: Vector) -> Any:
-        """What multiplies the senders' rows by these weights, with its `dot`."""
-        return weights
-
-    def _largest(self, sizes: Vector) -> Vector:
-        """In each column, over the rows that are summed together."""
-        largest: Vector = sizes.max(axis=0)
-        return largest

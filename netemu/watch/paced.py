@@ -16,6 +16,8 @@ class Paced(Generic[T]):
     That is called again only when `version` has changed, and its last cost is earned back.
     """
 
+    _value: T
+
     def __init__(self, read: Callable[[], T], version: Callable[[], object]) -> None:
         self._read = read
         self._version = version

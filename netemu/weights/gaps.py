@@ -1,6 +1,7 @@
 """How far the rest of a mixing matrix's spectrum lies from 1, and from below 0."""
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from netemu.vectors import Vector
 from netemu.weights.edges import SMALL, Edges
@@ -57,7 +58,7 @@ def is_semidefinite(edges: Edges, w: Vector) -> bool:
     return largest_eigenvalue(lambda v: -edges.times(w, v), edges.size) < _ROUNDING
 
 
-def _gap_below(eigenvalues: Vector) -> float:
+def _gap_below(eigenvalues: ArrayLike) -> float:
     return 1 - float(np.sort(np.abs(eigenvalues))[-2])
 
 
@@ -65,7 +66,7 @@ def _circulant_gap(edges: Edges, values: Vector) -> float:
     """Its eigenvalues are the Fourier transform of a row, and their sizes its singular values."""
     row = np.zeros(edges.size)
     row[edges.senders[edges.row(0)]] = values[edges.row(0)]
-    return _gap_below(np.abs(np.fft.fft(row)))
+    return _gap_below(np.fft.fft(row))
 
 
 def _second_singular_value(edges: Edges, values: Vector, top: Vector) -> float:
@@ -77,7 +78,7 @@ def _second_singular_value(edges: Edges, values: Vector, top: Vector) -> float:
     return float(np.sqrt(np.clip(largest_eigenvalue(gram_times, edges.size), 0, 1)))
 
 
-def _leading_eigenvalues(edges: Edges, a: Vector) -> Vector:
+def _leading_eigenvalues(edges: Edges, a: Vector) -> ArrayLike:
     """By Arnoldi's iteration. Where a thin graph crowds them near 1, inversion parts them."""
     from scipy.sparse import csc_array, linalg
 
@@ -91,5 +92,5 @@ def _leading_eigenvalues(edges: Edges, a: Vector) -> Vector:
             )
         except RuntimeError:  # it did not converge, or the matrix could not be factorised
             continue
-        return np.asarray(np.abs(found))
-    return np.abs(np.linalg.eigvals(edges.dense(a)))
+        return np.asarray(found)
+    return np.linalg.eigvals(edges.dense(a))

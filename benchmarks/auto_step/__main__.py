@@ -58,7 +58,9 @@ def _line(found: Finding) -> str:
     facts = [found.verdict, f"gap {found.gap:.1e}"]
     if found.ratio is not None:
         measure = "gap" if found.by_gap else "iterations"
-        facts += [f"step {found.step:g}", f"{found.choosing:.1f} s for {found.running:.1f} s"]
+        facts += [f"step {found.step:g}", f"{found.choosing:.1f} s to choose"]
+        if found.running:
+            facts += [f"{found.running:.1f} s to run"]
         facts += [f"{found.ratio:.2f} times the {measure} of {found.best_factor:g} times the step"]
     alarms = {
         found.trouble.upper(): found.trouble,
@@ -90,9 +92,8 @@ def _summarise(findings: list[Finding]) -> bool:
             middle = median(found.ratio or 0 for found in group)
             print(f"within {bar}: {near} of {len(group)}, median {middle:.2f}")
     if stepped:
-        choosing = median(found.choosing for found in stepped)
-        running = median(found.running for found in stepped)
-        print(f"median processor time: {choosing:.2f} s to choose, {running:.2f} s to run")
+        times = [found.choosing for found in stepped]
+        print(f"processor time to choose: median {median(times):.2f} s, most {max(times):.2f} s")
     near_enough = sum(found.near_best for found in stepped) >= _NEAR_BEST_SHARE * len(stepped)
     return near_enough and not (troubled or lies or slow)
 

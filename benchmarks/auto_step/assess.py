@@ -6,7 +6,7 @@ import numpy as np
 
 from benchmarks.auto_step.cases import Case
 from benchmarks.auto_step.oracle import Oracle
-from benchmarks.auto_step.runs import FACTORS, Curve, Run, run_automatic, run_grid
+from benchmarks.auto_step.runs import FACTORS, Curve, Run, run_automatic, run_grid, seconds_on_sim
 from netemu import InputError
 from netemu.vectors import Vector
 
@@ -30,6 +30,7 @@ class Finding:
     lie: why the verdict is false, or empty.
     ratio: of the iterations, or of the last gap, to the grid's best. None without a grid.
     best_factor: the grid's best step as a multiple of the automatic one.
+    choosing, running: the processor's seconds. The run is timed if choosing was not free.
     """
 
     number: int
@@ -43,7 +44,7 @@ class Finding:
     best_factor: float | None = None
     gap: float = 1.0
     choosing: float = 0.0
-    running: float = 0.0
+    running: float | None = None
     hopeless: bool = False
 
     @property
@@ -54,7 +55,7 @@ class Finding:
 
     @property
     def quick(self) -> bool:
-        return self.choosing <= max(self.running, FREE_SECONDS)
+        return self.choosing <= max(self.running or 0, FREE_SECONDS)
 
 
 def assess(case: Case) -> Finding:
@@ -67,7 +68,7 @@ def assess(case: Case) -> Finding:
     if summary["status"] != "finished":
         return Finding(case.number, str(case), "diverges", summary["step"], summary["status"])
     oracles = [Oracle(case, part) for part in _last_parts(run)]
-    length = run.bundles[0].timing.iterations
+    length = run.plan.timing.iterations
     by_gap = summary["stochastic"] or case.settings["protocol"] in _BIASED
     with np.errstate(all="ignore"):
         (curve,) = run.samples.curves(oracles, length)
@@ -90,14 +91,14 @@ def assess(case: Case) -> Finding:
         (1, *FACTORS)[best],
         _last_gap(curve),
         run.choosing,
-        run.running,
+        seconds_on_sim(run) if run.choosing > FREE_SECONDS else None,
         hopeless=bool(grid) and min(map(_last_gap, (curve, *grid))) > _HOPELESS,
     )
 
 
 def _falls_further(case: Case, run: Run, oracles: list[Oracle], curve: Curve) -> bool:
     """Whether a run twice as long gets lower. Lost messages move a biased level by chance."""
-    length = 2 * run.bundles[0].timing.iterations
+    length = 2 * run.plan.timing.iterations
     settings = {"iterations": length, "step": run.summary["step"] or "auto"}
     again = run_automatic(replace(case, settings=case.settings | settings))
     (longer,) = again.samples.curves(oracles, length)
@@ -108,7 +109,7 @@ def _falls_further(case: Case, run: Run, oracles: list[Oracle], curve: Curve) ->
 def _last_parts(run: Run) -> list[list[int]]:
     parts = [[int(name) for name in part["agents"]] for part in run.summary["parts"]]
     missing = {int(name) for name in run.summary["missing"]}
-    return parts or [[agent for agent in range(len(run.bundles)) if agent not in missing]]
+    return parts or [[agent for agent in range(run.plan.size) if agent not in missing]]
 
 
 def _cost(curve: Curve, automatic: Curve, *, by_gap: bool) -> float:

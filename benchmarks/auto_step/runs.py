@@ -1,9 +1,12 @@
-"""Running a case with the automatic step, and again with a grid of steps."""
+"""Running a case with the automatic step, and again with a grid of steps.
+
+Both are on the arrays engine where it can serve, which gives sim's result to rounding, far sooner.
+"""
 
 import time
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 from unittest.mock import patch
 
@@ -13,13 +16,18 @@ from benchmarks.auto_step.cases import Case
 from benchmarks.auto_step.oracle import Oracle
 from netemu import prepare
 from netemu.agent import Steps
+from netemu.arrays.run import run_stacked
+from netemu.arrays.support import Unsupported
 from netemu.autostep import choose_steps
+from netemu.autostep.on_arrays import AllStacks
 from netemu.autostep.stack import Stack
-from netemu.driver import Bundle
+from netemu.driver.network_sample import NetworkSample
 from netemu.driver.reports import Report, Sample
 from netemu.driver.timing import LAST
-from netemu.engines import sim
 from netemu.engines.sim import simulate
+from netemu.objectives import Objective
+from netemu.plan.plan import Plan
+from netemu.recording.observer import Observer
 from netemu.runner import execute
 from netemu.scenario.load import load_scenario
 from netemu.vectors import Vector
@@ -43,9 +51,16 @@ class Curve:
 
 @dataclass
 class Samples:
-    """Each agent's x at each mark."""
+    """Each agent's x at each mark. It can listen to either engine."""
 
     x: dict[int, dict[int, Vector]] = field(default_factory=lambda: defaultdict(dict))
+    stopping: bool = False
+
+    def began(self, pids: object) -> None:
+        pass
+
+    def hear_all(self, sample: NetworkSample) -> None:
+        self.x[sample.mark] = dict(enumerate(sample.x.copy()))
 
     def hear(self, report: Report) -> None:
         if isinstance(report, Sample) and report.x:
@@ -74,53 +89,74 @@ class Samples:
 
 @dataclass
 class Run:
-    """A case as a user would run it. Times are the processor's seconds."""
+    """A case as a user would run it. `choosing` is the processor's seconds for the step."""
 
-    summary: dict[str, Any] = field(default_factory=dict)
-    bundles: Sequence[Bundle] = ()
-    samples: Samples = field(default_factory=Samples)
-    choosing: float = 0.0
-    running: float = 0.0
+    plan: Plan
+    summary: dict[str, Any]
+    samples: Samples
+    choosing: float
 
 
 def run_automatic(case: Case) -> Run:
-    """Run the case on the sim engine, listening to its samples and timing the choice of step."""
-    run = Run()
+    """Run the case, listening to its samples and timing the choice of step."""
+    try:
+        return _run_on("arrays", case)
+    except Unsupported:
+        return _run_on("sim", case)
+
+
+def _run_on(engine: str, case: Case) -> Run:
+    plans: list[Plan] = []
+    samples, choosing = Samples(), 0.0
+    hear, hear_all = Observer.hear, Observer.hear_all
 
     def timed(*arguments: Any) -> Steps:
+        nonlocal choosing
         began = time.process_time()
         steps = choose_steps(*arguments)
-        run.choosing = time.process_time() - began
+        choosing = time.process_time() - began
         return steps
 
-    def overheard(bundles: Sequence[Bundle], hear: Any, *rest: Any) -> None:
-        def both(report: Report) -> None:
-            run.samples.hear(report)
-            hear(report)
+    def overhear(observer: Observer, report: Report) -> None:
+        samples.hear(report)
+        hear(observer, report)
 
-        run.bundles = bundles
-        began = time.process_time()
-        simulate(bundles, both, *rest)
-        run.running = time.process_time() - began
+    def overhear_all(observer: Observer, sample: NetworkSample) -> None:
+        samples.hear_all(sample)
+        hear_all(observer, sample)
 
-    scenario = load_scenario(None, case.settings | {"data": case.rows, "engine": "sim"})
-    with patch.object(prepare, "choose_steps", timed), patch.object(sim, "simulate", overheard):
-        run.summary = execute(scenario).summary
-    if run.summary["status"] == "interrupted":
+    scenario = load_scenario(None, case.settings | {"data": case.rows, "engine": engine})
+    with (
+        patch.object(prepare, "choose_steps", timed),
+        patch.multiple(Observer, hear=overhear, hear_all=overhear_all),
+    ):
+        summary = execute(scenario, check=plans.append).summary
+    if summary["status"] == "interrupted":
         raise KeyboardInterrupt
-    return run
+    return Run(plans[0], summary, samples, choosing)
+
+
+def seconds_on_sim(run: Run) -> float:
+    """The processor's, for the run alone and with no measuring."""
+    began = time.process_time()
+    simulate(run.plan.bundles, lambda _: None)
+    return time.process_time() - began
 
 
 def run_grid(run: Run) -> Samples:
-    """The same bundles, with their discovery, faults and length, and the grid's steps stacked."""
+    """The same run, with its discovery, faults and length, and the grid's steps stacked."""
+    plan, samples = run.plan, Samples()
     steps = run.summary["step"] * np.array(FACTORS)[:, None]
 
-    def stacked(bundle: Bundle) -> Bundle:
-        objective: Any = bundle.setup.objective
+    def stacked(objective: Objective) -> Stack:
         starts = np.tile(objective.x0, (len(steps), 1))
-        stack = Stack(objective, starts, steps, np.zeros_like(starts))
-        return replace(bundle, setup=replace(bundle.setup, objective=stack, steps=Steps(1.0)))
+        return Stack(objective, starts, steps, np.zeros_like(starts))
 
-    samples = Samples()
-    simulate([stacked(bundle) for bundle in run.bundles], samples.hear)
+    stacks = list(map(stacked, plan.problem.objectives))
+    if plan.scenario.engine == "arrays":
+        objective = AllStacks(stacks, plan.scenario.seed)
+        run_stacked(plan.draft, objective, Steps(1.0), plan.sampling, samples)
+    else:
+        bundles = plan.draft.bundles(plan.graph.names, stacks, Steps(1.0), plan.sampling)
+        simulate(bundles, samples.hear)
     return samples

@@ -9,7 +9,8 @@ clock, so a scenario always gets the same step.
     landscape.py  one such network's problem: its optimum, and the error of a point
     search.py     the rounds of trials
     delay.py      a last round, for delays that are too long for those
-    cost.py       what a trial costs, and what may be spent
+    cost.py       what a trial costs
+    budget.py     what each network's trials may spend
     trial.py      running steps, and measuring them
     bundles.py    how a trial's agents differ from the run's
     on_arrays.py  trials with no agents, on the arrays engine
@@ -17,6 +18,7 @@ clock, so a scenario always gets the same step.
     judge.py      which steps are stable, and which is best
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -26,6 +28,7 @@ import numpy as np
 
 from netemu.agent import Pacing, Steps
 from netemu.agent.steps import Origin, difficulty
+from netemu.autostep.budget import Budget
 from netemu.autostep.cost import Costs
 from netemu.autostep.delay import step_for_delay
 from netemu.autostep.landscape import Landscape
@@ -37,6 +40,8 @@ from netemu.errors import InputError
 from netemu.objectives import KINDS, Problem
 from netemu.objectives.curvature import largest_curvature
 from netemu.plan.draft import Draft
+
+_PRELUDE = 3  # what lasts so many times as long as the faultless network has it in its own trials
 
 
 def choose_steps(draft: Draft, problem: Problem) -> Steps:
@@ -54,23 +59,28 @@ def choose_steps(draft: Draft, problem: Problem) -> Steps:
 def _automatic_steps(draft: Draft, problem: Problem) -> Steps:
     parts, untried = find_parts(draft)
     costs = Costs(draft, draft.network, problem.objectives)
-    budget = costs.budget()
-    weights = sum(part.weight for part in parts)
     curvature = cache(lambda i: largest_curvature(problem.objectives[i], problem.whole.x0))
     whole = draft.network.map
     foreseen: dict[str, float] = {}
-    landscapes = [Landscape(problem, part.agents) for part in parts]
-    for part, landscape in zip(parts, landscapes, strict=True):
-        search = Search(draft, part, landscape, budget * part.weight / weights)
-        if foreseen and part.is_brief(draft.expected_iterations):
-            step = search.safe_step(foreseen[whole.fingerprint])
-        else:
-            step = search.best_step()
-        # Agents know a map by its shape alone, so one step must do for all parts of that shape.
-        step = min(step, _safe_for_lookalikes(step, part, untried, curvature))
-        name = part.network.map.fingerprint
-        step = min(step, foreseen.get(name, step))
-        foreseen[name] = step_for_delay(draft, part, landscape, step)
+    landscapes = {part: Landscape(problem, part.agents) for part in parts}
+    leader = _leader(parts)
+    budget = Budget(costs, {part: _claim(part, parts, leader) for part in parts})
+    usual = None  # the leader's step
+    # Agents know a map by its shape alone, so one step must do for all parts of that shape.
+    for name, twins in _by_shape(parts, leader).items():
+        choices = []
+        for part in twins:
+            search = Search(draft, part, landscapes[part], budget)
+            if usual and (part is parts[0] or part.is_brief(draft.expected_iterations)):
+                choices.append(search.safe_step(foreseen.get(whole.fingerprint, usual)))
+            else:
+                choices.append(search.best_step())
+            usual = usual or choices[0].step
+        step = min(max(choice.step for choice in choices), *(choice.most for choice in choices))
+        step = min(step, *(_safe_for_lookalikes(step, part, untried, curvature) for part in twins))
+        for part in twins:
+            step = step_for_delay(draft, part, landscapes[part], step)
+        foreseen[name] = step
 
     base = foreseen[whole.fingerprint]
     stacked = stacked_draft(draft, parts[0].network, problem.dimension)
@@ -80,8 +90,34 @@ def _automatic_steps(draft: Draft, problem: Problem) -> Steps:
         return Steps(base, tried_on=tried_on)
     # Changing links mix no faster than they join, so a thinner map need not be a slower one.
     waiting = max(costs.joining / max(whole.diameter, 1) ** 2, 1)
-    origin = Origin(whole.size, waiting * difficulty(whole), landscapes[0].evenness)
+    origin = Origin(whole.size, waiting * difficulty(whole), landscapes[parts[0]].evenness)
     return Steps(base, foreseen, origin, tried_on)
+
+
+def _leader(parts: list[Part]) -> Part:
+    """The part in which the whole map spends most of its time, and which so decides its step.
+
+    A slow agent or a degraded link begins no epoch, so the faultless network may be only a prelude,
+    which the step has just to survive.
+    """
+    whole = parts[0]
+    continuing = [part for part in parts if part.onset and part.share > _PRELUDE * whole.share]
+    same_map = [p for p in continuing if p.network.map.fingerprint == whole.network.map.fingerprint]
+    return max(same_map, key=lambda part: part.share, default=whole)
+
+
+def _claim(part: Part, parts: list[Part], leader: Part) -> float:
+    """Its claim on the budget."""
+    is_prelude = part is parts[0] and part is not leader
+    return part.weight / _PRELUDE if is_prelude else part.weight
+
+
+def _by_shape(parts: list[Part], leader: Part) -> dict[str, list[Part]]:
+    """The parts with each fingerprint, the leader first."""
+    shapes = defaultdict(list)
+    for part in sorted(parts, key=lambda part: part is not leader):
+        shapes[part.network.map.fingerprint].append(part)
+    return shapes
 
 
 def _safe_for_lookalikes(

@@ -1,7 +1,8 @@
-"""What runs and trials cost, and what the automatic step may spend.
+"""What runs and trials cost.
 
 Work is counted in frames, numbers and rows, and priced in the seconds that it takes on one core of
-a modest machine. No clock is read, so the price is the same everywhere.
+a busy machine. A quiet one is up to three times as fast. No clock is read, so the price is the same
+everywhere.
 """
 
 from collections.abc import Sequence
@@ -19,30 +20,34 @@ from netemu.plan.draft import Draft
 from netemu.plan.network import Network
 from netemu.topology.hops import most_hops
 
-_FREE_SECONDS = 1.6  # that may be spent on any run, however short
-_SHARE_OF_RUN = 0.7  # that may be spent on a longer one
 _ENOUGH_ITERATIONS = 2000  # more of a run buy no longer trials, unless the network mixes slowly
 _MIXING_TIMES = 4  # an instability shows within a few, and one is about the diameter squared
 _JOININGS = 150  # of a run on changing links, which buy trials of about a fifth as many
 _FEWEST_JOININGS = 25  # less would buy no trial that tells, so nothing more is spent
-_MOST_MOVING_SECONDS = 30  # of such a run
+_MOST_MOVING_SECONDS = 100  # of such a run
 
 # Prices, in seconds.
-_FRAME = 6e-6  # an agent's exchange, with the protocol's own arithmetic
-_DELIVERY = {Pacing.SYNC: 0.8e-6, Pacing.ASYNC: 1.6e-6}  # of a frame by one link
-_NUMBER_SENT = 4e-9
-_NUMBER_DELIVERED = 0.6e-9
-_ROW_FLOODED = 0.5e-6  # over one link, in discovery
+_FRAME = 20e-6  # an agent's exchange, with the protocol's own arithmetic
+_DELIVERY = {Pacing.SYNC: 2.5e-6, Pacing.ASYNC: 8e-6}  # of a frame by one link
+_NUMBER_SENT = 14e-9
+_NUMBER_DELIVERED = 2e-9
+_ARRAY_EXCHANGE = {Pacing.SYNC: 50e-6, Pacing.ASYNC: 100e-6}  # of all agents, on the arrays engine
+_ARRAY_LINK = 0.3e-6
+_ARRAY_SHARE = 0.4  # of the price of numbers that travel in frames
+_ARRAY_FEATURE = 1e-9  # for each trial, where all agents' gradients are one product
+_MOST_BATCHED = 2**14  # features an agent, in such a product
+_ROW_FLOODED = 1.7e-6  # over one link, in discovery
 _LAUNCH_FRAMES = 20  # frames that cost as much as making an agent and its links
-_LINEAR_CALL = 4e-6
-_STACKING = 6e-6  # for each gradient of a run of trials
-_LINEAR_ROW = 5e-9
-_FEATURE_READ = 0.3e-9
-_FEATURE_STACKED = 0.1e-9  # for each trial of a stack, once the feature has been read
-_SPARSE_FEATURE = 2e-9
-_MLP_CALL = 80e-6
-_MLP_WEIGHT = 3e-9
-_MLP_WEIGHT_AND_ROW = 0.08e-9
+_LINEAR_CALL = 14e-6
+_STACKING = 30e-6  # for each gradient of a run of trials
+_LINEAR_ROW = 17e-9
+_FEATURE_READ = 1e-9
+_FEATURE_STACKED = 0.5e-9  # for each trial of a stack, once the feature has been read
+_FEATURE_PACKED = 2e-9  # once, for the product of two matrices that a stack takes
+_SPARSE_FEATURE = 7e-9
+_MLP_CALL = 160e-6
+_MLP_WEIGHT = 6e-9
+_MLP_WEIGHT_AND_ROW = 0.16e-9
 # What users' code costs is unknown. A high guess keeps trials within their share of the run.
 _FUNCTION_CALL = 50e-6
 _FUNCTION_FEATURE = 3e-9
@@ -56,7 +61,8 @@ def gradient_seconds(loss: Loss, rows: int, points: int = 1) -> float:
     if isinstance(loss, Linear):
         stacked = _FEATURE_STACKED if loss.dense else _SPARSE_FEATURE
         each = rows * _LINEAR_ROW + features * stacked
-        return float(_LINEAR_CALL + features * _FEATURE_READ + points * each)
+        reading = _FEATURE_READ + _FEATURE_PACKED * (points > 1)
+        return float(_LINEAR_CALL + features * reading + points * each)
     if isinstance(loss, Mlp):
         return points * (_MLP_CALL + loss.dimension * (_MLP_WEIGHT + rows * _MLP_WEIGHT_AND_ROW))
     if isinstance(loss, AgentFunction):
@@ -78,11 +84,11 @@ class Costs:
         numbers = draft.rehearsal.size / 8
         self._numbers = numbers * (agents * _NUMBER_SENT + links * _NUMBER_DELIVERED)
 
-    def budget(self) -> float:
-        """The seconds that all trials together may take."""
+    @cached_property
+    def run(self) -> float:
+        """Of the run itself, on sim, up to the iterations that are enough."""
         iterations = min(self._draft.expected_iterations, self.enough_iterations)
-        run = self._discovery + iterations * self._iteration(1, 0)
-        return max(_FREE_SECONDS, _SHARE_OF_RUN * run)
+        return self._discovery + iterations * self._run_iteration
 
     @property
     def enough_iterations(self) -> int:
@@ -94,7 +100,7 @@ class Costs:
         losses = [model.failure(self._draft.rehearsal.size) for model in models]
         mixing_time = most_hops(network.map) ** 2 / (1 - fmean(losses or [0]))
         enough = max(_ENOUGH_ITERATIONS, int(_MIXING_TIMES * mixing_time))
-        affordable = int(_MOST_MOVING_SECONDS / self._iteration(1, 0))
+        affordable = int(_MOST_MOVING_SECONDS / self._run_iteration)
         if affordable < _FEWEST_JOININGS * self.joining:
             return enough
         return max(enough, min(_JOININGS * self.joining, affordable))
@@ -118,16 +124,41 @@ class Costs:
         """Of setting up the agents of one run of trials."""
         return _LAUNCH_FRAMES * self._frames
 
-    def iteration(self, trials: int) -> float:
+    def on_sim(self, trials: int) -> float:
         """Of one iteration of a run in which so many trials are stacked."""
-        return self._iteration(trials, _STACKING)
-
-    def _iteration(self, trials: int, overhead: float) -> float:
-        rehearsal = self._draft.rehearsal
         exchange = self._frames + trials * self._numbers
-        gradient = sum(
-            overhead + gradient_seconds(f.loss, min(f.batch or len(f.loss), len(f.loss)), trials)
-            for f in self._objectives
+        return self._iteration(exchange, self._gradients(trials, _STACKING))
+
+    def on_arrays(self, trials: int) -> float:
+        """The same, with no drivers."""
+        exchange = _ARRAY_EXCHANGE[self._draft.pacing] + len(self._network.models) * _ARRAY_LINK
+        exchange += trials * _ARRAY_SHARE * self._numbers
+        if self._batched_features is None:
+            return self._iteration(exchange, self._gradients(trials, _STACKING))
+        return self._iteration(exchange, trials * self._batched_features * _ARRAY_FEATURE)
+
+    @cached_property
+    def _run_iteration(self) -> float:
+        """Of the run itself, on sim."""
+        return self._iteration(self._frames + self._numbers, self._gradients(1, 0))
+
+    @cached_property
+    def _batched_features(self) -> int | None:
+        """Those of all agents' gradients, if the arrays engine can take them in one product."""
+        objectives, first = self._objectives, self._objectives[0].loss
+        small = fmean(f.loss.features.size for f in objectives) <= _MOST_BATCHED
+        alike = len({f.batch_rows < len(f.loss) for f in objectives}) == 1
+        if not (isinstance(first, Linear) and first.dense and small and alike):
+            return None
+        return int(sum(f.batch_rows for f in objectives) * first.features.shape[1])
+
+    def _gradients(self, trials: int, overhead: float) -> float:
+        """Of one for each agent."""
+        return sum(
+            overhead + gradient_seconds(f.loss, f.batch_rows, trials) for f in self._objectives
         )
+
+    def _iteration(self, exchange: float, gradient: float) -> float:
+        rehearsal = self._draft.rehearsal
         period = rehearsal.exchanges * exchange + rehearsal.gradients * gradient
         return period / self._draft.timing.pace.iterations

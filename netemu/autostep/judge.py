@@ -8,6 +8,7 @@ into a lasting oscillation. The nudge at the optimum must not grow either.
 import math
 from bisect import bisect_left
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -24,6 +25,9 @@ _STEADY = 1.1  # from one quarter of a trial to the next: less growth may be the
 _FADING = 0.7  # and such a fall is no chance
 _AMPLIFIED = 30  # a nudge that has grown so much, and stays, has become an oscillation
 _LEVEL = 0.01  # a step so small that it gets nowhere may drift by this share of the error
+_JOLT = 0.05  # of the first distance, which shows on a plot
+_RECOVERED = 0.1  # of the first error: a trial that ends so low has outgrown an early setback
+_LEAST_FOR_QUARTERS = 12  # samples, for a median of three in each
 _SLOWEST_RATE = 0.5  # stochastic gradient descent's error falls as 1/√k, or faster
 # Times the noise floor, that must fit under a target's square. One lucky sample stops a run, but
 # one that goes on must still be there at its end.
@@ -33,15 +37,20 @@ _TIMES_A_DOUBLING = 8  # at which a target is looked for, so that they are less 
 _TINY = 1e-300
 
 
-def is_stable(trial: Trial) -> bool:
-    """Whether it came down from the start, and stayed near the optimum."""
+def is_stable(trial: Trial, *, may_lag: bool = False) -> bool:
+    """Whether it came down from the start, and stayed near the optimum.
+
+    With `may_lag` the second is enough, since another trial has judged the step's progress.
+    """
     errors = trial.errors
     if not np.isfinite(errors).all():
         return False
     first = errors[0]
     spiked = errors.max() - first > _SPIKE * abs(first)
     rose = np.median(_last_quarter(errors)) - first > _LEVEL * abs(first)
-    if spiked or rose:
+    erratic = _relapsed(trial) or _is_jolted(trial)
+    tried_at_rest = trial.rest_errors is not None or trial.rest_distances is not None
+    if spiked or ((rose or erratic) and not (may_lag and tried_at_rest)):
         return False
     if trial.rest_errors is not None:
         return bool(_noise_floor(trial) < first)
@@ -61,23 +70,31 @@ def arrival(trial: Trial) -> float:
     return _time_below(trial, _ARRIVED * trial.errors[0])
 
 
-def error_after(trial: Trial, iterations: float) -> float:
-    """Its last error, and what an oscillation that is growing makes of that by this iteration."""
-    if not np.isfinite(trial.errors).all():
-        return math.inf
-    growth = 1.0
-    if trial.rest_distances is not None:
-        growth = _growth(trial.rest_distances)
-    elif trial.transients is not None and _keeps_growing(np.sqrt(trial.transients)):
-        growth = _growth(np.sqrt(trial.transients))
-    quarters = 4 * (iterations / trial.iterations[-1] - 1)
-    return float(_last_quarter(trial.errors).max() * np.power(growth**2, quarters))
-
-
 def may_be_misled(trials: Iterable[Trial]) -> bool:
     """Whether the trials from the optimum go wrong at steps that do well from the start."""
     moved = [trial for trial in trials if has_moved(trial)]
     return bool(moved) and not any(map(is_stable, moved))
+
+
+def _relapsed(trial: Trial) -> bool:
+    """Whether noise threw it back above its start on the way, so that its end is mostly luck."""
+    errors, first = trial.errors[1:], trial.errors[0]
+    if trial.rest_errors is None or len(errors) < _LEAST_FOR_QUARTERS:
+        return False
+    levels = [np.median(quarter) for quarter in np.array_split(errors, 4)]
+    if levels[-1] < _RECOVERED * first:
+        return False
+    return any(level > max(before, (1 + _LEVEL) * first) for before, level in pairwise(levels))
+
+
+def _is_jolted(trial: Trial) -> bool:
+    """Whether the ends of long silences throw agents further back than they otherwise get on."""
+    if trial.reaches is None or len(trial.reaches) < _LEAST_FOR_QUARTERS:
+        return False
+    later = trial.reaches[len(trial.reaches) // 2 :]
+    before, last = map(np.median, np.array_split(later, 2))
+    jolts = np.maximum(np.diff(later), 0).sum()
+    return bool(jolts > _JOLT * trial.reaches[0] and last > (1 - _JOLT) * before)
 
 
 def _time_below(trial: Trial, error: float) -> float:
@@ -114,6 +131,9 @@ class Judge:
 
     def best(self, candidates: Sequence[Trial], evidence: Sequence[Trial]) -> Trial:
         """The best of `candidates`. `evidence` is every stable trial so far, of any length."""
+        if not any(map(has_moved, candidates)):
+            # Their errors differ by chance, and only a larger step may yet get somewhere.
+            return max(candidates, key=lambda trial: trial.step)
         return min(candidates, key=lambda trial: self._rank(trial, evidence))
 
     def _rank(self, trial: Trial, evidence: Sequence[Trial]) -> _Rank:

@@ -13,7 +13,7 @@ from netemu.objectives.objective import Evaluation, merit
 from netemu.objectives.zeros import find_zero
 from netemu.vectors import Vector
 
-_MEASURE_SECONDS = 2e-4  # for the error of one point, of which a search measures about a thousand
+_MEASURE_SECONDS = 7e-4  # for the error of one point, of which a search measures about a thousand
 _LEAST_ROWS = 128  # on which an error is measured, however costly a row is
 _NEURAL = ("mlp", "torch")  # kinds that have no minimum worth looking for
 _DESCENT_STEPS = 200  # passes over the data: a tenth of a default run's, with exact gradients

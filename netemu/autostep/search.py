@@ -8,7 +8,9 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import NamedTuple
 
+from netemu.autostep.budget import Budget
 from netemu.autostep.bundles import longest_delay
 from netemu.autostep.cost import Costs
 from netemu.autostep.delay import DELAYS_TO_SHOW
@@ -34,6 +36,7 @@ _SETBACK = 54
 
 _MARGIN = 1  # rungs above a step that must be stable too, since the run's luck will differ
 _WALL_MARGIN = 4  # real timing is rougher than a trial's
+_ERRATIC_MARGIN = 3  # a short trial misses the worst meetings of a steep batch and a long silence
 _MOVING_MARGIN = 2  # a trial sees one stretch of the changes, and the run sees them all
 _UNTRIED = 0.5  # times 1/curvature: well inside gradient descent's own limit
 _DRIFT_LEFT = 0.5  # the limit falls ever more slowly as trials get longer
@@ -49,6 +52,7 @@ _MOST_SAMPLES = 24  # six a quarter, whose largest is near the peak of an oscill
 _LEAST_SAMPLES = 4  # one a quarter, since quarters are what is compared
 _MOST_MOVES = 3  # of a grid that has a stable step, which takes it 16 times up or 256 times down
 _BEYOND = (1, 2, 4)  # the rungs that it then gains above its edge, or twice as far below
+_FALLBACKS = (3, 7)  # rungs below a grid that a long trial may well find all unstable
 _CHEAP_STACK = 5  # a fine grid is used if it costs no more than so many single trials
 
 # A brief part gets one round, down from the whole network's step.
@@ -71,10 +75,17 @@ _FINE = _Grids(range(0, -36, -3), (4, 3, 2, 1, 0, -1, -2, -3, -4, -6, -8), range
 _COARSE = _Grids(range(0, -30, -5), (3, 1, 0, -2, -4), (3, 0, -3, -6))
 
 
-class Search:
-    """The rounds of trials on one network, within a budget of seconds as `Costs` counts them."""
+class Choice(NamedTuple):
+    """A network's `step`, and the `most` that it can take for the sake of another of its shape."""
 
-    def __init__(self, draft: Draft, part: Part, landscape: Landscape, budget: float) -> None:
+    step: float
+    most: float
+
+
+class Search:
+    """The rounds of trials on one network, within its share of the budget."""
+
+    def __init__(self, draft: Draft, part: Part, landscape: Landscape, budget: Budget) -> None:
         schedule = draft.method.schedule
         envelope = Envelope.of(schedule, draft.expected_iterations)
         method = replace(draft.method, schedule=envelope.in_place_of(schedule))
@@ -82,10 +93,13 @@ class Search:
         self._peak = envelope.peak
         self._draft = draft
         self._landscape = landscape
-        self._left = budget
         self._part = part
         self._bench = Bench(draft, part.network, landscape, part.onset)
         self._costs = Costs(draft, part.network, landscape.objectives)
+        self._price = self._costs.on_arrays if self._bench.on_arrays else self._costs.on_sim
+        stack = max(self._bench.stacks(len(_FINE.exact)))
+        budget.grant(part, self._price(stack) / self._costs.on_sim(stack))
+        self._budget = budget
         scenario, horizon = draft.scenario, draft.expected_iterations
         if scenario.stop_at_target and self._bench.target is None:
             # Trials cannot see this target, and a cap on the iterations is no length to plan for.
@@ -99,11 +113,13 @@ class Search:
         self._least_margin = _WALL_MARGIN if scenario.clock == Clock.WALL else _MARGIN
         if self._costs.joining:
             self._least_margin = max(self._least_margin, _MOVING_MARGIN)
+        self._is_erratic = self._bench.lossy and landscape.stochastic
         self._evidence: list[Trial] = []
+        self._tried: _Round = {}  # the latest grid, as far as it has grown
         flattest = max(landscape.final_curvature, landscape.curvature / _MOST_FLATTENING)
         self._top = _rung(_TOP / min(flattest, landscape.curvature))
 
-    def best_step(self) -> float:
+    def best_step(self) -> Choice:
         """Raise InputError if no step is stable."""
         cheap = self._iteration_cost(len(_FINE.exact)) <= _CHEAP_STACK * self._iteration_cost(1)
         grids = _FINE if cheap else _COARSE
@@ -121,21 +137,24 @@ class Search:
         margin = partial(self._margin, largest, longest)
         chosen = self._settle(final, _FINAL_SHARE, longest, margin)
         if chosen.iterations[-1] < telling:  # too few links came up to show an instability
-            return min(self._base_step(chosen), _step(_rung(_UNTRIED / self._landscape.curvature)))
-        return self._base_step(chosen)
+            step = min(self._base_step(chosen), _step(_rung(_UNTRIED / self._landscape.curvature)))
+            return Choice(step, step)
+        bounded = _with_margin(self._tried, self._least_margin, may_lag=True)
+        helped = any(has_moved(trial) and is_stable(trial) for trial in self._tried.values())
+        most = chosen if helped else bounded[-1]
+        return Choice(self._base_step(chosen), self._base_step(most))
 
-    def safe_step(self, usual: float) -> float:
-        """The largest stable step up to `usual`, for a part too brief for its speed to matter."""
+    def safe_step(self, usual: float) -> Choice:
+        """The largest stable step up to `usual`, for a part whose speed does not matter."""
         longest = max(int(2 * self._part.share * self._draft.expected_iterations), _LEAST_BRIEF)
         rungs = [
             _rung(usual * self._peak) + offset for offset in (self._least_margin, *_BRIEF_GRID)
         ]
-        iterations, samples = self._afford(len(rungs), _FINAL_SHARE * self._left, longest)
+        iterations, samples = self._afford(len(rungs), _FINAL_SHARE * self._budget.left, longest)
         trials = self._try(rungs, iterations, min(samples, _BRIEF_SAMPLES))
-        safe = _with_margin(trials, self._least_margin)
-        if not safe:
-            return min(self.best_step(), usual)
-        return min(self._base_step(safe[-1]), usual)
+        safe = _with_margin(trials, self._least_margin, may_lag=True)
+        step = min(self._base_step(safe[-1]) if safe else self.best_step().step, usual)
+        return Choice(step, step)
 
     def _base_step(self, trial: Trial) -> float:
         """The `protocol.step` that gives the trial's step at the schedule's peak."""
@@ -153,7 +172,10 @@ class Search:
             # The protocol's first iterations set it back, and a longer trial may make up for that.
             centre = _rung(largest.step)
             offsets = range(_SETBACK, -1, -_SETBACK // len(offsets))
-        return [centre + offset for offset in offsets]
+        rungs = [centre + offset for offset in offsets]
+        if self._is_erratic:
+            rungs += [min(rungs) - offset for offset in _FALLBACKS]
+        return rungs
 
     def _margin(self, largest: Trial, longest: int, trials: _Round) -> int:
         """More, if the limit of stability has come down since the survey's largest stable step.
@@ -161,6 +183,8 @@ class Search:
         Trials of the `longest` length, which could not be afforded, would then find it lower still.
         """
         margin = self._least_margin
+        if self._is_erratic and max(t.iterations[-1] for t in trials.values()) < longest / 2:
+            margin = max(margin, _ERRATIC_MARGIN)
         stable = [rung for rung, trial in trials.items() if is_stable(trial)]
         if not stable or max(stable) == max(trials):
             return margin
@@ -175,21 +199,25 @@ class Search:
         self, rungs: Sequence[int], share: float, longest: int, margin: Callable[[_Round], int]
     ) -> Trial:
         """The best trial of a grid, which grows at its edge for as long as the best is there."""
-        iterations, samples = self._afford(len(rungs), share * self._left, longest)
+        iterations, samples = self._afford(len(rungs), share * self._budget.left, longest)
         trials = self._try(rungs, iterations, samples)
         if may_be_misled(trials.values()) and self._bench.drop_restless_trials(_step(min(rungs))):
             self._evidence.clear()
             trials = self._try(rungs, iterations, samples)
         moves = 0
+        shortened = max(iterations // 2, _SHORTEST, samples)
+        self._tried = trials
         while True:
             candidates = _with_margin(trials, margin(trials))
             lowest, highest = min(trials), max(trials)
             if not candidates:
                 self._require_hope(trials)
                 further = [lowest + rung - max(rungs) - _RUNGS_A_DOUBLING for rung in rungs]
+                if self._budget.left < self._cost(len(further), iterations, samples):
+                    iterations = min(iterations, shortened)
             else:
                 best = self._judge.best(candidates, self._evidence)
-                affordable = self._left > self._cost(len(_BEYOND), iterations, samples)
+                affordable = self._budget.left > self._cost(len(_BEYOND), iterations, samples)
                 if moves == _MOST_MOVES or not affordable or not has_moved(best):
                     return best
                 if _rung(best.step) == lowest:
@@ -202,7 +230,7 @@ class Search:
             trials |= self._try(further, iterations, samples)
 
     def _try(self, rungs: Sequence[int], iterations: int, samples: int) -> _Round:
-        self._left -= self._cost(len(rungs), iterations, samples)
+        self._budget.left -= self._cost(len(rungs), iterations, samples)
         trials = self._bench.try_steps([_step(rung) for rung in rungs], iterations, samples)
         self._evidence += filter(is_stable, trials)
         return dict(zip(rungs, trials, strict=True))
@@ -221,7 +249,7 @@ class Search:
         return launches + running + samples * self._sample_cost(steps)
 
     def _iteration_cost(self, steps: int) -> float:
-        return sum(map(self._costs.iteration, self._bench.stacks(steps)))
+        return sum(map(self._price, self._bench.stacks(steps)))
 
     def _sample_cost(self, steps: int) -> float:
         landscape = self._landscape
@@ -242,18 +270,21 @@ class Search:
             )
 
 
-def _with_margin(trials: _Round, margin: int) -> list[Trial]:
+def _with_margin(trials: _Round, margin: int, *, may_lag: bool = False) -> list[Trial]:
     """The stable trials, smallest step first, above which all is stable for `margin` rungs."""
     safe = []
     for rung in sorted(trials):
         cleared = min((other for other in trials if other >= rung + margin), default=None)
-        if cleared is not None and _stable_from(trials, rung, cleared):
+        if cleared is not None and _stable_from(trials, rung, cleared, may_lag=may_lag):
             safe.append(trials[rung])
     return safe
 
 
-def _stable_from(trials: _Round, lowest: int, highest: float = math.inf) -> bool:
-    return all(is_stable(trial) for rung, trial in trials.items() if lowest <= rung <= highest)
+def _stable_from(
+    trials: _Round, lowest: int, highest: float = math.inf, *, may_lag: bool = False
+) -> bool:
+    between = (trial for rung, trial in trials.items() if lowest <= rung <= highest)
+    return all(is_stable(trial, may_lag=may_lag) for trial in between)
 
 
 def _step(rung: int) -> float:

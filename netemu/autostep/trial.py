@@ -12,7 +12,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from netemu.agent import Steps
+from netemu.agent import Pacing, Steps
 from netemu.arrays.run import run_stacked
 from netemu.autostep.bundles import trial_bundles, trial_scenario
 from netemu.autostep.landscape import Landscape, exact_gradient
@@ -30,6 +30,7 @@ from netemu.vectors import Vector
 
 _MOST_NUMBERS = 10_000_000  # in the x's of one run, which bounds its memory
 _CHECKING_ITERATIONS = 8  # enough for a protocol to use its x0, or not to
+_GLANCES = 5  # at the furthest agent, for each sample, since a jolt is soon over
 _AT_REST = 1e-3  # of a nudge: more than rounding moves an agent in that time
 
 
@@ -41,6 +42,8 @@ class Trial:
     rest_distances: the agents' root mean square distance from the optimum, in the run from there.
     rest_errors: that run's errors, with noisy gradients.
     transients: the errors of the difference between the runs, in which their shared noise cancels.
+    offsets: a row for each sample, of x̄ less the optimum, or with noise of that difference.
+    reaches: the furthest agent's distance from the optimum, with exact gradients on lossy links.
     by_distance: the same trial, with squared distances for errors, if the target is a distance.
     failure: what the protocol raised, if it did.
     """
@@ -51,6 +54,8 @@ class Trial:
     rest_distances: Vector | None = None
     rest_errors: Vector | None = None
     transients: Vector | None = None
+    offsets: Vector | None = None
+    reaches: Vector | None = None
     by_distance: "Trial | None" = None
     failure: str = ""
 
@@ -60,12 +65,14 @@ class _Path:
     """One run at each sample: the agents' mean x, and their mean squared distance from it.
 
     furthest: the largest squared distance of an agent from the optimum, where that is asked for.
+    glanced: the same, at the marks between the samples too.
     """
 
     iterations: Vector
     means: Vector
     disagreements: Vector
     furthest: Vector
+    glanced: Vector
     failure: str
 
 
@@ -79,6 +86,7 @@ class Bench:
     """Runs trials of the draft's protocol on one network, whose troubles begin at `onset`.
 
     target: the distance from the optimum that the run is to reach, if it has one.
+    lossy: whether agents mix without some of their messages.
     """
 
     def __init__(
@@ -90,11 +98,17 @@ class Bench:
         self._onset = onset
         self._stacked = None if onset else stacked_draft(draft, network, len(landscape.start))
         self._starts = [False] if landscape.optimum is None else [False, True]
+        self.lossy = draft.pacing is Pacing.ASYNC and any(m.loss for m in network.distinct_models)
         self.target = draft.scenario.target
         if isinstance(self.target, Accuracy) or landscape.optimum is None:
             self.target = None
         numbers = network.map.size * len(landscape.start)
         self._widest = max(_MOST_NUMBERS // numbers, 1) if draft.method.protocol.separable else 1
+
+    @property
+    def on_arrays(self) -> bool:
+        """Whether the trials need no drivers."""
+        return self._stacked is not None
 
     def stacks(self, steps: int) -> list[int]:
         """The number of trials in each of the runs that so many steps take."""
@@ -149,9 +163,12 @@ class Bench:
         self, stacks: Sequence[Stack], steps: Steps, iterations: int, samples: int
     ) -> list[_Path]:
         # An odd spacing sees both sides of an oscillation that flips in every iteration.
-        spacing = iterations // samples | 1
+        watched = self.lossy and not self._landscape.stochastic
+        glances = _GLANCES if watched and iterations >= 2 * _GLANCES * samples else 1
+        spacing = iterations // (glances * samples) | 1
         sampling = Sampling(spacing * iterations, count=iterations, growth=iterations)
-        samples_of = _Samples(stacks[0].starts, self._landscape.optimum if self.target else None)
+        optimum = self._landscape.optimum if self.target or watched else None
+        samples_of = _Samples(stacks[0].starts, optimum, glances * spacing)
         with redirect_stdout(None):
             if self._stacked:
                 draft = replace(self._stacked, scenario=trial_scenario(self._draft, iterations))
@@ -187,7 +204,14 @@ class Bench:
         if not landscape.stochastic:
             by_distance = Trial(step, cold.iterations, cold.furthest) if self.target else None
             distances = _distances(resting, optimum)
-            return replace(trial, rest_distances=distances, by_distance=by_distance)
+            offsets = cold.means - optimum
+            return replace(
+                trial,
+                rest_distances=distances,
+                offsets=offsets,
+                reaches=np.sqrt(cold.glanced) if self.lossy else None,
+                by_distance=by_distance,
+            )
         count = min(len(cold.means), len(resting.means))  # they differ if a protocol's pace does
         iterations = cold.iterations[-count:]
         differences = cold.means[-count:] - resting.means[-count:]
@@ -206,6 +230,7 @@ class Bench:
             trial.errors[-count:],
             rest_errors=landscape.errors(resting.means, resting.disagreements)[-count:],
             transients=landscape.errors(optimum + differences),
+            offsets=differences,
             by_distance=by_distance,
         )
 
@@ -219,12 +244,14 @@ class _Samples:
     """It hears one run of a stack, on either engine.
 
     `origins` has a point for each trial, near which the agents' x's are summed without rounding.
+    Samples are `spacing` apart, from mark 1. Any mark between is a glance at the furthest agent.
     """
 
     stopping = False
 
-    def __init__(self, origins: Vector, optimum: Vector | None) -> None:
+    def __init__(self, origins: Vector, optimum: Vector | None, spacing: int) -> None:
         self._origins = origins
+        self._spacing = spacing
         self._optimum = optimum
         self._sums: dict[int, Vector] = defaultdict(lambda: np.zeros(origins.shape))
         self._squares: dict[int, Vector] = defaultdict(lambda: np.zeros(len(origins)))
@@ -248,18 +275,22 @@ class _Samples:
         """They are empty if the run blew up or failed."""
         if self._troubles:
             nothing, cause = np.zeros(0), self._troubles[0].cause
-            return [_Path(nothing, nothing, nothing, nothing, cause) for _ in self._origins]
+            return [
+                _Path(nothing, nothing, nothing, nothing, nothing, cause) for _ in self._origins
+            ]
         whole = (mark for mark, count in self._counts.items() if count == agents)
-        marks = sorted(mark for mark in whole if mark < length or mark == LAST)
+        glances = sorted(mark for mark in whole if mark < length or mark == LAST)
+        marks = [mark for mark in glances if mark in self._sums]
         iterations = np.minimum(marks, length).astype(float)
         means = np.stack([self._sums[mark] for mark in marks], axis=1) / agents
         squares = np.stack([self._squares[mark] for mark in marks], axis=1) / agents
         spreads = np.maximum(squares - np.vecdot(means, means), 0)
         reaches = np.stack([self._furthest[mark] for mark in marks], axis=1)
+        glanced = np.stack([self._furthest[mark] for mark in glances], axis=1)
         return [
-            _Path(iterations, origin + mean, spread, reach, "")
-            for origin, mean, spread, reach in zip(
-                self._origins, means, spreads, reaches, strict=True
+            _Path(iterations, origin + mean, spread, reach, glance, "")
+            for origin, mean, spread, reach, glance in zip(
+                self._origins, means, spreads, reaches, glanced, strict=True
             )
         ]
 
@@ -269,7 +300,8 @@ class _Samples:
         if self._optimum is not None:
             off = x - self._optimum
             self._furthest[mark] = np.maximum(self._furthest[mark], np.vecdot(off, off).max(axis=0))
-        away = x - self._origins
-        self._sums[mark] += away.sum(axis=0)
-        self._squares[mark] += np.vecdot(away, away).sum(axis=0)
+        if mark in (0, LAST) or (mark - 1) % self._spacing == 0:
+            away = x - self._origins
+            self._sums[mark] += away.sum(axis=0)
+            self._squares[mark] += np.vecdot(away, away).sum(axis=0)
         self._counts[mark] += len(x)

@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
+from netemu.metrics.estimate import Estimate
 from netemu.metrics.trend import MetricRows
 from netemu.objectives import Problem
 from netemu.vectors import Vector
@@ -30,7 +32,7 @@ class LateLink(NamedTuple):
 class Evidence:
     """A run that is over. Times are those of its rows.
 
-    estimated: all rows but the last are estimates, from some of the data.
+    estimate: from which all rows but the last come, if a pass over the data is too dear.
     x, parts: where the agents ended, and the groups that they ended in.
     step: the protocol's, or None if it only averages.
     decay_after: the iteration by which the step has halved, if it decays.
@@ -47,7 +49,7 @@ class Evidence:
 
     problem: Problem
     rows: MetricRows
-    estimated: bool
+    estimate: Estimate | None
     x: Vector
     parts: list[list[int]]
     step: float | None
@@ -75,7 +77,7 @@ class Evidence:
     @property
     def comparable_rows(self) -> MetricRows:
         """Those that make a trend. One exact row after estimates would look like a jump."""
-        return self.rows[:-1] if self.estimated and len(self.rows) > 2 else self.rows
+        return self.rows[:-1] if self.estimate and len(self.rows) > 2 else self.rows
 
     @property
     def step_has_halved(self) -> bool:
@@ -106,7 +108,8 @@ class Evidence:
         busy = {int(_SLICES * time / end) for time in self.epochs if 0 < time < end}
         return len(busy) >= _BUSY_SLICES and max(busy) >= _SLICES - _LAST_SLICES
 
+    @cached_property
     def cold_objective(self) -> float:
         """f with no work done, and no warm start: the largest of the parts'."""
-        x0 = self.problem.whole.x0[None]
-        return max(float(self.problem.evaluate(x0, part).values[0]) for part in self.parts)
+        x0, data = self.problem.whole.x0[None], self.estimate or self.problem
+        return max(float(data.evaluate(x0, part).values[0]) for part in self.parts)

@@ -36,7 +36,8 @@ def _part_has_arrived(run: Evidence, part: Sequence[int]) -> bool:
     optimum = run.problem.optimum(part)
     if optimum is None:
         return _agrees_on_stationary_point(run, part, x)
-    scales = coordinate_scales(run.problem.whole)
+    whole = run.problem.whole
+    scales = coordinate_scales(whole.thinned(_ROWS_ASKED) if run.estimate else whole)
     return _longest((x - optimum) * scales) <= _bar(run, part, optimum, scales)
 
 

@@ -256,7 +256,7 @@ def _is_coming_back(rows: MetricRows) -> bool:
 
 def _baseline(run: Evidence, after_last_fault: float) -> float:
     """The highest objective that is no fault of the step."""
-    start = run.cold_objective()
+    start = run.cold_objective
     if run.rows[0]["objective"] is not None:
         start = max(start, run.rows[0]["objective"])
     # The last fault may have found the agents at another part's optimum.

@@ -9,6 +9,7 @@ from collections.abc import Callable
 
 from netemu.driver.reports import Sample
 from netemu.driver.timing import LAST
+from netemu.metrics.estimate import Estimate
 from netemu.metrics.measures import Measures, Snapshot, combine, measure, part_states
 from netemu.plan.plan import Plan
 from netemu.recording.budget import FEWEST_ROWS, curve_budget
@@ -76,16 +77,16 @@ class Curve:
         return self.joiner.next_mark
 
     @property
-    def is_estimated(self) -> bool:
-        """Whether the rows before the last come from a subset of the data."""
-        return self._estimate is not None and len(self.rows) > 1
+    def estimate(self) -> Estimate | None:
+        """The subset of the data that the rows before the last come from, if they do."""
+        return self._estimate if len(self.rows) > 1 else None
 
     @property
     def notes(self) -> list[str]:
         """What a reader of the curve should know."""
-        if self._estimate is None or not self.is_estimated:
+        if self.estimate is None:
             return []
-        rows = self._estimate.rows + self._estimate.test_rows
+        rows = self.estimate.rows + self.estimate.test_rows
         return [
             f"before its last row, the curve's objective, gradient and accuracy are estimated from "
             f"{rows:,} rows of the data"

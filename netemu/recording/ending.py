@@ -87,7 +87,7 @@ def _evidence(
     return Evidence(
         problem=seen.plan.problem,
         rows=curve.rows,
-        estimated=curve.is_estimated,
+        estimate=curve.estimate,
         x=curve.last.x,
         parts=curve.last.parts,
         step=None if seen.plan.method.protocol.averages else envelope.peak * seen.plan.steps.base,

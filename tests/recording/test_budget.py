@@ -44,6 +44,23 @@ def test_measuring_reads_at_most_a_fifth_of_the_rows(rows, batch, iterations):
     assert run.metrics[["objective", "grad_norm", "consensus_error"]].notna().all(axis=None)
 
 
+def test_a_verdict_takes_no_pass_over_large_data_beyond_the_exact_last_row():
+    read = []
+
+    def counted(x, features, labels):
+        read.append(len(labels))
+        return squares(x, features, labels)
+
+    def begin(share, row):
+        if not row["iteration"]:
+            read[:] = []  # planning is over
+
+    # The step is so large that the objective does not fall, and the verdict must look at the start.
+    settings = {"problem": counted, "data": regression(200_000), "batch": 2, "step": 0.3}
+    execute(load_scenario(None, RING | settings | {"iterations": 200}), progress=begin)
+    assert 200_000 < sum(read) < 1.2 * 200_000
+
+
 def test_inner_rows_are_estimated_and_the_last_is_exact():
     features, labels = data = regression(60_000)
     settings = RING | {"problem": "least-squares", "data": data, "l2": 0, "batch": 8}

@@ -286,3 +286,17 @@ def test_a_lasting_delay_gets_a_safe_step_once_the_run_is_long_enough_to_blow_up
     usual = {"topology": "grid:2x3", "data": shared / "tables/heart_scale", "faults": [delay]}
     assert steps(**usual, iterations=6000).base > 1  # it is still falling at the end
     assert 0.005 < steps(**usual, iterations=200_000).base <= 0.02  # 0.04 oscillates
+
+
+@pytest.mark.slow
+def test_a_lasting_delay_leaves_no_growing_oscillation_in_a_run_of_middling_length(shared):
+    delay = {"kind": "degrade", "links": [[0, 1]], "latency": "300ms", "at": "100ms"}
+    usual = {"topology": "grid:2x3", "data": shared / "tables/heart_scale", "faults": [delay]}
+    distances = run(**usual, iterations=14_000).metrics.set_index("iteration").distance
+    assert distances.loc[12_000:].max() < 0.97 * distances.loc[9000:11_000].max()
+
+
+def test_momentum_does_not_blow_up_where_agents_often_hear_nobody():
+    usual = {"protocol": "ass-dsgt", "topology": "cycle:20", "loss": 0.9, "step": 1e-4}
+    rows = netemu.run(**usual, engine="arrays", iterations=1500).metrics
+    assert rows.distance.iloc[-1] < rows.distance.iloc[0]

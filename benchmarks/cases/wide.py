@@ -84,12 +84,13 @@ def _graphs(bench: Bench, size: Size) -> Named:
 
 
 def _sweeps(bench: Bench, size: Size) -> Named:
-    def sweep() -> Figures:
+    def sweep(*axes: str) -> Figures:
         with bench.scratch() as out:
-            varied = ["--vary", "links.loss=0,0.1", "--vary", "seed=0,1"]
+            varied = [word for axis in axes for word in ("--vary", axis)]
             return timed(bench, NETEMU, "sweep", *flags(size.settings), *varied, "--out", out)
 
-    yield "sweep of four", sweep
+    yield "sweep of four", partial(sweep, "links.loss=0,0.1", "seed=0,1")
+    yield "sweep of lossy steps", partial(sweep, "links.loss=0.1", "step=0.001,0.003,0.01,0.03")
 
 
 def _reports(bench: Bench, size: Size) -> Named:

@@ -144,6 +144,7 @@ class _Pair:
         data = {"data": (rows * labels[:, None], labels), "split": "order"}
         usual = {"engine": "arrays", "topology": self._graph, "step": _STEP}
         settings = usual | data | links | {"iterations": self._iterations}
+        netemu.run(engine="arrays", step=_STEP, iterations=1)  # a first run imports the package
         began = time.process_time()
         result = netemu.run(set=settings | {"batch": self.batch or "full"})
         spent = time.process_time() - began

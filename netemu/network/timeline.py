@@ -77,7 +77,7 @@ class Timeline(Generic[T]):
         """Replace all changes from the time of the first of these on, as a new fault requires.
 
         If that time has passed, `until` falls back to it, and the new changes are due at once.
-        Those at the start that are as they were are not taken again.
+        If all that were taken are as they were, none is taken again.
         """
         if not changes:
             return
@@ -91,7 +91,9 @@ class Timeline(Generic[T]):
             unchanged += 1
         self._times = self._times[:kept] + times
         self._values = self._values[:kept] + values
-        self._taken = min(self._taken, unchanged)
+        if self._taken > unchanged:
+            # The present value is void, and no new change need be due to replace it.
+            self._taken = max(unchanged - 1, 0)
         self._look_ahead()
 
     def _look_ahead(self) -> None:

@@ -69,6 +69,20 @@ def test_overlapping_faults_follow_the_manual_also_when_added_during_a_run(first
         assert found == by_the_manual(schedule, time)
 
 
+CHANGES = st.dictionaries(st.integers(1, 9), st.sampled_from("ab"), max_size=4)
+
+
+@given(CHANGES, CHANGES, st.integers(0, 10))
+def test_a_revision_that_comes_late_takes_back_what_should_not_have_happened(old, new, now):
+    old, new = (sorted((changes | {0: "a"}).items()) for changes in (old, new))
+    timeline = Timeline("usual", old)
+    timeline.begin(0)
+    timeline.move_to(now)
+    timeline.revise(new)
+    for time in range(now, 11):
+        assert value_at(timeline, time) == [value for at, value in new if at <= time][-1]
+
+
 def test_nothing_is_due_before_a_timeline_begins():
     timeline = Timeline("up", [])
     timeline.revise([(0, "down")])

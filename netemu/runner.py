@@ -7,13 +7,13 @@ from contextlib import closing, suppress
 from pathlib import Path
 
 import numpy as np
-from threadpoolctl import threadpool_limits
 
 from netemu.driver import Bundle, Clock
 from netemu.engines.hooks import unhooked_generators
 from netemu.engines.interface import Engine, Watcher
 from netemu.engines.registry import make_engine
 from netemu.engines.signals import interrupt, stop_on_signals
+from netemu.host.blas import one_thread
 from netemu.live.server import LiveFaults
 from netemu.plan.plan import Plan
 from netemu.plan.topology import graph_of
@@ -62,7 +62,7 @@ def execute(
         suppress(KeyboardInterrupt),
         stop_on_signals(stop),
         closing(engine or make_engine(scenario.engine)) as engine,
-        threadpool_limits(1),
+        one_thread(),
         unhooked_generators(),
     ):
         graph = graph_of(scenario)
@@ -91,7 +91,7 @@ def record(run: Callable[[Sequence[Bundle], Watcher], None], recorder: Recorder)
     """However `run` ends, the result says so."""
     observer, live = recorder.observer, None
     # Planning may have loaded another BLAS, which the first limit has not seen.
-    with stop_on_signals(observer.interrupt), threadpool_limits(1):
+    with stop_on_signals(observer.interrupt), one_thread():
         try:
             plan = observer.plan
             if observer.folder and plan.timing.clock is Clock.WALL:

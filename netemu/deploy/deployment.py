@@ -7,8 +7,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from threadpoolctl import threadpool_limits
-
 from netemu.deploy.hosts import Hosts
 from netemu.deploy.observer import ObserverFile
 from netemu.deploy.rows import sample_columns, without_rows
@@ -16,6 +14,7 @@ from netemu.engines.bundle_file import AgentFile, pack, tcp_agent_files
 from netemu.engines.docker import compose_file
 from netemu.engines.pickling import CodePickler
 from netemu.errors import InputError
+from netemu.host.blas import one_thread
 from netemu.plan.plan import Plan
 from netemu.plan.topology import graph_of
 from netemu.prepare import make_plan
@@ -52,7 +51,7 @@ class Deployment:
             settings = {"engine": "compose"}
             self._addresses = compose_file.addresses(graph.names)
             self._observer = compose_file.OBSERVER_ADDRESS
-        with threadpool_limits(1):
+        with one_thread():
             self.plan = make_plan(scenario.model_copy(update=settings), graph)
         if not self._observer:
             _require_fit_for_no_observer(self.plan)

@@ -4,21 +4,23 @@ Healing changes nothing of the past: the entries that come out describe the same
 up to that moment as those that went in.
 """
 
-from collections.abc import Callable
 from typing import Any, TypeVar
 
 from pydantic import ValidationError
 
 from netemu.errors import InputError
 from netemu.faults import Fault
+from netemu.faults.kinds import Partition
 from netemu.scenario.faults import FaultTable
 from netemu.scenario.fields import Table
 from netemu.scenario.links import AgentName, LinkName
 from netemu.scenario.load import explain
+from netemu.units import SECOND
 
 T = TypeVar("T", bound=Table)
 
-Place = Callable[[FaultTable], Fault]  # an entry's fault on the run's graph
+_FIRST_REACH = 30 * SECOND
+_NOTICE = 10 * SECOND  # by which drivers are told of further turns before they are due
 
 
 class Selection(Table):
@@ -47,7 +49,7 @@ def begun(table: FaultTable, now: int) -> FaultTable:
     return table.model_copy(update={"at": now, "until": until})
 
 
-def healed(table: FaultTable, which: Selection, now: int, place: Place) -> list[FaultTable]:
+def healed(table: FaultTable, which: Selection, now: int) -> list[FaultTable]:
     """The entries that take this one's place, of which any that ends now is the first.
 
     Healing one of two crashed agents leaves an entry for each. A partition is no sum of its agents'
@@ -65,11 +67,21 @@ def healed(table: FaultTable, which: Selection, now: int, place: Place) -> list[
         others[key] = [name for name in named if name not in wanted] or None
     if not any(chosen.values()):
         return [table]
-    if not any(others.values()):
+    if not any(others.values()) or table.kind == Partition.kind:
         return [ended]
-    halves = [ended.model_copy(update=chosen), table.model_copy(update=others)]
-    first, second = map(place, halves)
-    return halves if first.edges | second.edges == place(table).edges else [ended]
+    return [ended.model_copy(update=chosen), table.model_copy(update=others)]
+
+
+def reach(fault: Fault, now: int) -> int:
+    """The time up to which a fault's turns are needed by now.
+
+    A run may be given an hour and stopped in a minute, and the launcher does nothing else while it
+    makes turns. So they are made as the run gets to them, for twice as long each time.
+    """
+    length = _FIRST_REACH
+    while fault.at + length < now + _NOTICE:
+        length *= 2
+    return fault.at + length
 
 
 def in_words(fault: Fault) -> str:

@@ -10,14 +10,14 @@ from netemu.agent import Pacing
 from netemu.errors import InputError
 from netemu.faults import Fault, Schedule, active
 from netemu.faults.schedule import LinkChanges
-from netemu.live.injected import Selection, begun, checked, healed, in_words
+from netemu.live.injected import Selection, begun, checked, healed, in_words, reach
 from netemu.live.mailbox import MAILBOX, Mailbox, Message
 from netemu.plan.discovery import refuse_hopeless_links
 from netemu.plan.network import Names, Network
 from netemu.plan.pacing import is_sync
 from netemu.plan.packets import datagram_bytes
 from netemu.plan.plan import Plan
-from netemu.plan.repeats import with_repeats
+from netemu.plan.repeats import checked_horizon
 from netemu.recording.resolved import as_it_ran
 from netemu.runfolder.folder import RunFolder, cannot_write
 from netemu.runfolder.reading import read_scenario
@@ -38,6 +38,8 @@ class LiveFaults:
         self._names = Names(plan.graph, plan.network.models)
         self._planned = list(plan.network.faults)
         self._injected: list[FaultTable] = []
+        self._series: list[Fault] = []  # those of the injected faults that repeat
+        self._elapsed = 0  # at the last call of `serve`
         self._latest = 0  # the time of the last request
         self._revised: set[int] = set()  # agents whose drivers are yet to be told
         try:
@@ -47,6 +49,12 @@ class LiveFaults:
 
     def serve(self, elapsed: int) -> dict[int, Revision]:
         """Answer the requests that are waiting, at this time after T₀."""
+        earlier, self._elapsed = self._elapsed, elapsed
+        grown = [
+            one for one in self._series if self._turns(one, earlier) != self._turns(one, elapsed)
+        ]
+        if grown:
+            self._reschedule(self._faults_with(self._injected), changed=grown)
         for path, request in self._mailbox.take():
             # No two requests share a time, so whatever is healed has lasted.
             self._latest = now = (max(elapsed, self._latest) // MILLISECOND + 1) * MILLISECOND
@@ -80,6 +88,8 @@ class LiveFaults:
 
     def _inject(self, table: FaultTable) -> list[Fault]:
         fault = self._place(table)
+        if fault.repeat:
+            checked_horizon([*self._series, fault], self._plan.draft)
         injected = [*self._injected, table]
         faults = self._faults_with(injected)
         self._check(replace(self._plan.network, faults=Schedule(faults)))
@@ -92,7 +102,7 @@ class LiveFaults:
         self._names.edges(which.links or [], "heal")
         tables, ended = [], []
         for table in self._injected:
-            first, *rest = healed(table, which, now, self._place)
+            first, *rest = healed(table, which, now)
             tables += [first, *rest]
             if first is not table:
                 ended.append(self._place(first))
@@ -114,15 +124,24 @@ class LiveFaults:
             raise InputError("heal: under sync pacing a pause runs its time; heal when it is over")
 
     def _place(self, table: FaultTable) -> Fault:
-        return self._names.fault(table, table.kind)
+        """Its source is not its place in the file, which moves when an earlier entry is split."""
+        source = f"the {table.kind} injected at {table.at / SECOND:g} s"
+        return replace(self._names.fault(table, table.kind), source=source)
+
+    def _horizon(self, fault: Fault, now: int) -> int:
+        return min(reach(fault, now), self._plan.timing.duration)
+
+    def _turns(self, fault: Fault, now: int) -> int:
+        return len(fault.starts(self._horizon(fault, now)))
 
     def _faults_with(self, injected: Sequence[FaultTable]) -> list[Fault]:
         """The injected ones follow the scenario's own and precede churn, as in a replay."""
-        numbered = enumerate(injected, len(self._plan.scenario.faults) + 1)
-        own = [self._names.fault(table, f"faults[{number}]") for number, table in numbered]
+        turns = []
+        for fault in map(self._place, injected):
+            turns += fault.turns(self._horizon(fault, self._elapsed))
         listed = [fault for fault in self._planned if fault.source]
         churn = [fault for fault in self._planned if not fault.source]
-        return [*listed, *with_repeats(own, self._plan.draft), *churn]
+        return [*listed, *turns, *churn]
 
     def _check(self, network: Network) -> None:
         """Raise InputError if the run could not go on, or be replayed, on this network."""
@@ -141,12 +160,16 @@ class LiveFaults:
         self, injected: list[FaultTable], faults: Sequence[Fault], changed: Sequence[Fault]
     ) -> None:
         self._injected = injected
+        self._series = [self._place(table) for table in injected if table.every]
+        self._reschedule(faults, changed)
+        self._record()
+
+    def _reschedule(self, faults: Sequence[Fault], changed: Sequence[Fault]) -> None:
         self._plan.network.faults.reset(faults)
         for fault in changed:
             self._revised |= fault.nodes | {receiver for _, receiver in fault.edges}
             if fault.on_messages():  # which it may know by the senders' stamps
                 self._revised |= {sender for sender, _ in fault.edges}
-        self._record()
 
     def _record(self, length: int | None = None) -> None:
         self.scenario = as_it_ran(self._planned_scenario, self._plan, self._injected, length)

@@ -245,6 +245,7 @@ class Names:
     def __init__(self, graph: Graph, edges: Collection[Edge]) -> None:
         self._graph = graph
         self._edges = edges
+        self._rates = Rates()
 
     @cached_property
     def _numbers(self) -> dict[str, int]:
@@ -286,7 +287,7 @@ class Names:
             until=until,
             nodes=frozenset(self.agent(name, where) for name in nodes),
             edges=self.edges(links, where),
-            settings=Rates().within(table.settings),
+            settings=self._rates.within(table.settings),
             named=(*nodes, *(f"{sender} → {receiver}" for sender, receiver in links)),
         )
         try:

@@ -22,6 +22,12 @@ def with_repeats(faults: Iterable[Fault], draft: Draft) -> list[Fault]:
     faults = list(faults)
     if not any(fault.repeat for fault in faults):
         return faults
+    horizon = checked_horizon(faults, draft)
+    return [turn for fault in faults for turn in fault.turns(horizon)]
+
+
+def checked_horizon(faults: Sequence[Fault], draft: Draft) -> int:
+    """A time that the run will not pass. Raise InputError if a fault has too many turns by then."""
     horizon = draft.scenario.duration or _SPARE_TIME * _longest_run(faults, draft)
     for fault in faults:
         turns = len(fault.starts(horizon))
@@ -30,7 +36,7 @@ def with_repeats(faults: Iterable[Fault], draft: Draft) -> list[Fault]:
                 f"{fault.source}: it would have {turns:,} turns, too many for its agents or links; "
                 "lengthen every, or give it an until, or give the run a duration"
             )
-    return [turn for fault in faults for turn in fault.turns(horizon)]
+    return horizon
 
 
 def _longest_run(faults: Sequence[Fault], draft: Draft) -> int:

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping
 from typing import Protocol
 
-from netemu.driver import Report
+from netemu.driver import Clock, Report
 from netemu.driver.network_sample import NetworkSample
 from netemu.driver.reports import Ended, EpochBegan, Sample, Trace, Traffic
 from netemu.driver.timing import LAST
@@ -41,7 +41,7 @@ class Observer:
 
     stopping: the engine should end the run now.
     finishing: the same, but as if its duration were over.
-    on_tick: it is told the time after T₀, as real time passes.
+    on_tick: it is told the time after T₀, as that passes on the wall clock.
     cut_short: an interrupt came before every agent had finished.
     traffic: the latest of each agent and birth.
     deaths: the events of unscheduled deaths and returns, and of nodes out of reach.
@@ -145,10 +145,12 @@ class Observer:
     def tick(self, now: int) -> None:
         """Real time has passed. Where agents may vanish, a point waits only so long for them."""
         self._now = now
-        if self.on_tick and self.curve.joiner.next_mark and not self.ended:
-            self.on_tick(now - self.curve.discovery.time)
         timing, joiner = self.plan.timing, self.curve.joiner
-        if not timing.survives_crashes or self.ended:
+        if timing.clock is not Clock.WALL or self.ended:
+            return
+        if self.on_tick and joiner.next_mark:
+            self.on_tick(now - self.curve.discovery.time)
+        if not timing.survives_crashes:
             return
         while timing.time_of(joiner.next_mark) < min(now - _OVERDUE, timing.stop):
             joiner.close_next()

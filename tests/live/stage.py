@@ -55,7 +55,7 @@ class Stage:
         self.folder = RunFolder(out, "")
         self.file = out / "scenario.toml"
         write_scenario(self.plan, self.file)
-        Recorder(self.plan, self.folder, None, 0.0)
+        self.observer = Recorder(self.plan, self.folder, None, 0.0).observer
         self.live = LiveFaults(self.plan, self.folder)
         self.drivers = None
         self.revised = set()

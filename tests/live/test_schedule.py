@@ -1,13 +1,17 @@
 """A live fault is a scheduled one: in the drivers, in the observer and in scenario.toml."""
 
 import pickle
+from dataclasses import replace
 from random import Random
 
+import networkx as nx
 import numpy as np
 import pytest
 
 import netemu
-from netemu.faults import KINDS, Targets
+from netemu.driver.reports import Traffic
+from netemu.faults import KINDS, Targets, active
+from netemu.recording.fault_notes import fault_notes
 from netemu.transport.revision import unpack_revision
 from netemu.units import MILLISECOND, SECOND
 from tests.live.stage import FOUR, Drivers
@@ -15,9 +19,14 @@ from tests.live.stage import FOUR, Drivers
 BRIEF = {"topology": "cycle:4", "duration": "600ms", "timeout": "60ms", "step": 0.02}
 
 
+def faults_of(plan):
+    """Without the words by which messages refer to them."""
+    return [replace(fault, source=fault.listed) for fault in plan.network.faults]
+
+
 def assert_replays_to_the_bit(run):
     x = run.drivers.last_x()
-    assert list(run.plan.network.faults) == list(run.replay().network.faults)
+    assert faults_of(run.plan) == faults_of(run.replay())
     assert np.array_equal(x, Drivers(run.replay()).last_x(), equal_nan=True)
     return x
 
@@ -55,6 +64,66 @@ def test_messages_are_chosen_by_channel_and_in_turns_until_healed(stage):
     run.heal(350)
     assert_replays_to_the_bit(run)
     assert run.drivers.all[1].links[0].lost == 3 * 2
+
+
+def test_a_turn_that_began_while_the_healing_was_on_its_way_ends(stage):
+    run = stage(**BRIEF).with_drivers()
+    run.inject(100, "pause", nodes=1, every="100ms", lasts="30ms")
+    run.drivers.run_to(210)
+    run.heal(195)
+    work = run.drivers.all[1].agent.work
+    done = work.iterations
+    run.drivers.run_to(300)
+    assert work.iterations > done
+
+
+@pytest.mark.parametrize("length", [{"duration": "1h"}, {"iterations": 100}])
+def test_turns_are_made_as_the_run_gets_to_them(stage, length):
+    run = stage(**length)
+    run.inject(1000, "drop", count=1, every="1s")
+    assert len(run.plan.network.faults) < 100
+    told = []
+    for second in range(2, 200):
+        told += run.live.serve(second * SECOND).items()
+        assert active(run.plan.network.faults, (second + 5) * SECOND)
+    assert len(told) < 20
+    last = max(fault.until for fault in run.plan.network.faults)
+    for receiver in range(4):
+        links = dict(told)[receiver].links
+        assert [changes[-1][0] for changes in links.values()] == 3 * [last]
+    run.heal(200_000)
+    assert not run.live.serve(3000 * SECOND)
+
+
+def test_a_series_that_could_not_be_replayed_is_refused(stage):
+    with pytest.raises(netemu.InputError, match=r"drop injected at 0\.1 s: .* too many"):
+        stage(duration="1h").inject(100, "drop", count=1, every="10ms")
+
+
+def test_healing_half_of_a_fault_leaves_no_note_that_another_struck_nothing(stage):
+    run = stage(**BRIEF).with_drivers()
+    run.inject(100, "drop", links=["0->1", "1->2"], count=1)
+    run.inject(150, "drop", links="2->3", iteration=9999)
+    run.inject(200, "drop", links="3->0", count=1)
+    run.heal(300, links="0->1")
+    run.drivers.last_x()
+    for report in run.drivers.reports:
+        if isinstance(report, Traffic):
+            run.observer.hear(report)
+    [note] = fault_notes(run.observer, 0.6, 0)
+    assert note.startswith("the drop injected at 0.15 s struck no message")
+
+
+def test_real_time_moves_no_fault_on_the_virtual_clock(stage):
+    run = stage(clock="virtual", faults=[{"kind": "crash", "nodes": [0], "at": "5s"}], **BRIEF)
+    run.with_drivers().drivers.run_to(50)
+    for report in run.drivers.reports:
+        run.observer.hear(report)
+    assert run.observer.curve.rows
+    told = []
+    run.observer.on_tick = told.append
+    run.observer.tick(60 * SECOND)
+    assert not told
 
 
 def test_only_the_struck_drivers_are_told_and_no_agent_is(stage):
@@ -97,8 +166,9 @@ def test_healing_some_leaves_the_others_and_the_scheduled_in_force(stage):
     ]
 
 
-def test_a_partition_heals_as_a_whole(stage):
-    run = stage(duration="1min")
+@pytest.mark.parametrize("topology", ["complete:4", nx.cycle_graph([0, 2, 1, 3])])
+def test_a_partition_heals_as_a_whole(stage, topology):
+    run = stage(duration="1min", topology=topology)
     run.inject(1000, "partition", nodes=[0, 1])
     run.heal(2000, nodes=[1])
     assert spans(run) == [("partition", ["0", "1"], "1s", "2s")]
@@ -139,6 +209,8 @@ def test_a_mahimahi_file_reaches_the_driver_and_the_record(stage, tmp_path, monk
     assert run.recorded()["faults"][0]["bandwidth"] == str(tmp_path / "lte.up")
     [(_, model)] = run.drivers.all[1].bundle.links[0].changes
     assert list(model.bandwidth.chances) == [n * MILLISECOND for n in (1, 2, 9)]
+    (tmp_path / "lte.up").unlink()  # which the run has no more need of
+    assert len(run.heal(200).faults) == 1
 
 
 def test_a_revision_holds_only_data():

@@ -9,6 +9,7 @@ import math
 import re
 from collections.abc import Mapping
 from dataclasses import replace
+from enum import Enum, auto
 from typing import Any
 
 from threadpoolctl import threadpool_limits
@@ -34,6 +35,15 @@ _LIKE_ITERATIONS = 600
 _NEVER_DUE = "1000h"  # a fault's time. With one scheduled, the step follows the map.
 # The error must fall by so much in so many iterations, or else the case's own step is cheaper.
 _LEAST_FALL, _PATIENCE = 10, 400
+_STILL, _RESTING = 1e-9, 100  # a run is at rest if its error moves by less, for so many iterations
+
+
+class Ending(Enum):
+    """What a quick run has shown."""
+
+    ARRIVED = auto()
+    AT_REST = auto()  # away from the optimum
+    UNCLEAR = auto()
 
 
 class QuickRuns:
@@ -43,11 +53,11 @@ class QuickRuns:
         self._fixed = fixed
         self._steps: dict[str | None, Steps | None] = {}  # by the like network's graph
 
-    def passing_plan(self, case: Case, scenario: Scenario, arrival: Arrival) -> Plan | None:
-        """The plan of a run of the case's `scenario` that has arrived, if there is one."""
+    def run(self, case: Case, scenario: Scenario, arrival: Arrival) -> tuple[Ending, Plan | None]:
+        """How a run of the case's `scenario` ends, and its plan, if it has one."""
         with threadpool_limits(1), unhooked_generators():
             plan = self._plan(case, scenario)
-            return plan if plan and _arrives(plan, arrival) else None
+            return _ending(plan, arrival) if plan else Ending.UNCLEAR, plan
 
     def _plan(self, case: Case, scenario: Scenario) -> Plan | None:
         if scenario.protocol.step != "auto":
@@ -93,34 +103,52 @@ def _like(graph: str | None) -> str | None:
 class _Over(BaseException):
     """It ends the run. A driver would catch an `Exception`."""
 
-    def __init__(self, *, arrived: bool) -> None:
-        self.arrived = arrived
+    def __init__(self, ending: Ending) -> None:
+        self.ending = ending
 
 
-def _arrives(plan: Plan, arrival: Arrival) -> bool:
+class _Progress:
+    """Follows the error of a run that is not at the optimum, and gives up on it."""
+
+    def __init__(self, error: float, iteration: int) -> None:
+        self._fell_to = self._moved_to = error
+        self._fell_at = self._moved_at = iteration
+
+    def add(self, error: float, iteration: int) -> None:
+        if error <= self._fell_to / _LEAST_FALL:
+            self._fell_to, self._fell_at = error, iteration
+        if not math.isclose(error, self._moved_to, rel_tol=_STILL):
+            self._moved_to, self._moved_at = error, iteration
+        if iteration > self._moved_at + _RESTING:
+            raise _Over(Ending.AT_REST)
+        if iteration > self._fell_at + _PATIENCE:
+            raise _Over(Ending.UNCLEAR)
+
+
+def _ending(plan: Plan, arrival: Arrival) -> Ending:
     expected = plan.sampling.expected
     plan = replace(plan, sampling=Sampling(expected, expected // (2 * STAY), growth=expected))
     states = States(plan)
-    fell_to, fell_at = math.inf, None
+    progress: _Progress | None = None
 
     def hear(report: Report) -> None:
-        nonlocal fell_to, fell_at
+        nonlocal progress
         if isinstance(report, Ended):
-            raise _Over(arrived=False)
+            raise _Over(Ending.UNCLEAR)
         state = states.add(report)
         if state is None:
             return
         if arrival(plan, state):
-            raise _Over(arrived=True)
-        if arrival.error is None:
-            return
-        if fell_at is None or arrival.is_there or arrival.error <= fell_to / _LEAST_FALL:
-            fell_to, fell_at = arrival.error, state.iteration
-        elif state.iteration > fell_at + _PATIENCE:
-            raise _Over(arrived=False)
+            raise _Over(Ending.ARRIVED)
+        if arrival.error is None or arrival.is_there:
+            progress = None
+        elif progress:
+            progress.add(arrival.error, state.iteration)
+        else:
+            progress = _Progress(arrival.error, state.iteration)
 
     try:
         simulate(plan.bundles, hear)
     except _Over as over:
-        return over.arrived
-    return False
+        return over.ending
+    return Ending.UNCLEAR

@@ -8,18 +8,20 @@ from netemu.metrics.evidence import error_name
 from netemu.plan.plan import Plan
 from netemu.result import Result
 from netemu.scenario.model import Scenario
-from netemu.testing.arrival import Arrival
+from netemu.testing.arrival import Arrival, calm_from
 from netemu.testing.assertions import shortfall
 from netemu.testing.deck import Card, card_of
 from netemu.testing.invariants import Invariant
 from netemu.testing.model import forgetful_restart
-from netemu.testing.quick import QuickRuns
+from netemu.testing.quick import Ending, QuickRuns
 from netemu.testing.runs import small_scenario
 from netemu.testing.schedules import Case
 from netemu.testing.watched import watch
 from netemu.units import SECOND
 
 _LENGTHS = (3000, 12_000, 48_000)  # the most iterations; one that improves gets more
+_SHORT = 800  # iterations, which confirm that a run is at rest in the wrong place
+_MOST_FAULTS_WITHOUT_HOLD = 3
 _LEAST_CHANGE = 1e-3  # of the error, over the last half of a run
 
 
@@ -48,15 +50,17 @@ class Trial:
         self.invariants = invariants
         self.ordinary_runs = 0
         self._has_length = "iterations" in fixed or "duration" in fixed
+        self._lengths = _LENGTHS[:1] if self._has_length else _LENGTHS
         self._quick_runs = QuickRuns(fixed)
 
     def examine(self, case: Case) -> Finding | None:
         """Raise InputError if the case cannot run."""
         card = card_of(case["seed"])
-        if not card.ordinary and self._passes_quickly(case, card):
+        lengths = self._lengths if card.ordinary else self._lengths_after_quick_run(case, card)
+        if not lengths:
             return None
         self.ordinary_runs += 1
-        for iterations in _LENGTHS[:1] if self._has_length else _LENGTHS:
+        for iterations in lengths:
             arrival = None if self._has_length else Arrival(self.tolerance, card.least_iterations)
             run = watch(self.scenario(case, iterations), None, self.invariants, arrival)
             if run.violation:
@@ -66,7 +70,9 @@ class Trial:
             if not missed:
                 return _lost_model(run.plan, iterations) if card.tests_model else None
             status = run.result.summary["status"]
-            if status != "finished" or not _is_improving(run.result):
+            if status != "finished" or not _has_moved(run.result):
+                break
+            if iterations != _SHORT and run.result.summary["verdict"] != "improving":
                 break
         assert missed
         check = "failure" if status == "failed" else "optimum"
@@ -82,7 +88,7 @@ class Trial:
     def is_suspect(self, case: Case) -> bool:
         """Whether it can run, and its quick run does not pass it: a cheap guess that it fails."""
         try:
-            return not self._passes_quickly(case, card_of(case["seed"]))
+            return bool(self._lengths_after_quick_run(case, card_of(case["seed"])))
         except InputError:
             return False
 
@@ -97,22 +103,33 @@ class Trial:
         length = {} if self._has_length else {"iterations": iterations}
         return small_scenario(None, case | length | {"target": self.tolerance} | dict(self.fixed))
 
-    def _passes_quickly(self, case: Case, card: Card) -> bool:
+    def _lengths_after_quick_run(self, case: Case, card: Card) -> tuple[int, ...]:
+        """Those of the ordinary runs that the case needs: none if its quick run passes it."""
         if not self.has_quick_runs:
-            return False
-        scenario = self.scenario(case, _LENGTHS[0])
+            return self._lengths
         arrival = Arrival(self.tolerance, card.least_iterations)
-        plan = self._quick_runs.passing_plan(case, scenario, arrival)
-        return plan is not None and not (card.tests_model and forgetful_restart(plan))
+        ending, plan = self._quick_runs.run(case, self.scenario(case, _LENGTHS[0]), arrival)
+        if plan and ending is Ending.ARRIVED:
+            return _LENGTHS if card.tests_model and forgetful_restart(plan) else ()
+        if plan and ending is Ending.AT_REST and _settles_early(plan):
+            return _SHORT, *_LENGTHS
+        return _LENGTHS
 
 
-def _is_improving(result: Result) -> bool:
-    """The verdict is kind to a run that ends amid changes, so the error must also have moved."""
+def _settles_early(plan: Plan) -> bool:
+    """Whether the maps are final within a quarter of a short run. Many changes may begin a hold."""
+    network = plan.network
+    if network.traces or len(network.faults) > _MOST_FAULTS_WITHOUT_HOLD:
+        return False
+    return calm_from(plan) < plan.timing.pace.end_of(_SHORT // 4)
+
+
+def _has_moved(result: Result) -> bool:
+    """Whether the error has, lately. The verdict alone is kind to a run that ends amid changes."""
     rows = result.metric_rows
     name, half = error_name(rows), rows[-1]["iteration"] / 2
     errors = [row[name] for row in rows if row["iteration"] >= half and row[name] is not None]
-    moved = bool(errors) and min(errors) < (1 - _LEAST_CHANGE) * max(errors)
-    return moved and result.summary["verdict"] == "improving"
+    return bool(errors) and min(errors) < (1 - _LEAST_CHANGE) * max(errors)
 
 
 def _lost_model(plan: Plan, iterations: int) -> Finding | None:

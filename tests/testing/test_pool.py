@@ -53,7 +53,9 @@ def test_any_number_of_jobs_finds_and_shrinks_the_same_failure(tmp_path):
     for jobs in (1, 2):
         out = tmp_path / str(jobs)
         with pytest.raises(ChaosFailure) as raised:
-            assert_survives_chaos(broken.counts_on_five, topology="cycle:5", loss=0, jobs=jobs, out=out)
+            assert_survives_chaos(
+                broken.counts_on_five, topology="cycle:5", loss=0, jobs=jobs, out=out
+            )
         texts.append(str(raised.value).replace(str(out), ""))
     assert texts[0] == texts[1]
     (fault,) = raised.value.case["faults"]

@@ -33,13 +33,13 @@ class Card(NamedTuple):
     ordinary: bool = False
 
 
+_LARGE, _MEDIUM = range(17, 31), range(7, 17)  # the decks have them in turn
 _COPIES = {
-    Card(): 26,
+    Card(): 27,
     Card(tests_model=True): 6,
     Card(ordinary=True): 3,
     Card(least_iterations=1200): 1,
-    Card(agents=range(7, 17)): 1,
-    Card(agents=range(17, 31)): 1,
+    Card(agents=_LARGE): 1,
     Card(motion=Motion.RADIOS): 1,
     Card(motion=Motion.CHURN): 1,
 }
@@ -51,4 +51,7 @@ def card_of(number: int) -> Card:
     deal, place = divmod(number, DECK)
     cards = [card for card, copies in _COPIES.items() for _ in range(copies)]
     Random(f"deck/{deal}").shuffle(cards)
-    return cards[place]
+    card = cards[place]
+    if card.agents == _LARGE and deal % 2:
+        return card._replace(agents=_MEDIUM)
+    return card

@@ -7,6 +7,7 @@ import pytest
 
 import netemu
 from tests.deploy.test_ray import ray
+from tests.live.commands import command
 from tests.shell import ends, flags, until
 
 __all__ = ["ray"]
@@ -28,14 +29,13 @@ def crash_by_hand(shell, engine, within=()):
     launcher = shell.netemu("run", *settings, *problem, within=within)
     shell.await_rows(launcher, 1)
 
-    assert "crash 2, 3" in ends(shell.netemu("inject", "run", "crash", "--nodes", "2,3"))
-    refusal = ends(shell.netemu("inject", "run", "crash", "--nodes", "9"), 2)
-    assert refusal == "netemu: crash: complete:4 has no agent '9'; its agents are 0 to 3\n"
-    assert "crash 2" in ends(shell.netemu("heal", "run", "--nodes", "2"))
+    assert "crash 2, 3" in command("inject", shell.folder / "run", "crash", "--nodes", "2,3")
+    with pytest.raises(netemu.InputError, match=r"^crash: complete:4 has no agent '9'; .* 0 to 3$"):
+        command("inject", shell.folder / "run", "crash", "--nodes", "9")
+    assert "crash 2" in command("heal", shell.folder / "run", "--nodes", "2")
 
     def converged():
-        run = netemu.load(shell.folder / "run")
-        return shell.has_event("restart") and np.abs(run.x[:3] - optimum).max() < 1e-9
+        return shell.has_event("restart") and np.abs(shell.x()[:3] - optimum).max() < 1e-9
 
     until(converged)
     launcher.send_signal(signal.SIGINT)

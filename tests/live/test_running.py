@@ -12,6 +12,7 @@ import pytest
 import netemu
 from netemu.live import connect
 from tests.faults.bench import optimum_of
+from tests.live.commands import command
 from tests.live.stage import FOUR
 from tests.shell import alive, ends, flags, until
 
@@ -102,7 +103,7 @@ def test_the_commands(shell):
     degrade = "degrade", "--links", "0->1, 1->0", "--for", "10min", "--set", "loss=50%"
     said = ends(shell.netemu("inject", "run", *degrade))
     assert said.endswith(" s: degrade 0 → 1, 1 → 0 (loss 0.5)\n")
-    assert ends(shell.netemu("heal", "run", "--links", "1->0")).endswith("1 → 0 (loss 0.5)\n")
+    assert command("heal", shell.folder / "run", "--links", "1->0").endswith("1 → 0 (loss 0.5)\n")
     crashed = connect(shell.folder / "run").inject("crash", nodes=3)
     until(lambda: netemu.load(shell.folder / "run").metric_rows[-1]["time"] > crashed.time)
     launcher.send_signal(signal.SIGINT)

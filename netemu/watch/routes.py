@@ -10,7 +10,11 @@ import re
 import secrets
 import threading
 import time
+from collections.abc import Callable
+from concurrent.futures import Future
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -148,8 +152,24 @@ class _Link(_Guarded):
 
 class _Act(_Guarded):
     async def post(self) -> None:
-        done = await asyncio.to_thread(act, self.view.folder, self.request.body)
-        self.write({"done": done})
+        acting = _on_daemon_thread(partial(act, self.view.folder, self.request.body))
+        with suppress(asyncio.CancelledError):  # the server is closing
+            self.write({"done": await asyncio.wrap_future(acting)})
+
+
+def _on_daemon_thread(work: Callable[[], str]) -> Future[str]:
+    """A suspended run does not answer, and Python's exit would wait for an executor's thread."""
+    future = Future[str]()
+    future.set_running_or_notify_cancel()
+
+    def run() -> None:
+        try:
+            future.set_result(work())
+        except Exception as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return future
 
 
 class _File(_Guarded):

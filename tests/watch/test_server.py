@@ -2,7 +2,9 @@
 
 import json
 import socket
-from contextlib import ExitStack
+import threading
+from contextlib import ExitStack, closing
+from http.client import HTTPConnection
 from urllib.parse import urlsplit
 
 import psutil
@@ -11,6 +13,7 @@ import pytest
 from netemu.errors import InputError
 from netemu.watch import routes
 from netemu.watch.server import PageServer
+from tests.shell import until
 from tests.watch.tools import get, origin, request, stalled
 
 PATHS = ["", "state", "graph", "link?sender=0&receiver=1", "page.js", "plotly.min.js"]
@@ -72,6 +75,30 @@ def test_only_its_own_page_can_act(server, monkeypatch):
     assert acts == []
     assert post(Origin=origin(server.address)) == 200
     assert acts == [CRASH.encode()]
+
+
+def test_a_click_that_the_run_never_answers_holds_up_no_exit(faulty, monkeypatch, caplog):
+    acting, released = [], threading.Event()
+
+    def act(_folder, _body):
+        acting.append(threading.current_thread())
+        released.wait()
+
+    monkeypatch.setattr(routes, "act", act)
+    before = set(threading.enumerate())
+    try:
+        with ExitStack() as held, PageServer() as server:
+            server.show(faulty)
+            url = urlsplit(server.address)
+            client = held.enter_context(closing(HTTPConnection(url.hostname, url.port)))
+            client.request("POST", f"{url.path}act", CRASH, {"Origin": origin(server.address)})
+            until(lambda: acting)
+        until(lambda: set(threading.enumerate()) - before == set(acting), limit=20)
+        assert acting[0].daemon
+    finally:
+        released.set()
+    acting[0].join()
+    assert caplog.records == []
 
 
 def test_no_other_site_may_frame_it_or_lend_it_a_script(server):

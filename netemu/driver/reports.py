@@ -98,7 +98,7 @@ class TracedMessage(NamedTuple):
     @classmethod
     def of(cls, link: Link, frame: Frame, arrivals: tuple[int, ...]) -> "TracedMessage":
         """The message that this link has just carried."""
-        struck_by = link.tally.struck_by(frame.serial) if link.tally else ""
+        struck_by = link.tally.struck_by(frame) if link.tally else ""
         return cls(link.sender, frame.sent, frame.size, arrivals, frame.stamp, struck_by)
 
 

@@ -235,7 +235,7 @@ class Link:
 
     def _strike(self, model: LinkModel, frame: Frame) -> Strike | None:
         self.tally = self.tally or Tally()
-        return self.tally.strike(model.rules, frame.serial, frame.stamp)
+        return self.tally.strike(model.rules, frame)
 
     def _resend(self, model: LinkModel, size: int, flood_bytes: int) -> int:
         """Count one more copy, for this listener alone, and return the time that it adds."""

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
+from netemu.network.frame import Frame
 from netemu.network.stamp import Stamp, read_stamp
 
 Action = Literal["drop", "delay", "duplicate"]
@@ -67,11 +68,11 @@ class Tally:
     def __init__(self) -> None:
         self.sources: set[str] = set()
         self._struck = Counter[MessageRule]()
-        self._latest = -1, ""  # the serial number of the last frame that was struck, and by what
+        self._latest: tuple[Frame | None, str] = None, ""  # the last that was struck, and by what
 
-    def strike(self, rules: Sequence[MessageRule], serial: int, stamp: bytes) -> Strike | None:
+    def strike(self, rules: Sequence[MessageRule], frame: Frame) -> Strike | None:
         """Count a message against each of these rules that chooses it. None if none does."""
-        said = read_stamp(stamp)
+        said = read_stamp(frame.stamp)
         chosen = [rule for rule in rules if rule.fits(said) and self._struck[rule] != rule.count]
         if not chosen:
             return None
@@ -84,13 +85,13 @@ class Tally:
             copy_after=_longest(chosen, "duplicate"),
             by=" ".join(actions),
         )
-        self._latest = serial, strike.by
+        self._latest = frame, strike.by
         return strike
 
-    def struck_by(self, serial: int) -> str:
+    def struck_by(self, frame: Frame) -> str:
         """What struck the frame that the link has just carried, if anything."""
         latest, by = self._latest
-        return by if serial == latest else ""
+        return by if frame is latest else ""
 
 
 def _longest(rules: Sequence[MessageRule], action: Action) -> int | None:

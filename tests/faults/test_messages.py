@@ -8,7 +8,9 @@ import numpy as np
 import pytest
 
 import netemu
+from netemu.driver.reports import TracedMessage
 from netemu.errors import BadFrame
+from netemu.network import Frame, Link
 from netemu.network.stamp import pack_stamp, read_stamp, split_stamp
 from netemu.testing import assert_same_bits, run
 from tests.faults.bench import plan_of
@@ -20,6 +22,15 @@ LINK = {"links": ["0 -> 1"]}
 def struck(result, *columns):
     rows = result.trace.query("struck_by != ''")
     return sorted(rows[list(columns)].itertuples(index=False, name=None))
+
+
+def test_a_new_process_that_repeats_a_serial_number_is_not_traced_as_struck():
+    plan = plan_of(**RING, faults=[{"kind": "drop", "count": 1}])
+    link = Link(plan.bundles[0].links[0], 0, reliable=False)
+    link.begin(0)
+    frames = [Frame(link.sender, 7, sent, sent) for sent in (1, 2)]
+    traced = [TracedMessage.of(link, frame, link.carry(frame)) for frame in frames]
+    assert [message.struck_by for message in traced] == ["drop", ""]
 
 
 def test_the_protocol_misses_just_the_message_that_the_trace_names():

@@ -89,7 +89,7 @@ def _automatic_steps(draft: Draft, problem: Problem) -> Steps:
     if draft.pacing is Pacing.SYNC or not map_may_change:
         return Steps(base, tried_on=tried_on)
     # Changing links mix no faster than they join, so a thinner map need not be a slower one.
-    waiting = max(costs.joining / max(whole.diameter, 1) ** 2, 1)
+    waiting = max(costs.joining / max(whole.rough_diameter, 1) ** 2, 1)
     origin = Origin(whole.size, waiting * difficulty(whole), landscapes[parts[0]].evenness)
     return Steps(base, foreseen, origin, tried_on)
 

@@ -32,11 +32,11 @@ _DELIVERY = {Pacing.SYNC: 2.5e-6, Pacing.ASYNC: 8e-6}  # of a frame by one link
 _NUMBER_SENT = 14e-9
 _NUMBER_DELIVERED = 2e-9
 _ARRAY_EXCHANGE = {Pacing.SYNC: 50e-6, Pacing.ASYNC: 100e-6}  # of all agents, on the arrays engine
-_ARRAY_LINK = 0.3e-6
+_ARRAY_LINK = 0.1e-6
 _ARRAY_SHARE = 0.4  # of the price of numbers that travel in frames
 _ARRAY_FEATURE = 1e-9  # for each trial, where all agents' gradients are one product
 _MOST_BATCHED = 2**14  # features an agent, in such a product
-_ROW_FLOODED = 1.7e-6  # over one link, in discovery
+_FLOODING = 3  # plain frames that cost as much as one with news of the map
 _LAUNCH_FRAMES = 20  # frames that cost as much as making an agent and its links
 _LINEAR_CALL = 14e-6
 _STACKING = 30e-6  # for each gradient of a run of trials
@@ -116,8 +116,7 @@ class Costs:
         """Of finding the map over links that lose nothing."""
         if self._draft.discovery.depth != "map":
             return 0
-        found = self._network.map
-        return most_hops(found) * self._frames + found.size * len(found.mix) * _ROW_FLOODED
+        return most_hops(self._network.map) * self._frames * _FLOODING
 
     @property
     def launch(self) -> float:

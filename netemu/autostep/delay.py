@@ -54,15 +54,16 @@ def step_for_delay(draft: Draft, part: Part, landscape: Landscape, step: float) 
 def _calm(trials: Sequence[Trial], lasting: float, least_growth: float) -> list[Trial]:
     """Those in which no oscillation would show within so many iterations."""
     bounded = [trial for trial in trials if is_stable(trial, may_lag=True)]
-    # A large step's growth is hidden for longer by what is dying away, so the fastest counts.
     fastest = max(map(_growth, bounded), default=1.0)
 
     def is_calm(trial: Trial) -> bool:
         if trial.offsets is None or _growth(trial) <= 1 or fastest <= least_growth:
             return True
         last = np.array_split(trial.offsets, 4)[-1]
+        # Growth is at first half hidden by what is dying away, and another step may show it better.
+        growth = min(_growth(trial) ** 2, fastest)
         quarters = 4 * (lasting / trial.iterations[-1] - 1)
-        return bool(_swing(last) * np.power(fastest, quarters) <= _UNNOTICED * _size(last))
+        return bool(_swing(last) * np.power(growth, quarters) <= _UNNOTICED * _size(last))
 
     return list(filter(is_calm, bounded))
 

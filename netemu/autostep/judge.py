@@ -25,6 +25,7 @@ _STEADY = 1.1  # from one quarter of a trial to the next: less growth may be the
 _FADING = 0.7  # and such a fall is no chance
 _AMPLIFIED = 30  # a nudge that has grown so much, and stays, has become an oscillation
 _LEVEL = 0.01  # a step so small that it gets nowhere may drift by this share of the error
+_SETBACK = 2  # times the first error
 _JOLT = 0.05  # of the first distance, which shows on a plot
 _RECOVERED = 0.1  # of the first error: a trial that ends so low has outgrown an early setback
 _LEAST_FOR_QUARTERS = 12  # samples, for a median of three in each
@@ -53,7 +54,7 @@ def is_stable(trial: Trial, *, may_lag: bool = False) -> bool:
     if spiked or ((rose or erratic) and not (may_lag and tried_at_rest)):
         return False
     if trial.rest_errors is not None:
-        return bool(_noise_floor(trial) < first)
+        return bool(_noise_floor(trial) < first) or _is_recovering(trial)
     return trial.rest_distances is None or _dies_away(trial.rest_distances)
 
 
@@ -74,6 +75,17 @@ def may_be_misled(trials: Iterable[Trial]) -> bool:
     """Whether the trials from the optimum go wrong at steps that do well from the start."""
     moved = [trial for trial in trials if has_moved(trial)]
     return bool(moved) and not any(map(is_stable, moved))
+
+
+def _is_recovering(trial: Trial) -> bool:
+    """Whether both noisy runs are coming back from a setback, so that neither shows a floor yet.
+
+    A protocol that magnifies its first steps also magnifies their noise at the optimum.
+    """
+    if trial.rest_errors is None or trial.errors.max() < _SETBACK * trial.errors[0]:
+        return False
+    early, *_, before, last = map(np.mean, np.array_split(trial.rest_errors, 4))
+    return has_moved(trial) and bool(last < before and last < early / _SETBACK)
 
 
 def _relapsed(trial: Trial) -> bool:
@@ -140,7 +152,8 @@ class Judge:
         to_target = self._to_target(trial, evidence)
         if trial.rest_distances is not None:
             return _Rank(to_target, arrival(trial), float(_log_envelope(trial.errors)[-1]))
-        if trial.rest_errors is None or trial.iterations[-1] >= self._iterations:
+        whole_run = trial.iterations[-1] >= self._iterations
+        if trial.rest_errors is None or whole_run or _is_recovering(trial):
             return _Rank(to_target, math.inf, float(_last_quarter(trial.errors).mean()))
         end = self._iterations
         error = self._floor(trial, end) + self._transient(trial, evidence, end)

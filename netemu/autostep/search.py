@@ -53,6 +53,7 @@ _LEAST_SAMPLES = 4  # one a quarter, since quarters are what is compared
 _MOST_MOVES = 3  # of a grid that has a stable step, which takes it 16 times up or 256 times down
 _BEYOND = (1, 2, 4)  # the rungs that it then gains above its edge, or twice as far below
 _FALLBACKS = (3, 7)  # rungs below a grid that a long trial may well find all unstable
+_NEAR = 2  # rungs, within which a finer grid would show nothing new
 _CHEAP_STACK = 5  # a fine grid is used if it costs no more than so many single trials
 
 # A brief part gets one round, down from the whole network's step.
@@ -210,7 +211,9 @@ class Search:
         while True:
             candidates = _with_margin(trials, margin(trials))
             lowest, highest = min(trials), max(trials)
-            if not candidates:
+            if gap := _gap_above_the_only_progress(trials, candidates, margin(trials)):
+                further = gap
+            elif not candidates:
                 self._require_hope(trials)
                 further = [lowest + rung - max(rungs) - _RUNGS_A_DOUBLING for rung in rungs]
                 if self._budget.left < self._cost(len(further), iterations, samples):
@@ -278,6 +281,16 @@ def _with_margin(trials: _Round, margin: int, *, may_lag: bool = False) -> list[
         if cleared is not None and _stable_from(trials, rung, cleared, may_lag=may_lag):
             safe.append(trials[rung])
     return safe
+
+
+def _gap_above_the_only_progress(trials: _Round, candidates: list[Trial], margin: int) -> list[int]:
+    """The rung that would give a margin to a step that gets somewhere, where no candidate does."""
+    if any(map(has_moved, candidates)):
+        return []
+    moved = [rung for rung, trial in trials.items() if is_stable(trial) and has_moved(trial)]
+    if not moved or any(0 <= rung - min(moved) - margin <= _NEAR for rung in trials):
+        return []
+    return [min(moved) + margin]
 
 
 def _stable_from(

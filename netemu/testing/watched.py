@@ -53,7 +53,7 @@ def watch(
     result = execute(scenario, out, engine=engine, check=engine.prepare)
     if engine.mistake:
         raise engine.mistake
-    if result.summary["status"] == "interrupted":
+    if result.summary["status"] == "interrupted" or engine.was_interrupted:
         raise KeyboardInterrupt
     return Watched(engine.plan, result, engine.violation, engine.ended_at, engine.failed_at)
 
@@ -71,6 +71,11 @@ class _WatchedEngine:
         self._engine = engine
         self._invariants = invariants
         self._enough = enough
+
+    @property
+    def was_interrupted(self) -> bool:
+        """By a signal, which the status does not tell once the watch has ended the run."""
+        return bool((self.violation or self.ended_at) and self._observer.interrupted)
 
     def prepare(self, plan: Plan) -> None:
         self.plan = plan

@@ -1,5 +1,6 @@
 """An invariant sees every iteration, changes nothing, and the first that is broken ends the run."""
 
+import signal
 from itertools import count
 
 import numpy as np
@@ -96,6 +97,15 @@ def test_the_first_violation_ends_the_run(invariant, complaint):
 def test_a_bad_invariant_is_bad_input(settings, complaint):
     with pytest.raises(InputError, match=complaint):
         run(step=0.1, iterations=5, **settings)
+
+
+def test_ctrl_c_is_not_lost_to_a_violation_at_the_same_moment():
+    def interrupted(state):
+        signal.raise_signal(signal.SIGINT)
+        return False
+
+    with pytest.raises(KeyboardInterrupt):
+        run(step=0.1, invariants=interrupted)
 
 
 @pytest.mark.slow

@@ -5,6 +5,7 @@ resumes at the next step with the messages that came in between.
 """
 
 from collections.abc import Callable, Coroutine, Generator
+from inspect import CORO_CREATED, getcoroutinestate
 from types import coroutine
 
 import numpy as np
@@ -103,7 +104,9 @@ class Agent:
 
     def stop(self) -> None:
         """Drop the protocol, which runs its `finally` blocks and closes its files."""
-        self.running, self._channels = None, {}
+        running, self.running, self._channels = self.running, None, {}
+        if running and getcoroutinestate(running) == CORO_CREATED:
+            running.close()  # or Python warns that it was never awaited
 
     def _review(self, now: int) -> None:
         """Bring the row up to date, then the epoch, and start the protocol if it is time."""
@@ -200,9 +203,9 @@ class Agent:
                 return
             raise
         node = Node(self.setup, self.work, epoch, weights)
-        self.running, self._channels = self._run(node), node.channels
         if self._on_epoch:
             self._on_epoch(epoch, node.step(0))
+        self.running, self._channels = self._run(node), node.channels
 
     async def _run(self, node: Node) -> None:
         work = self.work

@@ -23,4 +23,7 @@ def share_cores(agent: int, agents: int) -> None:
 
 def shares_cores() -> bool:
     """Whether this process is one of a crowd, by `share_cores`."""
-    return sys.platform == "linux" and os.sched_getscheduler(0) == os.SCHED_BATCH
+    if sys.platform == "linux":
+        with suppress(OSError):  # musl never tells, and a sandbox may not
+            return os.sched_getscheduler(0) == os.SCHED_BATCH
+    return False

@@ -13,7 +13,7 @@ import numpy as np
 from netemu.agent.channel import Channel, Shapes
 from netemu.agent.payload import Payload, check_payload, single_tag
 from netemu.agent.setup import Setup, Sums
-from netemu.agent.sliced_channel import SlicedChannel
+from netemu.agent.sliced_channel import SlicedChannel, slices_only_in_float64
 from netemu.errors import BadFrame
 from netemu.vectors import Vector, to_single
 
@@ -26,7 +26,9 @@ def singles_in(shapes: Shapes, setup: Setup) -> int:
         return 0
     parts = shapes if setup.sums is Sums.NONE else (shapes.average,)
     singles = sum(math.prod(shape) for shape in parts if shape is not None)
-    return singles if singles >= setup.objective.x0.shape[-1] else 0
+    if singles < setup.objective.x0.shape[-1] or slices_only_in_float64(shapes, setup, singles):
+        return 0
+    return singles
 
 
 def body_bytes(numbers: int, singles: int) -> int:

@@ -27,21 +27,40 @@ def words_in_a_slice(shapes: Shapes, setup: Setup, singles: int) -> int:
 
     A word is 8 bytes. So many of the message's numbers, `singles`, take only 4.
     """
-    if not setup.slice_room:
+    if not _is_sliceable(shapes, setup):
         return 0
     [coordinates] = setup.objective.x0.shape
-    if any(shape is not None and shape[-1:] != (coordinates,) for shape in shapes):
-        return 0
-    # The bytes of one coordinate.
-    plain = _NUMBER_BYTES * (_values(shapes.average) + _values(shapes.conserve))
-    plain -= _SINGLE_BYTES * singles // coordinates
-    with_low_words = plain + _NUMBER_BYTES * _values(shapes.conserve)
+    plain, with_low_words = _coordinate_bytes(shapes, singles // coordinates)
     usual = with_low_words if setup.sums is Sums.DOUBLE_DOUBLE else plain
     room = min(setup.slice_room, _LONGEST_SLICE) // _NUMBER_BYTES * _NUMBER_BYTES
     if usual * coordinates <= room:
         return 0
-    # A sum may take on its low words later, and a slice must hold whole coordinates then too.
-    return (room - room % math.lcm(_NUMBER_BYTES, plain, with_low_words)) // _NUMBER_BYTES
+    return (room - room % _shortest_slice(shapes, singles // coordinates)) // _NUMBER_BYTES
+
+
+def slices_only_in_float64(shapes: Shapes, setup: Setup, singles: int) -> bool:
+    """Mixing the two precisions lengthens the shortest slice, which may then fit no packet."""
+    if not words_in_a_slice(shapes, setup, singles=0):
+        return False
+    return _shortest_slice(shapes, singles // len(setup.objective.x0)) > setup.slice_room
+
+
+def _is_sliceable(shapes: Shapes, setup: Setup) -> bool:
+    if not setup.slice_room:
+        return False
+    return all(shape is None or shape[-1:] == setup.objective.x0.shape for shape in shapes)
+
+
+def _coordinate_bytes(shapes: Shapes, singles: int) -> tuple[int, int]:
+    """Of one coordinate with so many float32 values: without a sum's low words, and with them."""
+    plain = _NUMBER_BYTES * (_values(shapes.average) + _values(shapes.conserve))
+    plain -= _SINGLE_BYTES * singles
+    return plain, plain + _NUMBER_BYTES * _values(shapes.conserve)
+
+
+def _shortest_slice(shapes: Shapes, singles: int) -> int:
+    """In bytes. It holds whole coordinates, also if a sum takes on its low words later."""
+    return math.lcm(_NUMBER_BYTES, *_coordinate_bytes(shapes, singles))
 
 
 class SlicedChannel:

@@ -88,3 +88,10 @@ def test_a_body_that_does_not_fit_or_is_not_finite_is_refused(damage):
     with pytest.raises(BadFrame):
         channel.put(1, 1, damage(body))
     assert channel.mix()[1] == pytest.approx(halves[0] * np.ones(5))
+
+
+@pytest.mark.parametrize(("mtu", "a_coordinate", "in_a_slice"), [(127, 16, 3), (170, 12, 10)])
+def test_a_packet_too_small_for_both_types_still_has_a_slice(mtu, a_coordinate, in_a_slice):
+    size = usual_size(protocol="dsgt", loss=0.1, mtu=mtu)
+    slices = -(-D // in_a_slice)
+    assert size == pytest.approx(a_coordinate * D + (HEADER + 2) * slices, abs=4)

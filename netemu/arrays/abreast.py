@@ -19,6 +19,7 @@ from netemu.arrays.run import run_stacked
 from netemu.driver import Report
 from netemu.driver.network_sample import NetworkSample
 from netemu.driver.reports import Ended, EpochBegan
+from netemu.driver.timing import LAST
 from netemu.objectives.stacked import StackedObjective, takes_layers
 from netemu.plan.plan import Plan
 from netemu.protocols import PROTOCOLS
@@ -67,19 +68,23 @@ def most_abreast(plan: Plan) -> int:
 def run_abreast(
     plan: Plan, steps: Sequence[float], stopping: Callable[[], bool]
 ) -> dict[float, FinishedRun]:
-    """The plan's run at each of these steps, but for those that would not simply finish."""
+    """The plan's run at each of these steps, but for those that would not simply finish.
+
+    If they are stopped, only the run at the plan's own step is given, as far as it has got.
+    """
     steps = list(steps)
     while len(steps) > 1:
         began = time.perf_counter()
         heard = _run(plan, steps, stopping)
         ending = heard[-1]
         assert isinstance(ending, Ended)
-        if ending.how == "finished":
+        if ending.how in ("finished", "stopped"):
             share = (time.perf_counter() - began) / len(steps)
             first_steps = [plan.method.schedule.apply(step, 0) for step in steps]
             return {
                 step: FinishedRun([_of_run(report, run, first_steps) for report in heard], share)
                 for run, step in enumerate(steps)
+                if ending.how == "finished" or step == plan.steps.base
             }
         if ending.how != "diverged":
             break
@@ -103,7 +108,8 @@ class _Heard:
         self.reports.append(report)
 
     def hear_all(self, sample: NetworkSample) -> None:
-        self.reports.append(sample)
+        # Only the last sample's links are read, and each would hold on to megabytes of fates.
+        self.reports.append(sample if sample.mark == LAST else sample._replace(traffic=None))
         self.stopping = self.is_stopping()
 
 

@@ -11,6 +11,7 @@ from netemu.arrays.run import run_stacked
 from netemu.driver import Bundle
 from netemu.objectives.stacked import StackedObjective
 from netemu.plan.plan import Plan
+from netemu.plan.rehearsal import Rehearsal
 
 
 class ArraysEngine:
@@ -37,17 +38,20 @@ class AbreastEngine(ArraysEngine):
         self._coming: Sequence[float] = ()
         self._finished: dict[float, FinishedRun] = {}  # by step
         self._tried: set[float] = set()
+        self._tried_as: tuple[int | None, Rehearsal] | None = None
 
     def expect(self, series: int | None, coming: Sequence[float]) -> None:
         """The next run is of this series, if of any, and those at the `coming` steps follow it."""
-        if series != self._series:
-            self._finished, self._tried = {}, set()
         self._series, self._coming = series, coming
 
     def run(self, bundles: Sequence[Bundle], watcher: Any) -> None:
         """The `watcher` hears what it would of a run of its own."""
         plan: Plan = watcher.plan
         step = plan.steps.base
+        # A step that blows up at once has no true rehearsal, and so other times than its series.
+        kind = self._series, plan.draft.rehearsal
+        if kind != self._tried_as:
+            self._finished, self._tried, self._tried_as = {}, set(), kind
         if self._coming and step not in self._tried:
             steps = [step, *self._coming][: most_abreast(plan)]
             self._tried = set(steps)

@@ -12,6 +12,7 @@ from netemu.data.last_read import keeping_last_read
 from netemu.engines.child import Pipe, die_with, wait_for_any
 from netemu.errors import InputError
 from netemu.plan.plan import Plan
+from netemu.plan.rehearsal import Rehearsal
 from netemu.result import Result
 from netemu.runner import execute
 from netemu.sweeps.cells import Outcome, PlannedCell
@@ -36,7 +37,8 @@ class _Runner:
 
     def __init__(self) -> None:
         self._engine = AbreastEngine()
-        self._starts_late: dict[int | None, bool] = {}  # by series, since no step affects it
+        # By series and rehearsal, which is all of a plan that a step can affect.
+        self._starts_late: dict[tuple[int | None, Rehearsal], bool] = {}
 
     def run(self, task: bytes) -> Outcome:
         try:
@@ -63,7 +65,8 @@ class _Runner:
 
     def _require_start_together(self, series: int | None, plan: Plan) -> None:
         """Nobody has asked for arrays, so it must give the run that the other engines would."""
-        if series is None or series not in self._starts_late:
-            self._starts_late[series] = finds_late_start(plan.draft)
-        if self._starts_late[series]:
+        kind = series, plan.draft.rehearsal
+        if series is None or kind not in self._starts_late:
+            self._starts_late[kind] = finds_late_start(plan.draft)
+        if self._starts_late[kind]:
             raise Unsupported("some agent has its map only after T₀")

@@ -6,6 +6,8 @@ import pytest
 import netemu
 from netemu.arrays.abreast import most_abreast, run_abreast
 from netemu.arrays.engine import AbreastEngine
+from netemu.arrays.node import AbreastNode
+from netemu.driver.network_sample import NetworkSample
 from netemu.prepare import make_plan
 from netemu.protocols import PROTOCOLS
 from netemu.runner import execute
@@ -95,6 +97,42 @@ def test_runs_that_cannot_be_abreast_are_made_alone(settings):
 def test_a_step_that_blows_up_costs_the_others_nothing():
     settings = {"problem": "least-squares", "iterations": 60}
     assert check_series(settings, [0.01, 1e4, 0.02]) == [0.01, 0.02]
+
+
+@pytest.mark.filterwarnings("ignore:the run diverged")
+def test_a_step_that_blows_up_in_its_rehearsal_does_not_set_the_others_times():
+    check_series({"problem": "least-squares", "loss": 0.1}, [1e200, 0.01, 0.02])
+
+
+def test_runs_abreast_keep_no_fates_but_the_last():
+    plan = make_plan(scenario(STEPS[0], {"loss": 0.1}))
+    reports = run_abreast(plan, STEPS, lambda: False)[STEPS[1]].reports
+    *earlier, last = (report for report in reports if isinstance(report, NetworkSample))
+    assert last.traffic
+    assert {sample.traffic for sample in earlier} == {None}
+
+
+@pytest.mark.filterwarnings("ignore:the run was interrupted")
+def test_an_interrupted_run_keeps_what_it_had_measured_and_the_next_is_whole(monkeypatch):
+    observers, engine = [], AbreastEngine()
+    end_iteration = AbreastNode.end_iteration
+
+    def interrupt_in_the_fifth(node):
+        end_iteration(node)
+        if node.iteration == 5:
+            observers[0].interrupt()
+
+    engine.expect(0, STEPS[1:])
+    with monkeypatch.context() as patch:
+        patch.setattr(AbreastNode, "end_iteration", interrupt_in_the_fifth)
+        cut = execute(scenario(STEPS[0], {}), engine=engine, on_observer=observers.append)
+    assert cut.summary["status"] == "interrupted"
+    assert 5 <= cut.summary["iterations"] < 12
+    alone = execute(scenario(STEPS[0], {"iterations": cut.summary["iterations"]}))
+    np.testing.assert_array_equal(cut.x, alone.x)
+    engine.expect(0, STEPS[2:])
+    following = scenario(STEPS[1], {})
+    assert_same_bits(execute(following, engine=engine), execute(following))
 
 
 @pytest.mark.slow

@@ -12,14 +12,13 @@ from dataclasses import replace
 from enum import Enum, auto
 from typing import Any
 
-from threadpoolctl import threadpool_limits
-
 from netemu.agent import Steps
 from netemu.driver import Report, Sampling
 from netemu.driver.reports import Ended
 from netemu.engines.hooks import unhooked_generators
 from netemu.engines.sim import simulate
 from netemu.errors import InputError
+from netemu.host.blas import one_thread
 from netemu.plan.plan import Plan
 from netemu.plan.topology import graph_of
 from netemu.prepare import make_plan
@@ -55,7 +54,7 @@ class QuickRuns:
 
     def run(self, case: Case, scenario: Scenario, arrival: Arrival) -> tuple[Ending, Plan | None]:
         """How a run of the case's `scenario` ends, and its plan, if it has one."""
-        with threadpool_limits(1), unhooked_generators():
+        with one_thread(), unhooked_generators():
             plan = self._plan(case, scenario)
             return _ending(plan, arrival) if plan else Ending.UNCLEAR, plan
 

@@ -41,6 +41,7 @@ _ONE_WAY = ("ring:{}", "exponential:{}", "random:{}:0.4", "random:{}:0.6")
 _MOST_IN_ANY_FAMILY = 10
 _LARGE_TWO_WAY = ("star:{}", "grid:{}")
 _LARGE_ONE_WAY = ("exponential:{}", "random:{}:0.2")
+_LARGE_GRIDS = (12, 16, 20, 25, 30)  # nearly square, where one of a prime size would be a line
 _RADIO_RANGES = (0.4, 0.5, 0.6)  # at which a link is up for about half of the time
 _STAYS, _ABSENCES = (60, 200), (3, 15)  # their mean lengths under churn, in iterations
 
@@ -100,7 +101,10 @@ def _graph(rng: Random, agents: int, motion: Motion, *, two_way: bool) -> Case:
         families = _TWO_WAY if two_way else _TWO_WAY + _ONE_WAY
     else:
         families = _LARGE_TWO_WAY if two_way else _LARGE_TWO_WAY + _LARGE_ONE_WAY
-    return {"topology.graph": rng.choice(families).format(agents)}
+    family = rng.choice(families)
+    if family.startswith("grid") and agents > _MOST_IN_ANY_FAMILY:
+        agents = min(size for size in _LARGE_GRIDS if size >= agents)
+    return {"topology.graph": family.format(agents)}
 
 
 def _motion(rng: Random, motion: Motion, period: int) -> Case:

@@ -18,8 +18,7 @@ def most_hops(edges: Map) -> int:
 
     adjacency = csr_array((np.ones(len(edges.mix)), (edges.senders, edges.receivers)))
     outwards = csgraph.dijkstra(adjacency, indices=0, unweighted=True)
-    offsets = np.bincount((edges.receivers - edges.senders) % edges.size)
-    if np.isin(offsets, (0, edges.size)).all():  # every node sees the graph as node 0 does
+    if edges.circulant:
         return int(outwards.max())
     # Any row can go by way of one node, and a node halfway out is a good guess at the centre.
     bounds = []

@@ -61,19 +61,23 @@ class Edges:
         """The place of each edge's reverse, if the graph is two-way."""
         return np.argsort(self.senders * self.size + self.receivers)
 
+    @cached_property
+    def circulant(self) -> bool:
+        """Whether the graph is, so that every node sees it as node 0 does."""
+        return bool(np.isin(np.bincount(self._offsets()), (0, self.size)).all())
+
     def is_circulant(self, values: Vector) -> bool:
         """Whether each row of the matrix is the one before it, turned by one place."""
-        offsets = (self.senders - self.receivers) % self.size
-        if not np.isin(np.bincount(offsets), (0, self.size)).all():
+        if not self.circulant:
             return False
-        first_row = np.zeros(self.size)
+        offsets, first_row = self._offsets(), np.zeros(self.size)
         first_row[offsets[self.row(0)]] = values[self.row(0)]
         return np.allclose(values, first_row[offsets], rtol=1e-14, atol=0)
 
     @cached_property
     def diameter(self) -> int:
         """The most hops between two nodes, found by flooding one bit a node."""
-        if self.size > SMALL and self.is_circulant(np.ones(len(self.senders))):
+        if self.size > SMALL and self.circulant:
             return int(hops_from(0, self.senders, self.receivers).max())
         known = np.zeros((self.size, -(-self.size // _WORD)), np.uint64)
         nodes = np.arange(self.size, dtype=np.uint64)
@@ -97,6 +101,9 @@ class Edges:
             furthest = int(hops_from(0, tails, heads).argmax())
             longest = max(longest, int(hops_from(furthest, heads, tails).max()))
         return longest
+
+    def _offsets(self) -> Indices:
+        return (self.senders - self.receivers) % self.size
 
 
 def hops_from(root: int, tails: Indices, heads: Indices) -> Indices:

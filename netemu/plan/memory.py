@@ -23,6 +23,7 @@ _SIM_MAP_LINK = 1000  # the rows themselves, packed and unpacked
 
 _ARRAYS_LINK = 160
 _ARRAYS_FATES = 500  # what is drawn for a link's next messages, unless it is steady
+_ARRAYS_POWERS = 5  # matrices like A^k, at the look at whether the powers have settled
 
 
 def require_room_for_agents(engine: str, agents: int) -> None:
@@ -39,10 +40,11 @@ def require_room_for_run(draft: Draft) -> None:
         return
     what = f"{network.map.size:,} agents with {len(network.models):,} links"
     way_out = "use fewer agents or links"
-    if engine == "sim":
-        if network.map.gave_diagonals:
-            what += ", and a row of A^k each,"
-        elif draft.discovery.depth == "map":
+    if network.map.gave_diagonals:
+        what += ", and a row of A^k each,"
+        way_out += ", or a protocol that needs no diagonal, such as pull-sum-gt"
+    elif engine == "sim":
+        if draft.discovery.depth == "map":
             what += ", and their map,"
         way_out += ", or try --engine arrays"
     require_free_memory(run_bytes(draft), what, way_out)
@@ -54,6 +56,8 @@ def run_bytes(draft: Draft) -> int:
     agents, links = draft.network.map.size, len(draft.network.models)
     needed = agents * _AN_AGENT[engine]
     if engine == "arrays":
+        if draft.network.map.gave_diagonals:
+            needed += _ARRAYS_POWERS * _BYTES_A_NUMBER * agents**2
         return needed + links * _arrays_link(draft)
     if draft.discovery.depth == "map":
         needed += _sim_maps(draft.network)

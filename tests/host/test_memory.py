@@ -1,6 +1,7 @@
 """The memory that planning expects of a run, beside the peak that the run is seen to take."""
 
 import tracemalloc
+from importlib import import_module
 
 import pytest
 
@@ -19,8 +20,9 @@ BRIEF = {"step": 0.01, "iterations": 3}
         {"engine": "sim", "topology": "complete:25", "loss": 0.1},
         {"engine": "sim", "topology": "star:250"},
         {"engine": "arrays", "topology": "complete:300"},
+        {"engine": "arrays", "topology": "ring:700", "protocol": "pull-diag", "iterations": 34},
     ],
-    ids=["links", "draws", "maps", "arrays"],
+    ids=["links", "draws", "maps", "arrays", "diagonals"],
 )
 def test_the_expected_memory_is_near_what_a_run_allocates(settings, monkeypatch):
     expected = []
@@ -29,10 +31,13 @@ def test_the_expected_memory_is_near_what_a_run_allocates(settings, monkeypatch)
         expected.append(run_bytes(draft))
         tracemalloc.start()
 
-    netemu.run(**settings | BRIEF | {"topology": "ring:3"})  # which does the imports
+    netemu.run(**BRIEF | settings | {"topology": "ring:3"})  # which does the imports
+    import_module("scipy.sparse")  # which only a larger graph does
+    # That block is never written to, so it takes no memory, but tracemalloc would count it.
+    monkeypatch.setattr("netemu.arrays.run._LARGE_BLOCK", 0)
     monkeypatch.setattr(prepare, "require_room_for_run", start_counting)
     try:
-        netemu.run(**settings | BRIEF)
+        netemu.run(**BRIEF | settings)
         _, peak = tracemalloc.get_traced_memory()
     finally:
         tracemalloc.stop()

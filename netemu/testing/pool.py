@@ -16,6 +16,7 @@ from netemu.engines.child import Child, Pipe, die_with, wait_for_any
 from netemu.engines.pickling import dumps_with_own_code
 from netemu.errors import InputError
 from netemu.host.memory import free_memory
+from netemu.pickler import dumps
 from netemu.threads import usable_cores
 
 _BYTES_A_WORKER = 120 * 2**20  # an interpreter with SciPy, and 30 agents
@@ -88,7 +89,7 @@ class Pool(Generic[Subject]):
         while unsent and self._idle:
             worker, task = self._idle.pop(), unsent.popleft()
             self._busy[worker] = task
-            worker.pipe.send((task.function, task.argument))
+            worker.pipe.send(dumps((task.function, task.argument)))
 
     def _collect(self) -> None:
         wait_for_any([worker.pipe for worker in self._busy], _POLL)
@@ -113,8 +114,9 @@ def main(pipe: Pipe, launcher: str) -> None:
         subject = pickle.loads(next(messages))
     except Exception:
         return  # and the search does this worker's share itself
-    for function, argument in messages:
+    for task in messages:
         try:
+            function, argument = pickle.loads(task)
             answer = (function(subject, argument),)
         except BaseException:  # such as pytest's own, from an invariant
             answer = None

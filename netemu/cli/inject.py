@@ -2,13 +2,14 @@
 
 import re
 from pathlib import Path
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from netemu.errors import InputError
 
-_COMMA = re.compile(r",(?![^()]*\))")  # but not one inside a name such as "(0, 1)"
+if TYPE_CHECKING:
+    from netemu.live.client import Client
 
 RunDir = Annotated[
     Path, typer.Argument(metavar="RUN_DIR", help="Of a run on the wall clock that is under way.")
@@ -39,13 +40,14 @@ def inject(
     from netemu.live import connect
     from netemu.scenario.settings import parse_value
 
-    keys: dict[str, Any] = {"nodes": _names(nodes), "links": _names(links), "duration": duration}
+    keys: dict[str, Any] = {"duration": duration}
     for text in set_ or []:
         key, equals, value = text.partition("=")
         if not equals or key.strip() == "kind":
             raise InputError(f"--set takes a key of the fault, as in loss=0.5, and not {text!r}")
         keys[key.strip()] = parse_value(value)
-    done = connect(folder).inject(kind, **keys)
+    client = connect(folder)
+    done = client.inject(kind, **_targets(client, nodes, links) | keys)
     typer.echo(f"injected at {done.time:.3f} s: {'; '.join(done.faults)}")
 
 
@@ -53,14 +55,25 @@ def heal(folder: RunDir, nodes: Nodes = None, links: Links = None) -> None:
     """End every fault that was injected, or only those on some agents or links."""
     from netemu.live import connect
 
-    done = connect(folder).heal(nodes=_names(nodes), links=_names(links))
+    client = connect(folder)
+    done = client.heal(**_targets(client, nodes, links))
     if done.faults:
         typer.echo(f"healed at {done.time:.3f} s: {'; '.join(done.faults)}")
     else:
         typer.echo("nothing to heal: no injected fault is in force")
 
 
-def _names(texts: list[str] | None) -> list[str] | None:
-    if not texts:
-        return None
-    return [name.strip() for text in texts for name in _COMMA.split(text)]
+def _targets(client: "Client", nodes: list[str] | None, links: list[str] | None) -> dict[str, Any]:
+    """The lists, parted at each comma that is not inside an agent's name, as in "(0, 1)"."""
+    from netemu.runfolder.reading import read_names
+
+    refusal = client.refusal()
+    if refusal:
+        raise InputError(refusal)
+    with_commas = sorted((name for name in read_names(client.folder) if "," in name), key=len)
+    item = re.compile("(?:" + "|".join([*map(re.escape, reversed(with_commas)), "[^,]"]) + ")+")
+    return {
+        key: [one.strip() for text in texts for one in item.findall(text) or [text]]
+        for key, texts in (("nodes", nodes), ("links", links))
+        if texts
+    }

@@ -269,7 +269,7 @@ class Names:
             if edge not in self._edges:
                 raise InputError(
                     f"{where}: {self._graph.name} has no link {sender} → {receiver}; "
-                    "a link is written [sender, receiver]"
+                    'a link is written [sender, receiver], or "sender->receiver"'
                 )
             found.add(edge)
         return frozenset(found)

@@ -67,8 +67,17 @@ def read_rows(folder: Path, table: layout.CsvTable, summary: dict[str, Any]) -> 
     return [dict.fromkeys(table.columns) | row for row in rows]
 
 
+def read_names(folder: Path) -> list[str]:
+    """The agents' names, without reading their models."""
+    with reading(folder, layout.FINAL) as path, path.open("rb") as file, np.load(file) as final:
+        names: list[str] = final["nodes"].tolist()
+    return names
+
+
 def read_summary(folder: Path) -> dict[str, Any]:
     """The content of summary.json, with the true status of a run whose launcher has died."""
+    if not folder.exists():
+        raise InputError(f"{folder} is not a run folder: it does not exist")
     if (folder / layout.SWEEP_INDEX).is_file():
         raise InputError(f"{folder} is a sweep; name a run in its cells/")
     if not (folder / layout.SUMMARY).is_file() and not (folder / layout.SAMPLES.file).is_file():

@@ -45,6 +45,10 @@ def _read_text(path: Path) -> str:
         if path.stat().st_size > limits.SCENARIO_FILE_BYTES:
             raise InputError(f"{path} is too large for a scenario; is it data? Then use --data")
         text = path.read_text(encoding="utf-8-sig")
+    except IsADirectoryError:
+        raise InputError(
+            f"{path} is a folder; name a file, such as a run's scenario.toml"
+        ) from None
     except OSError as error:
         raise InputError(f"cannot read the scenario {path}: {error.strerror}") from None
     except UnicodeDecodeError:

@@ -14,7 +14,10 @@ _ARROW = re.compile(r"\s*(?:->|→)\s*")
 
 def _pair(link: Any) -> Any:
     """A link is [sender, receiver], or the text "sender -> receiver"."""
-    return _ARROW.split(link.strip()) if isinstance(link, str) else link
+    ends = _ARROW.split(link.strip()) if isinstance(link, str) else link
+    if isinstance(ends, list | tuple) and len(ends) != 2:
+        raise ValueError(f'{link!r:.60} is not a link; write one as "0->1", in quotes')
+    return ends
 
 
 def _name(name: Any) -> str:

@@ -46,10 +46,14 @@ def main(
         invariants = read_invariants(invariant or [])
         trials = [Trial({"protocol.name": name} | fixed, TOLERANCE, invariants) for name in names]
         with closing(Search(trials, range(seed, seed + schedules), jobs, progress=None)) as search:
-            while failed := search.next_failure():
-                failures += 1
-                failure = search.shrunk(failed, out / str(failed.number) if out else None)
-                typer.echo(f"{names[failed.number % len(names)]}: {failure}")
+            try:
+                while failed := search.next_failure():
+                    failures += 1
+                    failure = search.shrunk(failed, out / str(failed.number) if out else None)
+                    typer.echo(f"{names[failed.number % len(names)]}: {failure}")
+            except KeyboardInterrupt:
+                typer.echo(f"interrupted after {search.done} schedules, of which {failures} failed")
+                raise
     except InputError as error:
         typer.echo(f"netemu: {error}", err=True)
         raise typer.Exit(2) from None

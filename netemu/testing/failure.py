@@ -23,16 +23,22 @@ _DRAWN_BEYOND, _TRACED_BEYOND = 2, 30  # iterations past the moment that a diagr
 class ChaosFailure(AssertionError):
     """`case` has its drawn settings. The file `scenario` replays it, and `diagram` draws it."""
 
-    def __init__(
-        self, reason: str, case: Case, scenario: Path, diagram: Path | None = None
-    ) -> None:
+    def __init__(self, finding: Finding, case: Case, scenario: Path, diagram: Path | None) -> None:
         drawn = [f"{key} = {value}" for key, value in case.items() if key != "faults"]
         faults = [f"fault: {fault}" for fault in case["faults"]]
-        lines = [f"schedule {case['seed']} fails: {reason}", "It shrinks to", *drawn, *faults]
+        lines = [
+            f"schedule {case['seed']} fails: {finding.reason}",
+            "It shrinks to",
+            *drawn,
+            *faults,
+        ]
         text = "\n  ".join(lines)
         if diagram:
             text += f"\nIts messages are drawn in {diagram}"
-        super().__init__(f"{text}\nReplay it with: netemu run {scenario}")
+        replay = f"netemu run {scenario}"
+        if finding.check.startswith("invariant"):  # which the file does not hold
+            replay = f"netemu.testing.run({str(scenario)!r}, invariants=...)"
+        super().__init__(f"{text}\nReplay it with: {replay}")
         self.case = case
         self.scenario = scenario
         self.diagram = diagram
@@ -42,12 +48,19 @@ def write_failure(
     trial: Trial, case: Case, finding: Finding, out: str | PathLike[str] | None
 ) -> ChaosFailure:
     """Run a failing case once more, into a folder from which it can be replayed."""
-    folder = Path(out or tempfile.mkdtemp(prefix="netemu-chaos-")).absolute()
+    folder = _free_folder(out)
     by_name = {"protocol.name": _reference(trial.fixed["protocol.name"])}
     scenario = Trial({**trial.fixed, **by_name}, trial.tolerance).scenario(case, finding.iterations)
     watch(scenario, folder, trial.invariants)
     diagram = _draw_messages(scenario, finding, folder / "messages.png")
-    return ChaosFailure(finding.reason, case, folder / "scenario.toml", diagram)
+    return ChaosFailure(finding, case, folder / "scenario.toml", diagram)
+
+
+def _free_folder(out: str | PathLike[str] | None) -> Path:
+    """`out`, or a new folder inside it if an earlier failure is there, so that neither is lost."""
+    if out and not (Path(out).is_dir() and any(Path(out).iterdir())):
+        return Path(out).absolute()
+    return Path(tempfile.mkdtemp(prefix="netemu-chaos-", dir=out)).absolute()
 
 
 def _draw_messages(scenario: Scenario, finding: Finding, path: Path) -> Path | None:

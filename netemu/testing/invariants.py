@@ -9,7 +9,7 @@ import numpy as np
 from netemu.errors import InputError
 from netemu.result import Result
 from netemu.scenario.code import load_code
-from netemu.testing.state import State
+from netemu.testing.state import NotLogged, State
 
 Invariant = Callable[[State], object]
 Invariants = Invariant | str | Iterable[Invariant | str]
@@ -32,6 +32,10 @@ class InvariantError(AssertionError):
         self.result = result
 
 
+class _NoTruthValue(Exception):
+    """What an invariant returned instead."""
+
+
 def read_invariants(given: Invariants) -> tuple[Invariant, ...]:
     """From one or several, each a function or a "file.py:function"."""
     several = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
@@ -44,12 +48,25 @@ def read_invariants(given: Invariants) -> tuple[Invariant, ...]:
     return tuple(invariants)
 
 
-def first_violation(invariants: Sequence[Invariant], state: State) -> Violation | None:
-    """Raise InputError if an invariant has a mistake of its own."""
+def first_violation(
+    invariants: Sequence[Invariant], state: State, awaited: set[str]
+) -> Violation | None:
+    """Raise InputError if an invariant has a mistake of its own.
+
+    `awaited` gains the names that an invariant has read before they were logged.
+    """
     for place, invariant in enumerate(invariants):
         name = getattr(invariant, "__name__", type(invariant).__name__)
         try:
             complaint = _complaint(invariant, state)
+        except NotLogged as error:
+            awaited.update(error.args)
+            continue
+        except _NoTruthValue as error:
+            raise InputError(
+                f"the invariant {name} must return True, False, an array of them or None, "
+                f"not {error}"
+            ) from None
         except Exception as error:
             raise InputError(
                 f"the invariant {name} raised {type(error).__name__}: {error} ({_line_of(error)})"
@@ -69,7 +86,7 @@ def _complaint(invariant: Invariant, state: State) -> str | None:
         return None
     holds = np.asarray(answer)
     if holds.dtype != bool:
-        raise TypeError(f"it must return True, False, an array of them or None, not {answer!r:.40}")
+        raise _NoTruthValue(f"{answer!r:.40}")
     if holds.all():
         return None
     if holds.shape[:1] != (len(state.nodes),):

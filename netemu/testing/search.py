@@ -75,6 +75,7 @@ class Search:
     def __init__(
         self, trials: Sequence[Trial], numbers: range, jobs: int | None, progress: bool | None
     ) -> None:
+        self.done = 0  # schedules
         self._trials = trials
         self._numbers = numbers
         self._shown = progress
@@ -87,8 +88,8 @@ class Search:
         """Go on to the next schedule that fails, or else to the end."""
         with share_bar(bool(self._shown), "searching") as show:
             for outcome in self._outcomes:
-                done, count = outcome.number - self._numbers.start + 1, len(self._numbers)
-                show(done / count, f"{done:,} of {count:,} schedules")
+                self.done, count = outcome.number - self._numbers.start + 1, len(self._numbers)
+                show(self.done / count, f"{self.done:,} of {count:,} schedules")
                 if outcome.finding:
                     return outcome
         return None

@@ -15,6 +15,15 @@ from netemu.units import SECOND
 from netemu.vectors import Vector
 
 
+class NotLogged(KeyError):
+    """No living agent has logged this name so far."""
+
+
+class _Logged(dict[str, Vector]):
+    def __missing__(self, name: str) -> Vector:
+        raise NotLogged(name)
+
+
 class State:
     """Every array has one row for each of `nodes`.
 
@@ -50,13 +59,15 @@ class State:
 
     @cached_property
     def logged(self) -> Mapping[str, Vector]:
-        """For any name, each agent's latest `node.log` of it: NaN if it has none, or is crashed."""
-        size = len(self.nodes)
-        logged: dict[str, Vector] = defaultdict(lambda: np.full(size, np.nan))
+        """Each agent's latest `node.log` of a name: NaN if it has none, or is crashed.
+
+        An invariant that reads a name before any agent has logged it is passed over for this state.
+        """
+        logged = _Logged()
         for sample in self._samples:
             if sample.logged and sample.x is not None:
                 for name, value in sample.logged.items():
-                    logged[name][sample.agent] = value
+                    logged.setdefault(name, np.full(len(self.nodes), np.nan))[sample.agent] = value
         return logged
 
     @cached_property

@@ -13,7 +13,7 @@ from netemu.driver import Bundle, Clock, Report
 from netemu.driver.reports import Ended, Sample
 from netemu.driver.timing import LAST
 from netemu.engines.registry import make_engine
-from netemu.errors import InputError
+from netemu.errors import InputError, suggest
 from netemu.plan.plan import Plan
 from netemu.result import Result
 from netemu.runner import execute
@@ -55,6 +55,8 @@ def watch(
         raise engine.mistake
     if result.summary["status"] == "interrupted" or engine.was_interrupted:
         raise KeyboardInterrupt
+    if not engine.violation and engine.failed_at is None:
+        engine.require_awaited_names()
     return Watched(engine.plan, result, engine.violation, engine.ended_at, engine.failed_at)
 
 
@@ -71,11 +73,19 @@ class _WatchedEngine:
         self._engine = engine
         self._invariants = invariants
         self._enough = enough
+        self._awaited: set[str] = set()  # names that invariants have read too early
+        self._logged: set[str] = set()
 
     @property
     def was_interrupted(self) -> bool:
         """By a signal, which the status does not tell once the watch has ended the run."""
         return bool((self.violation or self.ended_at) and self._observer.interrupted)
+
+    def require_awaited_names(self) -> None:
+        """Raise InputError if an invariant was passed over for a name that never came."""
+        for name in sorted(self._awaited - self._logged):
+            hint = suggest(name, sorted(self._logged)) if self._logged else "it logs nothing"
+            raise InputError(f"an invariant reads {name!r}, which the protocol never logs; {hint}")
 
     def prepare(self, plan: Plan) -> None:
         self.plan = plan
@@ -106,13 +116,15 @@ class _WatchedEngine:
             return
         if isinstance(report, Ended) and report.how == "failed" and self.failed_at is None:
             self.failed_at = max(report.time - self.plan.timing.start, 0)
+        if isinstance(report, Sample) and report.logged:
+            self._logged.update(report.logged)
         state = self._states.add(report)
         if state and not _repeats(state):
             self._look_at(state)
 
     def _look_at(self, state: State) -> None:
         try:
-            self.violation = first_violation(self._invariants, state)
+            self.violation = first_violation(self._invariants, state, self._awaited)
         except InputError as error:  # which a driver would take for its agent's
             self.mistake = error
             self._observer.fail(str(error))

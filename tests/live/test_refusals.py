@@ -20,6 +20,7 @@ NOBODY = 65534
     [
         ({}, "crash", {"nodes": [9]}, "crash: complete:4 has no agent '9'; its agents are 0 to 3"),
         ({"topology": "ring:4"}, "cut", {"links": "0->2"}, "has no link 0 → 2"),
+        ({}, "cut", {"links": "0-1"}, "'0-1' is not a link; write one as"),
         ({}, "crush", {"nodes": [1]}, "kind: input should be 'crash'"),
         ({}, "crash", {}, "a crash fault needs nodes"),
         ({}, "degrade", {"links": "0->1", "los": 0.1}, "did you mean loss"),

@@ -5,6 +5,7 @@ import signal
 import sys
 import tomllib
 
+import networkx as nx
 import numpy as np
 import psutil
 import pytest
@@ -95,6 +96,21 @@ def test_a_script_that_forgets_its_run_still_exits(shell):
     assert ends(shell.start(sys.executable, "-c", script)) == ""
     assert shell.summary()["status"] == "interrupted"
     assert not list(shell.temp.iterdir())
+
+
+def test_a_comma_in_a_name_does_not_part_it(tmp_path):
+    graph = nx.cycle_graph(["Washington, DC", "Washington", "Lima"])
+    with netemu.start(topology=graph, step=0.1, out=tmp_path) as run:
+        said = command("inject", run.folder, "pause", "--nodes", "Washington, DC,Lima")
+        command("inject", run.folder, "cut", "--links", "Washington, DC->Lima, Lima->Washington")
+        command("heal", run.folder, "--nodes", "Washington, DC")
+    assert "pause" in said
+    faults = tomllib.loads((tmp_path / "scenario.toml").read_text())["faults"]
+    assert [(fault.get("nodes") or fault["links"], "until" in fault) for fault in faults] == [
+        (["Washington, DC"], True),
+        (["Lima"], False),
+        ([["Washington, DC", "Lima"], ["Lima", "Washington"]], False),
+    ]
 
 
 def test_the_commands(shell):

@@ -81,7 +81,9 @@ def test_a_protocol_with_no_name_in_a_file_is_stored_beside_the_scenario(tmp_pat
         while True:
             yield await node.average(node.x0)
 
+    (tmp_path / "summary.json").write_text("an earlier failure's")
     failure = caught(idle, tmp_path, step=0.1)
+    assert (tmp_path / "summary.json").read_text() == "an earlier failure's"
     assert failure.case["faults"] == []
     assert netemu.run(failure.scenario).summary["verdict"] == "stalled"
 

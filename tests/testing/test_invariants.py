@@ -39,7 +39,7 @@ def states_of(**settings):
 def test_it_sees_each_agents_x_and_log_in_every_iteration(pacing):
     states, result = states_of(protocol=counter, step=1, iterations=300, pacing=pacing)
     assert [state.iteration for state in states] == list(range(301))
-    assert np.isnan(states[0].logged["k"]).all()
+    assert "k" not in states[0].logged
     for k, state in enumerate(states[1:], 1):
         assert state.x[:, 0].tolist() == [k * agent for agent in range(5)]
         assert state.logged["k"].tolist() == [k] * 5
@@ -60,6 +60,16 @@ def test_it_sees_a_crash_and_its_epochs():
 def test_it_changes_no_bit_of_the_run():
     settings = {"step": 0.1, "iterations": 300, "loss": 0.2, "faults": [CRASH]}
     assert_same_bits(states_of(**settings)[1], run(**settings))
+
+
+def test_an_invariant_waits_for_a_name_to_be_logged():
+    with pytest.raises(InvariantError, match="broken in iteration 4,"):
+        run(protocol=counter, step=1, iterations=9, invariants=lambda s: s.logged["k"] < 4)
+
+
+def test_a_name_that_is_never_logged_does_not_pass_in_silence():
+    with pytest.raises(InputError, match="reads 'kk', which the protocol never logs; did you"):
+        run(protocol=counter, step=1, iterations=9, invariants=lambda s: ~(s.logged["kk"] > 4))
 
 
 def below_forty(state):
@@ -129,3 +139,4 @@ def test_the_search_shrinks_a_violation_and_its_file_replays_it(tmp_path):
     with pytest.raises(InvariantError) as again:
         run(raised.value.scenario, invariants=all_are_alive)
     assert str(again.value) in str(raised.value)
+    assert f"netemu.testing.run({str(raised.value.scenario)!r}, invariants=" in str(raised.value)

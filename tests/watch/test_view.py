@@ -123,6 +123,13 @@ def test_a_burst_of_epochs_is_one_row():
     ]
 
 
+def test_a_burst_is_told_by_the_epoch_that_most_agents_took_up():
+    burst = [(5, "epoch", "0, 1, 2", "a map of 3"), (5, "epoch", "1", "a map of 4")]
+    keys = "time", "event", "agents", "detail"
+    [row] = condensed([dict(zip(keys, one, strict=True)) for one in burst])
+    assert row["detail"] == "a map of 3 (the last of 2)"
+
+
 def test_reading_takes_a_hundredth_of_the_time_however_often_pages_ask(monkeypatch):
     clock = {"now": 1.0, "cpu": 0.0}
     monkeypatch.setattr(time, "monotonic", lambda: clock["now"])

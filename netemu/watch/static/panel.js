@@ -125,7 +125,9 @@ export class Panel {
 
 function described({ state, causes }) {
   const words = LINK_STATES[state] ?? state;
-  const telling = [...new Set(causes)].filter((cause) => !state.startsWith(cause));
+  // A cause begins with its fault's kind, which a state such as "degraded" says already.
+  const news = (cause) => cause.replace(/^\S+ ?/, (kind) => (state.startsWith(kind.trim()) ? "" : kind));
+  const telling = [...new Set(causes)].map(news).filter(Boolean);
   return telling.length ? `${words} (${telling.join("; ")})` : words;
 }
 

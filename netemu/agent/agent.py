@@ -10,7 +10,7 @@ from types import coroutine
 
 import numpy as np
 
-from netemu.agent.epoch import Epoch, Weights, local_weights, weights_in
+from netemu.agent.epoch import Epoch, Weights, local_weights, over_two_way_links, weights_in
 from netemu.agent.flood import Flood
 from netemu.agent.neighbours import LinkTerms, Neighbours
 from netemu.agent.node import AnyChannel, Node
@@ -19,6 +19,7 @@ from netemu.agent.setup import Pacing, Setup
 from netemu.agent.work import Work
 from netemu.errors import BadFrame, ProtocolError
 from netemu.units import MILLISECOND, NEVER
+from netemu.weights import TWO_WAY
 
 _REVIEWS_IN_A_TIMEOUT = 4  # so a silent sender is dropped at most a quarter late
 _UNTIMED_REVIEW = 32  # periods between reviews where no link has a timeout, to notice new senders
@@ -59,6 +60,7 @@ class Agent:
         self._last_review = self._next_review = now
         self._epoch: Epoch | None = None
         self._epoch_found = now
+        self._unusable = False  # the protocol cannot run on the epoch's map
         self._channels: dict[bytes, AnyChannel] = {}
 
     def receive(self, sender: int, terms: LinkTerms, sequence: int, payload: Payload) -> None:
@@ -139,6 +141,8 @@ class Agent:
             listened = 0  # with no flood to spread a changed row, nobody may time out
         self._last_review = now
         members = (self._epoch.members if self._epoch else None) or ()
+        if self._unusable:
+            members = ()  # so no new link waits, since it may be the one that is missing
         changed = self._neighbours.count(now, listened, members)
         if now < self._hello_ends or (self._has_row and not changed):
             return
@@ -163,7 +167,10 @@ class Agent:
             return
         if epoch.map:
             self._neighbours.note_map(now, len(epoch.map.mix), self._discovery.start)
+        if self.setup.protocol.matrix in TWO_WAY:
+            epoch = over_two_way_links(epoch)
         self._epoch, self._epoch_found = epoch, now
+        self._unusable = False
         self.stop()
 
     def _find_epoch(self) -> Epoch | None:
@@ -195,6 +202,7 @@ class Agent:
         try:
             weights = self._weights(epoch)
         except ProtocolError:
+            self._unusable = True
             # Rows change one at a time, so a map that the protocol can't use may be passing.
             # The next change takes at most a timeout to be noticed, and T₀ to be flooded.
             timeout = max([self._neighbours.hold.time, *self._neighbours.timeouts])

@@ -7,7 +7,7 @@ Hashing the edges alone would let a restarted agent's new sums meet its neighbou
 
 from bisect import bisect_left
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from hashlib import blake2b
 from typing import Self
@@ -55,6 +55,25 @@ def epoch_of(records: tuple[tuple[int, bytes], ...]) -> Epoch:
     name = blake2b(pack_records(dict(records)), digest_size=8).digest()
     own_rows = {agent: rows[agent] for agent in members}
     return Epoch(name, members, map_of(own_rows), own_rows)
+
+
+@lru_cache(maxsize=16)
+def over_two_way_links(epoch: Epoch) -> Epoch:
+    """The epoch with no one-way link in its map, if the others still join all its members.
+
+    The two ends of a link that comes and goes need not agree on it, however long they wait.
+    """
+    rows = epoch.rows
+    if not rows or not epoch.map or epoch.map.two_way:
+        return epoch
+    mutual = {}
+    for agent, row in rows.items():
+        heard = dict(zip(*row, strict=True))
+        senders = tuple(one for one in heard if one in rows and agent in rows[one].senders)
+        mutual[agent] = MixingRow(senders, tuple(heard[sender] for sender in senders))
+    if len(_last_part(mutual)) < len(rows):
+        return epoch
+    return replace(epoch, map=map_of(mutual))
 
 
 def map_of(rows: Mapping[int, MixingRow]) -> Map:

@@ -6,6 +6,7 @@ import pytest
 from netemu import protocol
 from netemu.errors import ProtocolError
 from netemu.protocols import PROTOCOLS
+from netemu.testing import assert_reaches_optimum, run
 from tests.faults.bench import TIMEOUT, TRIANGLE, Bench, both_ways
 
 COMPLETE = both_ways(TRIANGLE)
@@ -109,9 +110,17 @@ def test_the_sums_of_another_epoch_are_ignored():
 def test_a_protocol_that_cannot_run_on_the_new_map_fails_saying_why():
     bench = Bench(COMPLETE, PROTOCOLS["ass-dsgt"]).run(50)
     with pytest.raises(ProtocolError, match="two-way graph"):
-        bench.run(200, without=[(0, 1)])
+        bench.run(200, without=[(0, 1), (1, 2)])  # so agent 1 has no link that goes both ways
+
+
+@pytest.mark.parametrize("name", ["ass-dsgt", "admm-tracking"])
+def test_a_two_way_protocol_does_without_a_link_that_has_become_one_way(name):
+    cut = {"kind": "cut", "links": [[0, 1]], "at": "5ms"}
+    settings = {"protocol": name, "topology": "complete:3", "step": 0.2, "iterations": 800}
+    assert_reaches_optimum(run(**settings, faults=[cut]))
 
 
 def test_a_passing_map_that_the_protocol_cannot_use_is_waited_out():
-    bench = Bench(COMPLETE, PROTOCOLS["ass-dsgt"]).run(50).run(2 * TIMEOUT, without=[(0, 1)])
+    bench = Bench(COMPLETE, PROTOCOLS["ass-dsgt"]).run(50)
+    bench.run(2 * TIMEOUT, without=[(0, 1), (1, 2)])
     assert bench.run(600, without=[(0, 1), (1, 0)]).error([0, 1, 2]) < 1e-10

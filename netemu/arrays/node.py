@@ -36,6 +36,10 @@ _HEADER_BYTES = charged_size(Payload(make_tag(NUMBERS, b"", None)))
 _LOOK_EVERY = 11  # exchanges; a prime, so that each of an iteration's gets its turn
 _LARGE = 1e30  # a sum of squares from which a run may blow up before the next look
 MOST_DIAGONALS = 10_000  # agents; each power of A then takes 800 MB
+TOO_MANY_DIAGONALS = (
+    f"it reads the diagonal of A^k, and for more than {MOST_DIAGONALS:,} agents A^k is too large "
+    "to hold; pull-sum and pull-sum-gt need no diagonal"
+)
 
 
 class _Mixed(Protocol):
@@ -222,10 +226,7 @@ class StackedNode(Node):
     @cached_property
     def _stacked_diagonals(self) -> StackedPowers:
         if self._map.size > MOST_DIAGONALS:
-            raise ProtocolError(
-                f"it reads the diagonal of A^k, and for more than {MOST_DIAGONALS:,} agents A^k is "
-                "too large to hold; pull-sum and pull-sum-gt need no diagonal"
-            )
+            raise ProtocolError(TOO_MANY_DIAGONALS)
         return StackedPowers.diagonals(self._map)
 
 

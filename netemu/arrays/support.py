@@ -7,6 +7,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from netemu.agent import Protocol
+from netemu.arrays.node import MOST_DIAGONALS, TOO_MANY_DIAGONALS
 from netemu.arrays.probe import mistake_when_stacked
 from netemu.errors import InputError
 from netemu.plan.draft import Draft
@@ -50,6 +51,8 @@ def obstacle(draft: Draft, dimension: int) -> str | None:
     unfollowed = next(_unfollowed(draft), None)
     if unfollowed:
         return f"it does not emulate {unfollowed}"
+    if draft.network.map.gave_diagonals and draft.network.map.size > MOST_DIAGONALS:
+        return TOO_MANY_DIAGONALS
     return mistake_when_stacked(draft, dimension)
 
 

@@ -78,9 +78,7 @@ def _automatic_steps(draft: Draft, problem: Problem) -> Steps:
             usual = usual or choices[0].step
         step = min(max(choice.step for choice in choices), *(choice.most for choice in choices))
         step = min(step, *(_safe_for_lookalikes(step, part, untried, curvature) for part in twins))
-        for part in twins:
-            step = step_for_delay(draft, part, landscapes[part], step)
-        foreseen[name] = step
+        foreseen[name] = min(step_for_delay(draft, part, landscapes[part], step) for part in twins)
 
     base = foreseen[whole.fingerprint]
     stacked = stacked_draft(draft, parts[0].network, problem.dimension)

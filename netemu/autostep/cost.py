@@ -11,6 +11,7 @@ from statistics import fmean
 
 from netemu.agent import Pacing
 from netemu.autostep.moving import typical_stretch
+from netemu.autostep.on_arrays import MOST_BATCHED
 from netemu.objectives import Objective
 from netemu.objectives.custom import AgentFunction, RowFunction
 from netemu.objectives.linear import Linear
@@ -35,7 +36,6 @@ _ARRAY_EXCHANGE = {Pacing.SYNC: 50e-6, Pacing.ASYNC: 100e-6}  # of all agents, o
 _ARRAY_LINK = 0.1e-6
 _ARRAY_SHARE = 0.4  # of the price of numbers that travel in frames
 _ARRAY_FEATURE = 1e-9  # for each trial, where all agents' gradients are one product
-_MOST_BATCHED = 2**14  # features an agent, in such a product
 _FLOODING = 3  # plain frames that cost as much as one with news of the map
 _LAUNCH_FRAMES = 20  # frames that cost as much as making an agent and its links
 _LINEAR_CALL = 14e-6
@@ -145,7 +145,7 @@ class Costs:
     def _batched_features(self) -> int | None:
         """Those of all agents' gradients, if the arrays engine can take them in one product."""
         objectives, first = self._objectives, self._objectives[0].loss
-        small = fmean(f.loss.features.size for f in objectives) <= _MOST_BATCHED
+        small = fmean(f.loss.features.size for f in objectives) <= MOST_BATCHED
         alike = len({f.batch_rows < len(f.loss) for f in objectives}) == 1
         if not (isinstance(first, Linear) and first.dense and small and alike):
             return None

@@ -27,7 +27,7 @@ from netemu.plan.links import LinkModels
 from netemu.plan.network import Network
 from netemu.vectors import Vector
 
-_MOST_BATCHED = 2**14  # values an agent; past that, its own products hide the cost of a loop
+MOST_BATCHED = 2**14  # values an agent; past that, its own products hide the cost of a loop
 
 
 def stacked_draft(draft: Draft, network: Network, dimension: int) -> Draft | None:
@@ -76,7 +76,7 @@ class AllStacks:
     def _batched(self, rngs: Sequence[np.random.Generator]) -> Gradient | None:
         losses = [stack.objective.loss for stack in self.stacks]
         first = losses[0]
-        small = sum(loss.features.size for loss in losses) <= _MOST_BATCHED * len(losses)
+        small = sum(loss.features.size for loss in losses) <= MOST_BATCHED * len(losses)
         if not (isinstance(first, Linear | Mlp) and first.dense and small):
             return None
         together = replace(

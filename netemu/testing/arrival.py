@@ -9,7 +9,6 @@ from netemu.testing.state import State
 from netemu.units import NEVER, SECOND
 
 STAY = 8  # iterations at the optimum, with no new epoch, since a run may also swing through it
-_LONGEST_WAIT = 400  # iterations; a message that is held up for longer is as good as lost
 
 
 class Arrival:
@@ -49,18 +48,20 @@ def calm_from(plan: Plan) -> int:
     timeouts = [link.terms.timeout for bundle in plan.bundles for link in bundle.links]
     noticing = max((timeout for timeout in timeouts if timeout != NEVER), default=0)
     faults = [fault for fault in plan.network.faults if not fault.routine]
-    longest_wait = plan.timing.pace.end_of(_LONGEST_WAIT)
+    # A message that is held up for longer than the run is as good as lost.
+    longest_wait = plan.timing.pace.end_of(plan.draft.expected_iterations)
     effects = [_last_effect(fault, noticing, longest_wait) for fault in faults]
     return max(effects, default=0) + plan.timing.start
 
 
 def _last_effect(fault: Fault, noticing: int, longest_wait: int) -> int:
     """When a lasting fault is noticed, or the last message that another held up has come."""
-    if fault.until == NEVER:
-        return fault.at + noticing
     rule = fault.on_messages()
     delay: int = rule.delay if rule else (fault.on_link() or {}).get("latency", 0)
-    return fault.until + (delay if delay <= longest_wait else 0)
+    wait = delay if delay <= longest_wait else 0
+    if fault.until == NEVER:
+        return fault.at + max(noticing, wait)
+    return fault.until + wait
 
 
 def _error(state: State) -> float:

@@ -6,11 +6,14 @@ and code that cannot travel to a worker still runs.
 
 import os
 import pickle
+import warnings
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar
+
+import numpy as np
 
 from netemu.engines.child import Child, Pipe, die_with, wait_for_any
 from netemu.engines.pickling import dumps_with_own_code
@@ -59,7 +62,7 @@ class Pool(Generic[Subject]):
         self._busy: dict[Child, _Task] = {}
         if jobs > 1:
             with suppress(Exception):  # pickling runs users' code, which may raise anything
-                self._pickled = dumps_with_own_code(subject)
+                self._pickled = dumps_with_own_code((subject, warnings.filters, np.geterr()))
                 self._jobs = jobs
 
     def map(
@@ -111,9 +114,13 @@ def main(pipe: Pipe, launcher: str) -> None:
     die_with(int(launcher))
     messages = _messages(pipe)
     try:
-        subject = pickle.loads(next(messages))
+        subject, filters, float_errors = pickle.loads(next(messages))
     except Exception:
         return  # and the search does this worker's share itself
+    # A warning may be an error where the search began, as under `pytest -W error`.
+    warnings.resetwarnings()
+    warnings.filters = filters
+    np.seterr(**float_errors)
     for task in messages:
         try:
             function, argument = pickle.loads(task)

@@ -55,6 +55,12 @@ def test_what_it_cannot_do_is_refused_in_favour_of_sim(settings, cause):
         run(**settings)
 
 
+def test_too_many_agents_for_the_diagonals_are_refused_before_the_run(monkeypatch):
+    monkeypatch.setattr("netemu.arrays.support.MOST_DIAGONALS", 5)
+    with pytest.raises(netemu.InputError, match="pull-sum-gt need no diagonal"):
+        run(protocol="pull-diag-gt", topology="cycle:6")
+
+
 def test_the_wall_clock_is_refused():
     with pytest.raises(netemu.InputError, match="use --engine processes"):
         run(clock="wall")

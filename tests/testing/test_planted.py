@@ -3,6 +3,7 @@
 import pytest
 
 from netemu.testing import ChaosFailure, assert_survives_chaos
+from netemu.testing.trial import Trial
 from tests.testing import broken
 
 pytestmark = pytest.mark.slow
@@ -47,6 +48,13 @@ def test_a_duplicate_that_is_counted_twice(tmp_path):
 def test_a_stale_message_that_is_believed(tmp_path):
     failure = caught(broken.rewinds_on_a_stale_message, tmp_path)
     assert {"delay", "duplicate", "degrade", "jitter"} & set(causes(failure))
+
+
+def test_a_copy_that_comes_long_after_the_optimum_is_waited_for():
+    late = {"kind": "duplicate", "links": [[0, 1]], "at": "5ms", "until": "10ms", "after": "600ms"}
+    trial = Trial({"protocol.name": broken.rewinds_on_a_stale_message, "protocol.step": 0.1}, 1e-8)
+    case = {"seed": 0, "topology.graph": "complete:3", "faults": [late | {"count": 1}]}
+    assert trial.examine(case).check == "optimum"
 
 
 def test_a_size_that_is_taken_for_five(tmp_path):

@@ -2,6 +2,7 @@
 
 import os
 import threading
+import warnings
 from contextlib import closing
 
 import pytest
@@ -18,6 +19,21 @@ def in_a_worker(launcher, number):
     if os.getpid() != launcher and number == 2:
         os._exit(1)
     return number, os.getpid() != launcher
+
+
+def meets_a_warning(launcher, number):
+    try:
+        warnings.warn("old", stacklevel=1)
+    except UserWarning:
+        return "raised", os.getpid() != launcher
+    return "passed", os.getpid() != launcher
+
+
+@pytest.mark.slow
+@pytest.mark.filterwarnings("error:old")
+def test_workers_treat_a_warning_as_the_search_does():
+    with closing(Pool(os.getpid(), 2)) as pool:
+        assert list(pool.map(meets_a_warning, range(2))) == [("raised", True)] * 2
 
 
 def shifted(number):

@@ -37,6 +37,7 @@ _SETBACK = 54
 _MARGIN = 1  # rungs above a step that must be stable too, since the run's luck will differ
 _WALL_MARGIN = 4  # real timing is rougher than a trial's
 _ERRATIC_MARGIN = 3  # a short trial misses the worst meetings of a steep batch and a long silence
+_PHASE_MARGIN = 3  # a slow agent's exchanges meet others in a run than in its trial
 _MOVING_MARGIN = 2  # a trial sees one stretch of the changes, and the run sees them all
 _UNTRIED = 0.5  # times 1/curvature: well inside gradient descent's own limit
 _DRIFT_LEFT = 0.5  # the limit falls ever more slowly as trials get longer
@@ -114,6 +115,8 @@ class Search:
         self._least_margin = _WALL_MARGIN if scenario.clock == Clock.WALL else _MARGIN
         if self._costs.joining:
             self._least_margin = max(self._least_margin, _MOVING_MARGIN)
+        if draft.rehearsal.exchanges > 1 and any(one.factor > 1 for one in part.network.faults):
+            self._least_margin = max(self._least_margin, _PHASE_MARGIN)
         self._is_erratic = self._bench.lossy and landscape.stochastic
         self._evidence: list[Trial] = []
         self._tried: _Round = {}  # the latest grid, as far as it has grown

@@ -8,7 +8,12 @@ import pytest
 
 import netemu
 from netemu.faults import KINDS
-from netemu.testing import ChaosFailure, assert_same_bits, assert_survives_chaos
+from netemu.testing import (
+    ChaosFailure,
+    assert_same_bits,
+    assert_survives_chaos,
+    run,
+)
 from netemu.testing.__main__ import EXACT
 from netemu.testing.schedules import draw_case
 from netemu.testing.shrink import shrink
@@ -96,3 +101,11 @@ def test_the_command_counts_failures_and_exits_with_1(tmp_path):
     assert done.returncode == 1, done.stderr
     assert done.stdout.endswith("1 of 2 schedules converged\n")
     assert (tmp_path / "1" / "scenario.toml").exists()
+
+
+@pytest.mark.slow
+def test_a_two_way_protocol_goes_on_with_radios_whose_ends_disagree_on_a_link():
+    radios = {"topology": "waypoint:5:0.4", "two_way": True, "loss": 0.4, "burst": 2}
+    drop = {"kind": "drop", "links": [[0, 2], [2, 0]], "count": 1, "at": "12648us"}
+    settings = {"seed": 2015, "corrupt": 0.02, "step": 0.3, "iterations": 2000, "faults": [drop]}
+    assert run(protocol="admm-tracking", **radios, **settings).summary["status"] == "finished"

@@ -25,6 +25,7 @@ _STEADY = 1.1  # from one quarter of a trial to the next: less growth may be the
 _FADING = 0.7  # and such a fall is no chance
 _AMPLIFIED = 30  # a nudge that has grown so much, and stays, has become an oscillation
 _LEVEL = 0.01  # a step so small that it gets nowhere may drift by this share of the error
+_WORST_JOLT = 0.2  # which no progress makes up for, since the run will meet longer silences
 _SETBACK = 2  # times the first error
 _JOLT = 0.05  # of the first distance, which shows on a plot
 _RECOVERED = 0.1  # of the first error: a trial that ends so low has outgrown an early setback
@@ -105,8 +106,9 @@ def _is_jolted(trial: Trial) -> bool:
         return False
     later = trial.reaches[len(trial.reaches) // 2 :]
     before, last = map(np.median, np.array_split(later, 2))
-    jolts = np.maximum(np.diff(later), 0).sum()
-    return bool(jolts > _JOLT * trial.reaches[0] and last > (1 - _JOLT) * before)
+    jolts = np.maximum(np.diff(later), 0).sum() / trial.reaches[0]
+    gets_on = last < (1 - _JOLT) * before
+    return bool(jolts > (_WORST_JOLT if gets_on else _JOLT))
 
 
 def _time_below(trial: Trial, error: float) -> float:

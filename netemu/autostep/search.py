@@ -115,7 +115,7 @@ class Search:
         self._least_margin = _WALL_MARGIN if scenario.clock == Clock.WALL else _MARGIN
         if self._costs.joining:
             self._least_margin = max(self._least_margin, _MOVING_MARGIN)
-        if draft.rehearsal.exchanges > 1 and any(one.factor > 1 for one in part.network.faults):
+        if any(one.factor > 1 for one in part.network.faults):
             self._least_margin = max(self._least_margin, _PHASE_MARGIN)
         self._is_erratic = self._bench.lossy and landscape.stochastic
         self._evidence: list[Trial] = []

@@ -22,7 +22,8 @@ CRASH = json.dumps({"kind": "crash", "nodes": ["0"]})
 
 def connections_at(address):
     port = urlsplit(address).port
-    return [one for one in psutil.Process().net_connections() if one.laddr.port == port]
+    ours = (one for one in psutil.net_connections() if one.pid == psutil.Process().pid)
+    return [one for one in ours if one.laddr.port == port]
 
 
 def test_it_listens_on_loopback_alone_and_only_while_it_is_open():

@@ -19,11 +19,3 @@ def share_cores(agent: int, agents: int) -> None:
             with suppress(OSError):  # a sandbox may forbid it
                 os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
                 os.sched_setaffinity(0, {cores[agent * len(cores) // agents]})
-
-
-def shares_cores() -> bool:
-    """Whether this process is one of a crowd, by `share_cores`."""
-    if sys.platform == "linux":
-        with suppress(OSError):  # musl never tells, and a sandbox may not
-            return os.sched_getscheduler(0) == os.SCHED_BATCH
-    return False

@@ -3,16 +3,13 @@
 One PUSH socket for all would deal frames out in turn, and a PUB socket would drop them silently.
 """
 
-import os
 from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 import zmq
 import zmq.backend
 
 from netemu.driver import Bundle
-from netemu.host.cores import shares_cores
 from netemu.network import Frame
 from netemu.network.frame import encode
 from netemu.transport.clock import RunClock
@@ -27,12 +24,8 @@ _OVERSIZE = 8
 _CURVE_BYTES = 35  # round each part: ZeroMQ's header, and CURVE's command, nonce and tag
 _SEGMENT_BYTES = 1448  # that TCP puts in an Ethernet packet
 _SEGMENT_HEADERS = 52  # of IP and TCP, with timestamps
-# In a crowd, a frame has mostly come by the time that the others have had a turn on the core.
-# Waiting so is cheaper than sleeping and being woken, and often finds enough for two steps.
-_TURNS_IN_A_CROWD = 2
 _send = zmq.backend.Socket.send  # without the Python wrapper, whose options cost time
 _receive = zmq.backend.Socket.recv  # looking it up on a socket goes through pyzmq's __getattr__
-_get: Callable[..., Any] = zmq.backend.Socket.get
 
 
 class ZmqTransport:
@@ -51,8 +44,6 @@ class ZmqTransport:
         self._listeners = endpoints.listeners
         self._on_change = on_change
         self._may_drop = bundle.timing.survives_crashes
-        turns = _TURNS_IN_A_CROWD if shares_cores() else 0
-        self._attempts = (NOBLOCK,) * turns + (0,)  # the flags of each; the last one sleeps
         self._outboxes: list[zmq.Socket[bytes]] = []
         self._unreached: set[int] = set()
         self._inbox = sockets.open(zmq.PULL)
@@ -105,18 +96,15 @@ class ZmqTransport:
 
     def has_frame(self) -> bool:
         """Asking also re-arms the descriptor."""
-        return bool(_get(self._inbox, EVENTS) & POLLIN)
+        return bool(self._inbox.get(EVENTS) & POLLIN)  # type: ignore[operator]
 
     def receive(self, wait: bool) -> bytes | None:
         """The first part of the next frame, or None."""
-        if not wait:
-            return _receive(self._inbox) if self.has_frame() else None
-        for flags in self._attempts:
-            try:
-                return _receive(self._inbox, flags)
-            except zmq.Again:
-                if flags:
-                    os.sched_yield()
+        try:
+            if wait or self._inbox.get(EVENTS) & POLLIN:  # type: ignore[operator]
+                return _receive(self._inbox)
+        except zmq.Again:
+            pass
         return None
 
     def next_part(self) -> bytes | None:

@@ -24,7 +24,7 @@ UNFINISHED = ("running", "interrupted")  # only such a run's table may end in ha
 def read_run(folder: Path) -> RunRecord:
     """A run whose launcher has died is `interrupted`. A damaged file raises InputError."""
     summary = read_summary(folder)
-    with reading(folder, layout.FINAL) as path, path.open("rb") as file, np.load(file) as final:
+    with _final_arrays(folder) as final:
         x, nodes = final["x"], final["nodes"].tolist()
     run = RunRecord(
         summary,
@@ -69,7 +69,7 @@ def read_rows(folder: Path, table: layout.CsvTable, summary: dict[str, Any]) -> 
 
 def read_names(folder: Path) -> list[str]:
     """The agents' names, without reading their models."""
-    with reading(folder, layout.FINAL) as path, path.open("rb") as file, np.load(file) as final:
+    with _final_arrays(folder) as final:
         names: list[str] = final["nodes"].tolist()
     return names
 
@@ -118,6 +118,13 @@ def _require_agreement(run: RunRecord, folder: Path) -> None:
     for table, is_whole in whole.items():
         if not is_whole:
             raise unreadable(folder, table.file, "is cut short")
+
+
+@contextmanager
+def _final_arrays(folder: Path) -> Iterator[Any]:
+    """Those of final.npz, each of which is read when it is asked for."""
+    with reading(folder, layout.FINAL) as path, path.open("rb") as file, np.load(file) as final:
+        yield final
 
 
 @contextmanager

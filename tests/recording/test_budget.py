@@ -22,10 +22,8 @@ def squares(x, features, labels):
     return residuals @ residuals / 2 / len(labels), features.T @ residuals / len(labels)
 
 
-@pytest.mark.parametrize(
-    ("rows", "batch", "iterations"), [(400, "full", 150), (20_000, 64, 1200), (2000, 64, 1000)]
-)
-def test_measuring_reads_at_most_a_fifth_of_the_rows(rows, batch, iterations):
+def run_counting_rows(settings):
+    """The run, and the rows of each call of its objective after planning."""
     read = []
 
     def counted(x, features, labels):
@@ -36,8 +34,16 @@ def test_measuring_reads_at_most_a_fifth_of_the_rows(rows, batch, iterations):
         if not row["iteration"]:
             read[:] = []  # planning is over
 
-    settings = {"problem": counted, "data": regression(rows), "batch": batch}
-    run = execute(load_scenario(None, RING | settings | {"iterations": iterations}), progress=begin)
+    scenario = load_scenario(None, RING | {"problem": counted} | settings)
+    return execute(scenario, progress=begin), read
+
+
+@pytest.mark.parametrize(
+    ("rows", "batch", "iterations"), [(400, "full", 150), (20_000, 64, 1200), (2000, 64, 1000)]
+)
+def test_measuring_reads_at_most_a_fifth_of_the_rows(rows, batch, iterations):
+    settings = {"data": regression(rows), "batch": batch, "iterations": iterations}
+    run, read = run_counting_rows(settings)
     training = run.agents["gradients"].sum() * (rows // 4 if batch == "full" else batch)
     assert training * 0.99 < sum(read) <= training / 0.8
     assert len(run.metrics) > 12
@@ -45,19 +51,9 @@ def test_measuring_reads_at_most_a_fifth_of_the_rows(rows, batch, iterations):
 
 
 def test_a_verdict_takes_no_pass_over_large_data_beyond_the_exact_last_row():
-    read = []
-
-    def counted(x, features, labels):
-        read.append(len(labels))
-        return squares(x, features, labels)
-
-    def begin(share, row):
-        if not row["iteration"]:
-            read[:] = []  # planning is over
-
     # The step is so large that the objective does not fall, and the verdict must look at the start.
-    settings = {"problem": counted, "data": regression(200_000), "batch": 2, "step": 0.3}
-    execute(load_scenario(None, RING | settings | {"iterations": 200}), progress=begin)
+    settings = {"data": regression(200_000), "batch": 2, "step": 0.3, "iterations": 200}
+    _, read = run_counting_rows(settings)
     assert 200_000 < sum(read) < 1.2 * 200_000
 
 

@@ -8,7 +8,7 @@ Hashing the edges alone would let a restarted agent's new sums meet its neighbou
 from bisect import bisect_left
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from hashlib import blake2b
 from typing import Self
 
@@ -36,6 +36,12 @@ class Epoch:
     def of_all(cls, found: Map) -> Self:
         """The epoch in which every agent of this map takes part."""
         return cls(b"", tuple(range(found.size)), found)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Names the members and their map without revealing them, whatever the rows' versions."""
+        assert self.map is not None
+        return blake2b(f"{self.map.fingerprint} {self.members}".encode(), digest_size=8).hexdigest()
 
 
 @dataclass(frozen=True)

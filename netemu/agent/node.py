@@ -59,7 +59,7 @@ class Node:
         work.channel_names.clear()
         self._epoch = epoch
         self._weights = weights
-        self._step = setup.steps.on(epoch.map)
+        self._step = setup.steps.on(epoch)
         self._schedule = None if setup.schedule == CONSTANT else setup.schedule
         self._earlier_iterations = work.iterations
         self._async = setup.pacing is Pacing.ASYNC

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
+from netemu.agent.epoch import Epoch
 from netemu.weights import Map
 
 
@@ -29,7 +30,7 @@ class Origin:
 class Steps:
     """The step for each map. With no `origin`, it is `base` on all of them.
 
-    foreseen: the steps that were found by trials, by the fingerprint of their map.
+    foreseen: the steps that were found by trials, by the fingerprint of their epoch.
     tried_on: the engine of the whole network's trials, if there were any.
     """
 
@@ -38,13 +39,13 @@ class Steps:
     origin: Origin | None = None
     tried_on: str | None = None
 
-    def on(self, found: Map | None) -> float:
-        """The step on this map, which is None for an agent that has skipped the flood."""
-        if found is None or self.origin is None:
+    def on(self, epoch: Epoch) -> float:
+        """The step in this epoch, which has no map for an agent that has skipped the flood."""
+        if epoch.map is None or self.origin is None:
             return self.base
-        if found.fingerprint in self.foreseen:
-            return self.foreseen[found.fingerprint]
-        return self.base * self.origin.caution(found)
+        if epoch.fingerprint in self.foreseen:
+            return self.foreseen[epoch.fingerprint]
+        return self.base * self.origin.caution(epoch.map)
 
 
 def difficulty(found: Map) -> float:

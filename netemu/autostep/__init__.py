@@ -5,6 +5,7 @@ their batches, links and pacing. Curvatures only say where to start looking. Not
 clock, so a scenario always gets the same step.
 
     parts.py      the networks that get a step of their own
+    lookalikes.py steps for the parts that get no trials
     moving.py     the stretch of a changing network that its trials see
     landscape.py  one such network's problem: its optimum, and the error of a point
     search.py     the rounds of trials
@@ -19,10 +20,8 @@ clock, so a scenario always gets the same step.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import cache
-from statistics import fmean
 
 import numpy as np
 
@@ -32,13 +31,13 @@ from netemu.autostep.budget import Budget
 from netemu.autostep.cost import Costs
 from netemu.autostep.delay import step_for_delay
 from netemu.autostep.landscape import Landscape
+from netemu.autostep.lookalikes import carried_over
 from netemu.autostep.on_arrays import stacked_draft
 from netemu.autostep.parts import Part, find_parts
 from netemu.autostep.search import Search
 from netemu.driver import Clock
 from netemu.errors import InputError
 from netemu.objectives import KINDS, Problem
-from netemu.objectives.curvature import largest_curvature
 from netemu.plan.draft import Draft
 
 _PRELUDE = 3  # what lasts so many times as long as the faultless network has it in its own trials
@@ -57,30 +56,30 @@ def choose_steps(draft: Draft, problem: Problem) -> Steps:
 
 
 def _automatic_steps(draft: Draft, problem: Problem) -> Steps:
-    parts, untried = find_parts(draft)
+    found = find_parts(draft)
+    parts = found.tried
     costs = Costs(draft, draft.network, problem.objectives)
-    curvature = cache(lambda i: largest_curvature(problem.objectives[i], problem.whole.x0))
     whole = draft.network.map
     foreseen: dict[str, float] = {}
     landscapes = {part: Landscape(problem, part.agents) for part in parts}
     leader = _leader(parts)
     budget = Budget(costs, {part: _claim(part, parts, leader) for part in parts})
     usual = None  # the leader's step
-    # Agents know a map by its shape alone, so one step must do for all parts of that shape.
-    for name, twins in _by_shape(parts, leader).items():
+    # A slow agent or a degraded link leaves the map as it is, so one step must do with and without.
+    for name, twins in _by_fingerprint(parts, leader).items():
         choices = []
         for part in twins:
             search = Search(draft, part, landscapes[part], budget)
             if usual and (part is parts[0] or part.is_brief(draft.expected_iterations)):
-                choices.append(search.safe_step(foreseen.get(whole.fingerprint, usual)))
+                choices.append(search.safe_step(foreseen.get(parts[0].fingerprint, usual)))
             else:
                 choices.append(search.best_step())
             usual = usual or choices[0].step
         step = min(max(choice.step for choice in choices), *(choice.most for choice in choices))
-        step = min(step, *(_safe_for_lookalikes(step, part, untried, curvature) for part in twins))
         foreseen[name] = min(step_for_delay(draft, part, landscapes[part], step) for part in twins)
+    foreseen |= carried_over(found, foreseen, problem)
 
-    base = foreseen[whole.fingerprint]
+    base = foreseen[parts[0].fingerprint]
     stacked = stacked_draft(draft, parts[0].network, problem.dimension)
     tried_on = "arrays" if stacked else "sim"
     map_may_change = draft.network.may_change or draft.scenario.clock == Clock.WALL
@@ -100,7 +99,7 @@ def _leader(parts: list[Part]) -> Part:
     """
     whole = parts[0]
     continuing = [part for part in parts if part.onset and part.share > _PRELUDE * whole.share]
-    same_map = [p for p in continuing if p.network.map.fingerprint == whole.network.map.fingerprint]
+    same_map = [p for p in continuing if p.fingerprint == whole.fingerprint]
     return max(same_map, key=lambda part: part.share, default=whole)
 
 
@@ -110,26 +109,12 @@ def _claim(part: Part, parts: list[Part], leader: Part) -> float:
     return part.weight / _PRELUDE if is_prelude else part.weight
 
 
-def _by_shape(parts: list[Part], leader: Part) -> dict[str, list[Part]]:
+def _by_fingerprint(parts: list[Part], leader: Part) -> dict[str, list[Part]]:
     """The parts with each fingerprint, the leader first."""
-    shapes = defaultdict(list)
+    twins = defaultdict(list)
     for part in sorted(parts, key=lambda part: part is not leader):
-        shapes[part.network.map.fingerprint].append(part)
-    return shapes
-
-
-def _safe_for_lookalikes(
-    step: float, part: Part, untried: list[list[int]], curvature: Callable[[int], float]
-) -> float:
-    """The part's step, carried over to the steepest other agents whose map may have its shape."""
-    others = [
-        agents for agents in untried if len(agents) == len(part.agents) and agents != part.agents
-    ]
-    steepest = max((fmean(map(curvature, agents)) for agents in others), default=0)
-    if not steepest:
-        return step
-    # A step above 1/curvature relies on this part's loss flattening, as another's may not.
-    return min(step * fmean(map(curvature, part.agents)), 1) / steepest
+        twins[part.fingerprint].append(part)
+    return twins
 
 
 @contextmanager

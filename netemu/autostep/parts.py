@@ -1,10 +1,12 @@
 """The networks that get a step of their own: the whole one, and those that faults leave of it."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import pairwise
 from typing import NamedTuple
 
 from netemu.agent import Pacing
+from netemu.agent.epoch import Epoch
 from netemu.autostep.moving import from_start, typical_stretch
 from netemu.errors import ProtocolError
 from netemu.faults import Schedule
@@ -31,6 +33,15 @@ class Part:
     network: Network
     share: float = 0.0
     onset: int = 0
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """By which its agents look up their step."""
+        return self.fingerprint_with(self.agents)
+
+    def fingerprint_with(self, agents: list[int]) -> str:
+        """That of other agents, whose map has the same shape."""
+        return Epoch(members=tuple(agents), map=self.network.map).fingerprint
 
     @property
     def weight(self) -> float:

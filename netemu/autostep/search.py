@@ -78,7 +78,7 @@ _COARSE = _Grids(range(0, -30, -5), (3, 1, 0, -2, -4), (3, 0, -3, -6))
 
 
 class Choice(NamedTuple):
-    """A network's `step`, and the `most` that it can take for the sake of another of its shape."""
+    """A network's `step`, and the `most` that it can take for the sake of one with the same map."""
 
     step: float
     most: float

@@ -9,6 +9,7 @@ from scipy.special import expit
 
 import netemu
 from netemu import InputError, protocol, testing
+from netemu.agent.epoch import Epoch
 from netemu.prepare import make_plan
 from netemu.protocols import PROTOCOLS
 from netemu.scenario.load import load_scenario
@@ -236,7 +237,7 @@ def test_a_map_that_nobody_foresaw_gets_a_step_that_its_stiffest_agent_can_take(
     late = {"kind": "partition", "nodes": [0], "at": "1000s"}
     usual = {"topology": "complete:6", "problem": quadratics.problem, "iterations": 100}
     plan = make_plan(load_scenario(None, usual | {"faults": [late]}))
-    alone = plan.network.frozen([], [0]).map
+    alone = Epoch(members=(0,), map=plan.network.frozen([], [0]).map)
     assert alone.fingerprint not in plan.steps.foreseen
     assert 0.01 < plan.steps.on(alone) * quadratics.h[0].max() < 2
 

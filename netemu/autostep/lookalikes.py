@@ -1,0 +1,35 @@
+"""Steps for the parts that get no trials, carried over from tried parts of their size."""
+
+from collections.abc import Mapping
+from functools import cache
+from statistics import fmean
+
+from netemu.autostep.parts import Parts
+from netemu.objectives import Objective, Problem
+from netemu.objectives.curvature import largest_curvature
+
+
+def carried_over(parts: Parts, steps: Mapping[str, float], problem: Problem) -> dict[str, float]:
+    """For untried agents, a step in case their map has a tried part's shape, by fingerprint."""
+    of_agent = cache(lambda agent: _curvature(problem.objectives[agent]))
+    carried: dict[str, float] = {}
+    for part in parts.tried:
+        for agents in parts.untried:
+            name = part.fingerprint_with(agents)
+            if len(agents) != len(part.agents) or name in steps:
+                continue
+            theirs = fmean(map(of_agent, agents))
+            if not theirs:
+                continue
+            # A step above 1/curvature relies on this part's loss flattening, as another's may not.
+            reach = min(steps[part.fingerprint] * fmean(map(of_agent, part.agents)), 1)
+            carried[name] = min(reach / theirs, carried.get(name, reach / theirs))
+    return carried
+
+
+def _curvature(f: Objective) -> float:
+    """At the start, of all its rows or of one batch, which may be much steeper."""
+    whole = largest_curvature(f, f.x0)
+    if f.batch_rows >= len(f.loss):
+        return whole
+    return max(whole, largest_curvature(f.thinned(f.batch_rows), f.x0))

@@ -10,6 +10,7 @@ import numpy as np
 
 from netemu.objectives import Objective, Problem
 from netemu.objectives.objective import Evaluation, merit
+from netemu.objectives.problem import evaluate_each
 from netemu.vectors import Vector
 
 _FEWEST_ROWS = 200  # with fewer, an accuracy is uncertain by more than 3 points
@@ -48,12 +49,12 @@ class Estimate:
             subset = self._problem.mean_of(part).thinned(rows)
             self._by_part[part] = subset, self._correction(subset, part)
         subset, correction = self._by_part[part]
-        values, gradients = subset.evaluate(xs)
+        values, gradients = evaluate_each(subset, xs)
         if correction is None:
             return Evaluation(values, gradients)
         if subset.operator:
             return Evaluation(merit(gradients + correction.slope), gradients + correction.slope)
-        values += correction.offset + (xs - correction.optimum) @ correction.slope
+        values += correction.offset + np.vecdot(xs - correction.optimum, correction.slope)
         return Evaluation(values, gradients + correction.slope)
 
     def accuracy(self, x: Vector) -> float | None:

@@ -1,4 +1,4 @@
-"""One part of the network at one moment, as the metrics see it."""
+"""One part of the network, at one moment or at several, as the metrics see it."""
 
 from __future__ import annotations
 
@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from netemu.vectors import Vector
 
@@ -15,15 +16,19 @@ if TYPE_CHECKING:  # reading a run folder needs the metrics' names, and no objec
 
 
 class _Evaluation(NamedTuple):
-    value: float | None = None
+    value: Vector | None = None
     gradient: Vector | None = None
 
 
 class PartState:
     """What a metric may read of one part of the network.
 
-    `x` has a row for each of its living agents. Whatever takes a pass over the data is worked out
-    when it is first read, and only once: exactly, or else by the `estimate`.
+    `x` has a row for each of its living agents. It may also have a first axis for several moments,
+    at which the same agents live. All that is worked out of it then has that axis too, and each
+    moment has the bits that it would have alone.
+
+    Whatever takes a pass over the data is worked out when it is first read, and only once: exactly,
+    or else by the `estimate`.
     """
 
     def __init__(
@@ -31,13 +36,24 @@ class PartState:
     ) -> None:
         self.problem = problem
         self.agents = agents
-        self.x = x[~np.isnan(x[:, 0])]
+        first_moment = x[0] if x.ndim > 2 else x
+        self.x: Vector = x.compress(are_alive(first_moment), axis=-2)
         self._data = estimate or problem
+
+    @property
+    def living(self) -> int:
+        """The number of its agents that have an x."""
+        return int(self.x.shape[-2])
+
+    @property
+    def moments(self) -> tuple[int, ...]:
+        """The shape of a measure: () for one moment."""
+        return self.x.shape[:-2]
 
     @cached_property
     def mean(self) -> Vector:
         """x̄."""
-        mean: Vector = self.x.mean(axis=0)
+        mean: Vector = self.x.sum(axis=-2) / self.living
         return mean
 
     @cached_property
@@ -46,7 +62,7 @@ class PartState:
         return self.problem.optimum(self.agents)
 
     @property
-    def value(self) -> float | None:
+    def value(self) -> Vector | None:
         """f(x̄), unless the rows stay on the agents' hosts."""
         return self._evaluation.value
 
@@ -56,14 +72,23 @@ class PartState:
         return self._evaluation.gradient
 
     @cached_property
-    def accuracy(self) -> float | None:
+    def accuracy(self) -> Vector | None:
         """Of x̄, if there are test rows."""
-        return self._data.accuracy(self.mean)
+        shares = [self._data.accuracy(mean) for mean in np.atleast_2d(self.mean)]
+        if shares[0] is None:
+            return None
+        return np.array(shares).reshape(self.moments)
 
     @cached_property
     def _evaluation(self) -> _Evaluation:
         if not self.problem.known:
             return _Evaluation()
-        at = self.mean[None]
+        at = np.atleast_2d(self.mean)
         values, gradients = self.problem.with_l1(at, self._data.evaluate(at, self.agents))
-        return _Evaluation(float(values[0]), gradients[0])
+        return _Evaluation(values.reshape(self.moments), gradients.reshape(self.mean.shape))
+
+
+def are_alive(x: Vector) -> NDArray[np.bool_]:
+    """For each agent's row. That of a dead one is NaN."""
+    alive: NDArray[np.bool_] = ~np.isnan(x[:, 0])
+    return alive

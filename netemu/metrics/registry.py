@@ -1,7 +1,8 @@
 """The built-in metrics, with x̄ the agents' mean and x* the central solver's optimum.
 
 To add one, write its function here and list it in `METRICS`. That gives it a column in metrics.csv,
-a key in the summary, a place in sweeps, and a name that plots accept.
+a key in the summary, a place in sweeps, and a name that plots accept. Let it work along the last
+axes, since a part may hold several moments.
 """
 
 from collections.abc import Callable
@@ -18,23 +19,23 @@ class Metric:
     """One number that is measured of each part of the network.
 
     label: its name on a plot.
-    measure: gives None where the metric does not apply.
+    measure: gives a number for each moment, or None where the metric does not apply.
     is_error: it falls to zero as a run converges. An error is drawn on a logarithmic axis, and a
         split network's is its worst part's. Any other metric is averaged over the agents.
     """
 
     name: str
     label: str
-    measure: Callable[[PartState], float | None]
+    measure: Callable[[PartState], Vector | None]
     is_error: bool = False
 
 
-def objective(part: PartState) -> float | None:
+def objective(part: PartState) -> Vector | None:
     """f(x̄)."""
     return part.value
 
 
-def suboptimality(part: PartState) -> float | None:
+def suboptimality(part: PartState) -> Vector | None:
     """f(x̄) − f(x*). An operator has no f."""
     least = part.problem.least_value(part.agents)
     if least is None or part.value is None or part.problem.whole.operator:
@@ -42,29 +43,32 @@ def suboptimality(part: PartState) -> float | None:
     return part.value - least
 
 
-def grad_norm(part: PartState) -> float | None:
+def grad_norm(part: PartState) -> Vector | None:
     """‖∇f(x̄)‖."""
-    return None if part.gradient is None else _norm(part.gradient)
+    return None if part.gradient is None else _norms(part.gradient)
 
 
-def distance(part: PartState) -> float | None:
+def distance(part: PartState) -> Vector | None:
     """The largest ‖x_i − x*‖."""
     if part.optimum is None:
         return None
-    return float(_squared_norms(part.x - part.optimum).max() ** 0.5)
+    largest: Vector = _norms(part.x - part.optimum).max(axis=-1)
+    return largest
 
 
-def mean_distance(part: PartState) -> float | None:
+def mean_distance(part: PartState) -> Vector | None:
     """‖x̄ − x*‖."""
-    return None if part.optimum is None else _norm(part.mean - part.optimum)
+    return None if part.optimum is None else _norms(part.mean - part.optimum)
 
 
-def consensus_error(part: PartState) -> float:
+def consensus_error(part: PartState) -> Vector:
     """The root mean square of ‖x_i − x̄‖."""
-    return float(_squared_norms(part.x - part.mean).mean() ** 0.5)
+    gaps = part.x - part.mean[..., None, :]
+    error: Vector = np.sqrt(np.vecdot(gaps, gaps).sum(axis=-1) / part.living)
+    return error
 
 
-def accuracy(part: PartState) -> float | None:
+def accuracy(part: PartState) -> Vector | None:
     """The share of the test rows that x̄ gets right."""
     return part.accuracy
 
@@ -89,10 +93,6 @@ COMPARED_BY = {
 }
 
 
-def _squared_norms(rows: Vector) -> Vector:
-    squares: Vector = np.einsum("ij,ij->i", rows, rows)
-    return squares
-
-
-def _norm(vector: Vector) -> float:
-    return float(vector.dot(vector) ** 0.5)
+def _norms(vectors: Vector) -> Vector:
+    norms: Vector = np.sqrt(np.vecdot(vectors, vectors))
+    return norms

@@ -45,8 +45,11 @@ class Linear(Loss):
         return float(value), features.T.dot(slopes)
 
     def evaluate(self, xs: Vector) -> tuple[Vector, Vector]:
-        """The sum and its gradient at each row of `xs`, all in one pass over the data."""
-        values, gradients = np.zeros(len(xs)), np.zeros(xs.shape)
+        """The sum and its gradient at each row of `xs`, all in one pass over the data.
+
+        For dense data, `xs` may have layers: a third axis in front.
+        """
+        values, gradients = np.zeros(xs.shape[:-1]), np.zeros(xs.shape)
         for features, labels in self._cached_blocks():
             value, slopes = self.slopes(xs @ features.T, labels)
             values += value

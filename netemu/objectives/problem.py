@@ -76,7 +76,7 @@ class Problem:
     def evaluate(self, xs: Vector, agents: Sequence[int] | None = None) -> Evaluation:
         """The mean of those agents' f_i, and its gradient, at each row of `xs`. It is smooth."""
         with np.errstate(all="ignore"):  # a diverging run is reported by its values
-            return self.mean_of(agents).evaluate(np.asarray(xs, np.float64))
+            return evaluate_each(self.mean_of(agents), np.asarray(xs, np.float64))
 
     def with_l1(self, xs: Vector, smooth: Evaluation) -> Evaluation:
         """What `evaluate` gave at `xs`, with any l1 term. The gradient becomes its mapping."""
@@ -165,6 +165,18 @@ class Problem:
         if agents is None or len(agents) == len(self.parts):
             return None
         return tuple(sorted(agents))
+
+
+def evaluate_each(f: Objective, xs: Vector) -> Evaluation:
+    """As `f.evaluate`, but each row of `xs` gets the very bits that it would alone."""
+    if len(xs) == 1 or not isinstance(f.loss, Linear):
+        return f.evaluate(xs)
+    if not f.loss.dense:
+        values, gradients = zip(*(f.evaluate(x[None]) for x in xs), strict=True)
+        return Evaluation(np.concatenate(values), np.concatenate(gradients))
+    # Layers share each block of the data while it is in the cache, and share no product.
+    sums, slopes = f.loss.evaluate(xs[:, None])
+    return f.regularised(xs, f.weight * sums[:, 0], f.weight * slopes[:, 0])
 
 
 def _solve(f: Objective) -> Vector | None:

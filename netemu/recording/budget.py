@@ -4,6 +4,7 @@ The budget grows with the work that the agents have reported, and never with the
 points are measured on every engine, and a run that ends early has not overspent.
 """
 
+from netemu.driver import Clock
 from netemu.metrics.estimate import Estimate
 from netemu.plan.costs import WorkPrices, costs_of
 from netemu.plan.plan import Plan
@@ -16,6 +17,9 @@ TARGET_SHARE = 0.04
 FEWEST_ROWS = 12  # that a verdict can find a trend in
 _EXACT_SHARE = 0.15  # that those few rows may take before they are estimated
 _ESTIMATED_ROWS = 24
+
+_MOST_TOGETHER = 32  # points; more gain nothing
+_NUMBERS_TOGETHER = 2**17  # of their x: 1 MiB, which stays in the cache
 
 
 class Budget:
@@ -39,6 +43,18 @@ class Budget:
     def spend(self) -> None:
         """Count the job as done once more."""
         self._spent += self._cost
+
+
+def most_together(plan: Plan) -> int:
+    """How many points may wait, to be measured together.
+
+    None waits on the wall clock, where the next may be long in coming, or for a user's loss, which
+    may raise an error that has to end the run there.
+    """
+    if plan.timing.clock is Clock.WALL or plan.problem.is_users_code:
+        return 1
+    fitting = _NUMBERS_TOGETHER // (plan.size * plan.problem.dimension)
+    return min(max(fitting, 1), _MOST_TOGETHER)
 
 
 def curve_budget(plan: Plan) -> tuple[Budget, Estimate | None]:

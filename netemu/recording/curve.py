@@ -2,25 +2,31 @@
 
 Every row has every measure that applies. Where measuring is costly there are fewer rows, and where
 even a few are too dear, all but the last are estimates. The last row is always exact.
+
+Points that come in quick succession wait, and are measured together. The clock decides only how
+long they wait: neither which points become rows, nor any bit of a row.
 """
 
+import time
 from bisect import bisect_left
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from netemu.driver.reports import Sample
 from netemu.driver.timing import LAST
 from netemu.metrics.estimate import Estimate
-from netemu.metrics.measures import Measures, Snapshot, combine, measure, part_states
+from netemu.metrics.measures import Measured, Measures, Snapshot, measure_network, measure_together
 from netemu.plan.plan import Plan
-from netemu.recording.budget import FEWEST_ROWS, curve_budget
+from netemu.recording.budget import FEWEST_ROWS, curve_budget, most_together
 from netemu.recording.logged import logged_columns
 from netemu.recording.points import DiscoveryCost, Joiner, Point
 from netemu.recording.target_search import TargetSearch
 from netemu.runfolder.tables import TableRow
 
+_LONGEST_WAIT = 0.25  # seconds, which nobody who watches a run will notice
+
 
 class Curve:
-    """It calls `on_row` with each new row, and `on_point` with each point, measured or not.
+    """It calls `on_rows` with any new rows, and `on_point` with each point, measured or not.
 
     last_point, last_parts: the point of the last row, and the measures of each of its parts.
     stopped_at: the point at which `stop_at_target` has cut the run.
@@ -30,25 +36,29 @@ class Curve:
     def __init__(
         self,
         plan: Plan,
-        on_row: Callable[[TableRow], None],
+        on_rows: Callable[[Sequence[TableRow]], None],
         on_point: Callable[[Point], None] | None = None,
     ) -> None:
         target = plan.scenario.target
         self.rows: list[TableRow] = []
         self.last_point: Point | None = None
-        self.last_parts: list[Measures] = []
+        self.last_parts: Sequence[Measures] = []
         self.stopped_at: Point | None = None
         self.complete = False
         self.joiner = Joiner(plan, self._take)
         self.search = None if target is None else TargetSearch(plan, target)
         self._plan = plan
-        self._on_row = on_row
+        self._on_rows = on_rows
         self._on_point = on_point
         self._budget, self._estimate = curve_budget(plan)
         self._logged: list[str] = []  # the columns that the protocol has logged
         self._marks: list[int] = []  # of the rows
         self._latest: Point | None = None
         self._last_is_exact = False
+        self._last_due: Point | None = None
+        self._waiting: list[Point] = []  # due, and not yet measured
+        self._most_waiting = most_together(plan)
+        self._wait_until = 0.0  # by `time.perf_counter`
 
     @property
     def last(self) -> Snapshot | None:
@@ -107,8 +117,19 @@ class Curve:
             self.complete = bool(self.joiner.ended)
             self.joiner.close_last()
 
+    def catch_up(self) -> None:
+        """Make the rows of the points that are waiting."""
+        points, self._waiting = self._waiting, []
+        if len(points) == 1 and self._estimate is None:
+            self._add_exact_row(points[0])  # which may have been measured for the target
+        elif points:
+            snapshots = [point.snapshot for point in points]
+            measured = measure_together(self._plan.problem, snapshots, self._estimate)
+            self._add_rows(points, measured, exact=self._estimate is None)
+
     def finish(self) -> None:
         """End with an exact row: of the target if the run stops there, else of the latest point."""
+        self.catch_up()
         if self.search and not self.stopped_at:
             self.search.settle()
             self._stop_if_found()
@@ -117,29 +138,38 @@ class Curve:
             return
         kept = bisect_left(self._marks, point.mark)
         del self.rows[kept:], self._marks[kept:]
-        self._add_row(point, exact=True)
+        self._add_exact_row(point)
 
     def _take(self, point: Point) -> None:
         if self.stopped_at:
             return
         self._latest = point
         due = self._is_due(point)
-        exact = self._estimate is None or point.mark == LAST
         if self.search:
             self.search.offer(point)
             self._stop_if_found()
             due = due or self.search.found is point
         if due and not self.stopped_at:
-            self._budget.spend()
-            self._add_row(point, exact=exact)
+            self._take_due(point)
+        if len(self._waiting) >= self._most_waiting or time.perf_counter() > self._wait_until:
+            self.catch_up()
         if self._on_point:
             self._on_point(point)
 
+    def _take_due(self, point: Point) -> None:
+        self._budget.spend()
+        self._last_due = point
+        if point.mark == LAST:
+            self.catch_up()
+            self._add_exact_row(point)
+        else:
+            self._waiting.append(point)
+
     def _is_due(self, point: Point) -> bool:
-        if self.last_point is None or point.mark == LAST:
+        if self._last_due is None or point.mark == LAST:
             return True
         # Whatever the budget, each twelfth of the run has a row.
-        if int(point.progress * FEWEST_ROWS) > int(self.last_point.progress * FEWEST_ROWS):
+        if int(point.progress * FEWEST_ROWS) > int(self._last_due.progress * FEWEST_ROWS):
             return True
         return self._budget.allows(point)
 
@@ -151,6 +181,8 @@ class Curve:
 
     def _logged_at(self, point: Point) -> TableRow:
         """Every row has every name, so one that is new is added to the earlier rows."""
+        if not (point.logged or self._logged):
+            return {}
         logged = logged_columns(point.logged or {})
         for name in logged:
             if name not in self._logged:
@@ -159,10 +191,17 @@ class Curve:
                     row[name] = None
         return {name: logged.get(name) for name in self._logged}
 
-    def _add_row(self, point: Point, *, exact: bool) -> None:
-        parts = point.parts if exact else part_states(point.problem, point.snapshot, self._estimate)
-        measures = [measure(part) for part in parts]
-        self.last_point, self.last_parts, self._last_is_exact = point, measures, exact
-        self.rows.append(point.counts | combine(parts, measures) | self._logged_at(point))
-        self._marks.append(point.mark)
-        self._on_row(self.rows[-1])
+    def _add_exact_row(self, point: Point) -> None:
+        self._add_rows([point], [measure_network(point.parts)], exact=True)
+
+    def _add_rows(
+        self, points: Sequence[Point], measured: Sequence[Measured], *, exact: bool
+    ) -> None:
+        for point, measures in zip(points, measured, strict=True):
+            self.rows.append(point.counts | measures.whole | self._logged_at(point))
+            self._marks.append(point.mark)
+        self.last_point = points[-1]
+        self.last_parts = measured[-1].parts
+        self._last_is_exact = exact
+        self._wait_until = time.perf_counter() + _LONGEST_WAIT
+        self._on_rows(self.rows[-len(points) :])

@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Protocol
 
 from netemu.driver import Clock, Report
@@ -64,7 +64,7 @@ class Observer:
         self.interrupted = False
         self.cut_short = False
         self._some_were_stopped = False
-        self.curve = Curve(plan, self._write_row, self._after_point)
+        self.curve = Curve(plan, self._write_rows, self._after_point)
         self.traffic: dict[tuple[int, int], Traffic] = {}
         self.epochs: list[EpochBegan] = []
         self.deaths: list[TableRow] = []
@@ -203,9 +203,9 @@ class Observer:
             return None
         return round(float(self.curve.rows[-1]["time"]) * SECOND)
 
-    def _write_row(self, row: TableRow) -> None:
+    def _write_rows(self, new: Sequence[TableRow]) -> None:
         if self.folder:
-            self.folder.add_sample(self.curve.rows)
+            self.folder.add_samples(self.curve.rows, len(new))
 
     def _after_point(self, point: Point) -> None:
         if self.curve.stopped_at:

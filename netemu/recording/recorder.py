@@ -90,6 +90,7 @@ class Recorder:
 
     def _checkpoint(self, folder: RunFolder) -> None:
         """Leave the folder as it should be found if the launcher were killed."""
+        self.observer.curve.catch_up()
         began = time.perf_counter()
         folder.write(self._result(over=False), network_state(self.observer, self._now, self._done))
         self._saved_until = self._now

@@ -9,7 +9,7 @@ from bisect import bisect_left
 
 import numpy as np
 
-from netemu.metrics.measures import combine, measure
+from netemu.metrics.measures import measure_network
 from netemu.metrics.part import PartState
 from netemu.metrics.registry import consensus_error
 from netemu.plan.costs import costs_of
@@ -71,7 +71,7 @@ class TargetSearch:
         if self._screen and self._screen.rules_out(point.parts):
             return False
         name = self.measure_name(point)
-        value = combine(point.parts, [measure(part, [name]) for part in point.parts])[name]
+        value = measure_network(point.parts, [name]).whole[name]
         if value is None:
             return False
         return value >= self._target if self._is_accuracy else value <= self._target

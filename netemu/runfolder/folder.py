@@ -93,11 +93,11 @@ class RunFolder:
             self._growing[table].add(rows)
             self._rows[table.file] = self._rows.get(table.file, 0) + len(rows)
 
-    def add_sample(self, samples: Sequence[TableRow]) -> None:
-        """Add the last of these to metrics.csv. If it brings a new column, write them all again."""
+    def add_samples(self, samples: Sequence[TableRow], new: int) -> None:
+        """Add the `new` last ones to metrics.csv. If they bring a column, write all again."""
         table = layout.samples_table(samples)
         if table in self._growing:
-            self.add(table, samples[-1:])
+            self.add(table, samples[-new:])
         else:
             self._rows[table.file] = 0
             self.add(table, samples)

@@ -76,15 +76,21 @@ def test_a_live_run_is_running_and_a_copy_of_it_is_not(tmp_path):
     assert [path.name for path in (tmp_path / "run").glob(".*")] == [".manifest.json"]
 
 
-def test_the_run_of_a_killed_launcher_is_interrupted(tmp_path):
+@pytest.mark.parametrize(
+    ("wait", "killed_at", "kept"), [(0, 4, 4), (10**6, 40, 32)], ids=["slow", "quick"]
+)
+def test_the_run_of_a_killed_launcher_is_interrupted(wait, killed_at, kept, tmp_path):
+    """Each iteration is sampled. The samples of a quick run are measured 32 at a time."""
     code = f"""
 import os, pathlib, sys
+from netemu.recording import curve, recorder
 from netemu.runner import execute
 from netemu.scenario.load import load_scenario
+curve._LONGEST_WAIT = recorder._CHECKPOINT_EVERY = {wait}
 def die(share, row):
-    if row["iteration"] == 4:
+    if row["iteration"] == {killed_at}:
         os.kill(os.getpid(), 9)
-execute(load_scenario(None, {RUN}), pathlib.Path(sys.argv[1]), progress=die)
+execute(load_scenario(None, {RUN | {"target": 1e-9}}), pathlib.Path(sys.argv[1]), progress=die)
 """
     assert python(code, tmp_path).returncode == -9
     with (tmp_path / "metrics.csv").open("a") as file:
@@ -92,7 +98,7 @@ execute(load_scenario(None, {RUN}), pathlib.Path(sys.argv[1]), progress=die)
     run = netemu.load(tmp_path)
     assert run.summary["status"] == "interrupted"
     assert "launcher was killed" in run.summary["reason"]
-    assert list(run.metrics["iteration"]) == [0, 1, 2, 3, 4]
+    assert list(run.metrics["iteration"]) == list(range(kept + 1))
 
 
 def test_a_file_that_can_grow_no_more_is_named_and_the_run_is_kept(tmp_path):
@@ -124,7 +130,7 @@ def test_a_metric_is_added_in_one_file(folder, tmp_path):
     source = Path(netemu.__file__).parent
     registry = shutil.copytree(source, tmp_path / "netemu") / "metrics" / "registry.py"
     last = '        Metric("test_accuracy"'
-    new = '        Metric("largest", "largest entry", lambda part: float(part.x.max())),\n'
+    new = '        Metric("largest", "largest entry", lambda part: part.x.max((-2, -1))),\n'
     registry.write_text(registry.read_text().replace(last, new + last))
     code = f"""
 import json, sys, netemu

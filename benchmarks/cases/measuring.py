@@ -1,0 +1,124 @@
+"""The share of a run that goes on measuring it.
+
+One plan is run in two ways: as usual, and with no samples and an observer that keeps nothing. So
+the share has the samples, the measures, the exact last row and the writing of metrics.csv. Neither
+run has the planning, the central solver, the verdict or the folder's other files.
+"""
+
+import time
+from collections.abc import Mapping
+from contextlib import closing
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from statistics import median
+from typing import Any, NamedTuple
+
+from benchmarks.bench import Bench, Case, Contender, Failed, Figures, Target
+from benchmarks.workload import BATCH, make_workload
+from netemu.driver import Report, Sampling
+from netemu.driver.network_sample import NetworkSample
+from netemu.driver.reports import Ended
+from netemu.engines.registry import make_engine
+from netemu.plan.plan import Plan
+from netemu.prepare import make_plan
+from netemu.recording.observer import Observer
+from netemu.recording.recorder import Recorder
+from netemu.recording.resolved import write_scenario
+from netemu.runfolder.folder import RunFolder
+from netemu.scenario.load import load_scenario
+
+SHARE = "share"
+_MOST = 0.2
+_ENGINES = ("sim", "arrays")  # whose agents' work is this process's CPU time
+_LONG = 10  # times the iterations of a short run
+_SHORT_PAIRS, _LONG_PAIRS = 9, 3  # of runs, in one turn
+
+
+class _Setting(NamedTuple):
+    """A scenario, and for each engine the iterations of a short run: some 50 to 80 ms."""
+
+    settings: Mapping[str, Any]
+    sim: int
+    arrays: int
+
+
+def measuring(bench: Bench) -> Case:
+    """The share of a run's CPU time that goes on measuring it, in short and in long runs."""
+    rows = make_workload(bench.folder, bench.a9a)
+    data = {"data": str(rows.folder / "rows.npz")}
+    problems = {
+        "logistic": _Setting({}, sim=200, arrays=3000),
+        "with a target": _Setting({"target": 1e-6}, sim=200, arrays=3000),
+        "with loss": _Setting({"loss": 0.2}, sim=130, arrays=1500),
+        "4 agents": _Setting({"topology": "ring:4"}, sim=1000, arrays=4000),
+        "200 agents": _Setting({"topology": "exponential:200"}, sim=10, arrays=500),
+        "average": _Setting({"problem": "average", "protocol": "pull-sum"}, sim=300, arrays=10_000),
+        "least-squares": _Setting({"problem": "least-squares"}, sim=200, arrays=3500),
+        "mlp": _Setting({"problem": "mlp"}, sim=50, arrays=150),
+        rows.name: _Setting(data, sim=25, arrays=100),
+        "minibatches": _Setting(data | {"batch": BATCH}, sim=150, arrays=400),
+    }
+    contenders: dict[str, Contender] = {}
+    for name, problem in problems.items():
+        for engine in _ENGINES:
+            settings = {"engine": engine, "step": 0.01, **problem.settings}
+            share = partial(_share, bench, settings)
+            short = getattr(problem, engine)
+            contenders[f"{name}, {engine}, short"] = partial(share, short, _SHORT_PAIRS)
+            contenders[f"{name}, {engine}, long"] = partial(share, _LONG * short, _LONG_PAIRS)
+    targets = [Target(SHARE, name, most=_MOST) for name in contenders]
+    return Case("A run beside the same run unmeasured, by CPU time", contenders, targets)
+
+
+def _share(bench: Bench, settings: dict[str, Any], iterations: int, pairs: int) -> Figures:
+    plan = make_plan(load_scenario(None, settings | {"iterations": bench.scaled(iterations, 10)}))
+    length = plan.timing.iterations
+    unsampled = replace(plan, sampling=Sampling(expected=length, count=1, growth=length))
+    _measured(bench, plan)  # a first run imports modules, and solves for x*
+    runs, shares = [], []
+    for _ in range(pairs):
+        seconds, rows = _measured(bench, plan)
+        runs.append(seconds)
+        shares.append(1 - _unmeasured(unsampled) / seconds)
+    return {"run ms": 1000 * median(runs), "rows": rows, SHARE: median(shares)}
+
+
+def _measured(bench: Bench, plan: Plan) -> tuple[float, int]:
+    """The CPU time, and the rows of the curve."""
+    with bench.scratch() as out, closing(RunFolder(Path(out), "")) as folder:
+        write_scenario(plan, folder.path / "scenario.toml")
+        observer = Recorder(plan, folder, None, time.perf_counter()).observer
+        seconds = _cpu_time(observer)
+    if observer.failure or observer.divergence or not observer.curve.complete:
+        raise Failed("the run did not finish")
+    return seconds, len(observer.curve.rows)
+
+
+def _unmeasured(plan: Plan) -> float:
+    observer = _Deaf(plan, None, lambda point: None, time.perf_counter())
+    seconds = _cpu_time(observer)
+    if observer.failure or observer.divergence:
+        raise Failed("the unmeasured run did not finish")
+    return seconds
+
+
+def _cpu_time(observer: Observer) -> float:
+    plan = observer.plan
+    bundles = () if plan.scenario.engine == "arrays" else plan.bundles
+    with closing(make_engine(plan.scenario.engine)) as engine:
+        began = time.process_time()
+        engine.run(bundles, observer)
+        observer.finish()
+        return time.process_time() - began
+
+
+class _Deaf(Observer):
+    """It hears only how the run ends."""
+
+    def hear(self, report: Report) -> None:
+        if isinstance(report, Ended):
+            super().hear(report)
+
+    def hear_all(self, sample: NetworkSample) -> None:
+        pass

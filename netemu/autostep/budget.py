@@ -4,9 +4,6 @@ from netemu.autostep.cost import Costs
 from netemu.autostep.parts import Part
 
 _FREE_SECONDS = 1.5  # that may be spent on any run, however short
-# On sim that buys trials of about 50 iterations, in which a protocol's first setback or a fading
-# threshold passes for instability.
-_FREE_SECONDS_ON_SIM = 3 * _FREE_SECONDS
 _SHARE_OF_RUN = 0.8  # that may be spent on a longer one
 _LEAST_LEFT = 0.25  # of the budget, for the later parts, whatever the first ones had to spend
 
@@ -29,7 +26,6 @@ class Budget:
         unspent = max(self._ungranted + self.left / self._whole, _LEAST_LEFT)
         claims = sum(self._claims.values())
         share = unspent * self._claims.pop(part) / claims
-        free = _FREE_SECONDS if discount < 1 else _FREE_SECONDS_ON_SIM
-        self._whole = max(free, _SHARE_OF_RUN * self._run * min(discount, 1))
+        self._whole = max(_FREE_SECONDS, _SHARE_OF_RUN * self._run * min(discount, 1))
         self._ungranted = unspent - share
         self.left = share * self._whole

@@ -7,7 +7,7 @@ into a lasting oscillation. The nudge at the optimum must not grow either.
 
 import math
 from bisect import bisect_left
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -72,8 +72,11 @@ def arrival(trial: Trial) -> float:
     return _time_below(trial, _ARRIVED * trial.errors[0])
 
 
-def may_be_misled(trials: Iterable[Trial]) -> bool:
-    """Whether the trials from the optimum go wrong at steps that do well from the start."""
+def may_be_misled(trials: Collection[Trial]) -> bool:
+    """Whether the trials from the optimum go wrong at the least step, or at all that get on."""
+    nudged = min(trials, key=lambda trial: trial.step).rest_distances
+    if nudged is not None and nudged[-1] > nudged[0]:
+        return True
     moved = [trial for trial in trials if has_moved(trial)]
     return bool(moved) and not any(map(is_stable, moved))
 

@@ -205,7 +205,8 @@ class Search:
         """The best trial of a grid, which grows at its edge for as long as the best is there."""
         iterations, samples = self._afford(len(rungs), share * self._budget.left, longest)
         trials = self._try(rungs, iterations, samples)
-        if may_be_misled(trials.values()) and self._bench.drop_restless_trials(_step(min(rungs))):
+        misled = may_be_misled(trials.values())
+        if misled and self._bench.drop_restless_trials(_step(min(rungs)), iterations):
             self._evidence.clear()
             trials = self._try(rungs, iterations, samples)
         moves = 0

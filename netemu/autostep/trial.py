@@ -29,9 +29,9 @@ from netemu.scenario.model import Accuracy
 from netemu.vectors import Vector
 
 _MOST_NUMBERS = 10_000_000  # in the x's of one run, which bounds its memory
-_CHECKING_ITERATIONS = 8  # enough for a protocol to use its x0, or not to
 _GLANCES = 5  # at the furthest agent, for each sample, since a jolt is soon over
-_AT_REST = 1e-3  # of a nudge: more than rounding moves an agent in that time
+_VANISHING = 1e-9  # of a step: too little even for a protocol that magnifies its first ones
+_SLACK = 1.01  # for rounding, where all the nudges are alike
 
 
 @dataclass(frozen=True)
@@ -127,23 +127,25 @@ class Bench:
             for step in steps
         ]
 
-    def drop_restless_trials(self, step: float) -> bool:
-        """Try only from the start from now on, if the protocol leaves the optimum with no cause.
+    def drop_restless_trials(self, step: float, iterations: int) -> bool:
+        """Try only from the start from now on, if the protocol leaves the optimum at any step.
 
-        One that ignores `node.x0` does, at any step, and its trials from there show nothing.
+        This is the control, at a vanishing share of `step`. Mixing alone takes the agents no
+        further off than the furthest began. A protocol that ignores `node.x0`, or that mixes stale
+        values until a threshold is passed, does go further, and its trials from there show nothing.
         Return whether it does.
         """
         landscape, optimum = self._landscape, self._landscape.optimum
         if optimum is None or len(self._starts) == 1:
             return False
-        steps, factors = self._split_steps([step])
+        steps, factors = self._split_steps([_VANISHING * step])
         stacks = [
-            Stack(f, optimum[None], factors, exact_gradient(f, optimum)[None])
-            for f in landscape.noiseless_objectives()
+            Stack(f, (optimum + nudge)[None], factors, exact_gradient(f, optimum)[None])
+            for f, nudge in zip(landscape.noiseless_objectives(), landscape.nudges, strict=True)
         ]
-        (path,) = self._run_stacks(stacks, steps, _CHECKING_ITERATIONS, _CHECKING_ITERATIONS)
-        nudge = np.linalg.norm(landscape.nudges, axis=1).max()
-        if not len(path.iterations) or _distances(path, optimum).max() <= _AT_REST * nudge:
+        (path,) = self._run_stacks(stacks, steps, iterations, 1)
+        furthest = np.linalg.norm(landscape.nudges, axis=1).max()
+        if not len(path.iterations) or _distances(path, optimum)[-1] <= _SLACK * furthest:
             return False
         self._starts = [False]
         return True

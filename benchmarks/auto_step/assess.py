@@ -18,7 +18,8 @@ _GOAL = 1e-6  # of the first distance
 _ROUNDING = 1e-12  # of the first gap
 _HOPELESS = 0.9  # of the first gap
 _STILL_FALLING = "it is still falling"
-_BIASED = ("dgd", "gossip")
+_LOW_FLOOR = "it is at a low noise floor"
+_BIASED = ("dgd", "sgp", "choco-sgd", "gossip")
 
 
 @dataclass(frozen=True)
@@ -72,13 +73,16 @@ def assess(case: Case) -> Finding:
     by_gap = summary["stochastic"] or case.settings["protocol"] in _BIASED
     with np.errstate(all="ignore"):
         (curve,) = run.samples.curves(oracles, length)
-        grid = run_grid(run).curves(oracles, length) if summary["step"] else []
+        others = run_grid(run) if summary["step"] else []
+        grid = [other for samples in others for other in samples.curves(oracles, length)]
         costs = [_cost(other, curve, by_gap=by_gap) for other in (curve, *grid)]
     best = int(np.argmin(costs))
     lie = _lie(curve, summary["verdict"], noisy=summary["stochastic"])
     jostled = case.settings["protocol"] in _BIASED and case.settings["loss"]
     if lie == _STILL_FALLING and jostled and not _falls_further(case, run, oracles, curve):
         lie = ""
+    if lie == _LOW_FLOOR and case.settings["protocol"] in _BIASED:
+        lie = "" if _is_mostly_bias(case, run, oracles, curve) else lie
     return Finding(
         case.number,
         str(case),
@@ -104,6 +108,15 @@ def _falls_further(case: Case, run: Run, oracles: list[Oracle], curve: Curve) ->
     (longer,) = again.samples.curves(oracles, length)
     later = _stretch(longer, longer.distances, 0.5, 1).mean()
     return bool(later < 0.9 * _stretch(curve, curve.distances, 0.75, 1).mean())
+
+
+def _is_mostly_bias(case: Case, run: Run, oracles: list[Oracle], curve: Curve) -> bool:
+    """Whether exact gradients, at the same step, end at least half as far away."""
+    settings = {"batch": "full", "step": run.summary["step"]}
+    again = run_automatic(replace(case, settings=case.settings | settings))
+    (exact,) = again.samples.curves(oracles, run.plan.timing.iterations)
+    noisy_level = _stretch(curve, curve.distances, 0.75, 1).mean()
+    return bool(_stretch(exact, exact.distances, 0.75, 1).mean() > noisy_level / 2)
 
 
 def _last_parts(run: Run) -> list[list[int]]:
@@ -178,5 +191,5 @@ def _lie(curve: Curve, verdict: str, *, noisy: bool) -> str:
     if max(falls) < (0.5 if noisy else 0.9):
         return _STILL_FALLING
     if verdict == "stalled" and noisy and gap < 0.01 and distance < 0.1:
-        return "it is at a low noise floor"
+        return _LOW_FLOOR
     return ""

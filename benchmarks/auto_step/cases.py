@@ -14,14 +14,19 @@ from netemu.vectors import Vector
 
 Rows = tuple[Vector, Vector]  # features and labels
 
-_OPTIMIZING = (
+# Tests name cases by their numbers, so those below this one keep to a fixed list of protocols.
+_FIRST_OF_ANY_PROTOCOL = 3000
+_FIXED_LIST = (
     "pull-sum-gt", "mg-pull-sum-gt", "pull-diag-gt", "frozen", "frsd",
-    "dsgt", "ss-dsgt", "ass-dsgt", "dgd", "push-pull",
+    "dsgt", "ss-dsgt", "ass-dsgt", "dgd", "push-pull", "gossip", "pull-sum", "pull-diag",
 )  # fmt: skip
-_AVERAGING = ("gossip", "pull-sum", "pull-diag")
 _AVERAGING_SHARE = 0.06  # they have no step, and test only the verdicts
 # The others need a diagonal or a W, and `skewed` has neither.
-_RUN_ON_SKEWED = ("gossip", "pull-sum", "pull-sum-gt", "mg-pull-sum-gt", "push-pull")
+_RUN_ON_SKEWED = (
+    "gossip", "pull-sum", "push-sum", "pull-sum-gt", "mg-pull-sum-gt", "push-pull", "push-diging",
+    "sgp",
+)  # fmt: skip
+_NEED_TWO_WAY = ("psd-W", "symmetric-W", "two-way")  # of a protocol's `matrix`
 _TWO_WAY = ("cycle", "complete", "star", "grid", "torus")
 _ONE_WAY = ("paper-ring", "ring", "cycle+", "exponential", "random", "geometric", "skewed")
 _DATA = (
@@ -54,7 +59,8 @@ def make_case(number: int, folder: Path | None = None) -> Case:
     """Any combination that netemu accepts can come up. `folder` has the files of `_TABLES`."""
     rng = np.random.default_rng([number, int.from_bytes(b"campaign")])
     averages = rng.random() < _AVERAGING_SHARE
-    protocol = _pick(rng, _AVERAGING if averages else _OPTIMIZING)
+    names = _FIXED_LIST if number < _FIRST_OF_ANY_PROTOCOL else PROTOCOLS
+    protocol = _pick(rng, tuple(name for name in names if PROTOCOLS[name].averages == averages))
     topology, agents = _graph(rng, protocol)
     data, split = _pick(rng, _DATA), _pick(rng, _SPLITS)
     kind, (features, labels) = _problem(rng, data)
@@ -82,7 +88,9 @@ def _pick(rng: np.random.Generator, choices: tuple[Any, ...]) -> Any:
 
 
 def _graph(rng: np.random.Generator, protocol: str) -> tuple[str, int]:
-    families: tuple[str, ...] = _TWO_WAY if protocol == "ass-dsgt" else _TWO_WAY + _ONE_WAY
+    families: tuple[str, ...] = _TWO_WAY
+    if PROTOCOLS[protocol].matrix not in _NEED_TWO_WAY:
+        families += _ONE_WAY
     if protocol not in _RUN_ON_SKEWED:
         families = tuple(family for family in families if family != "skewed")
     family, agents = _pick(rng, families), _pick(rng, (8, 8, 10, 12, 16, 20, 30, 40))

@@ -143,20 +143,28 @@ def seconds_on_sim(run: Run) -> float:
     return time.process_time() - began
 
 
-def run_grid(run: Run) -> Samples:
-    """The same run, with its discovery, faults and length, and the grid's steps stacked."""
-    plan, samples = run.plan, Samples()
+def run_grid(run: Run) -> list[Samples]:
+    """The same run, with its discovery, faults and length, at each of the grid's steps.
+
+    A separable protocol takes them all in one run.
+    """
     steps = run.summary["step"] * np.array(FACTORS)[:, None]
+    if run.plan.draft.method.protocol.separable:
+        return [_run_stacked(run.plan, Steps(1.0), steps)]
+    return [_run_stacked(run.plan, Steps(float(step)), np.ones((1, 1))) for (step,) in steps]
 
+
+def _run_stacked(plan: Plan, steps: Steps, factors: Vector) -> Samples:
     def stacked(objective: Objective) -> Stack:
-        starts = np.tile(objective.x0, (len(steps), 1))
-        return Stack(objective, starts, steps, np.zeros_like(starts))
+        starts = np.tile(objective.x0, (len(factors), 1))
+        return Stack(objective, starts, factors, np.zeros_like(starts))
 
+    samples = Samples()
     stacks = list(map(stacked, plan.problem.objectives))
     if plan.scenario.engine == "arrays":
         objective = AllStacks(stacks, plan.scenario.seed)
-        run_stacked(plan.draft, objective, Steps(1.0), plan.sampling, samples)
+        run_stacked(plan.draft, objective, steps, plan.sampling, samples)
     else:
-        bundles = plan.draft.bundles(plan.graph.names, stacks, Steps(1.0), plan.sampling)
+        bundles = plan.draft.bundles(plan.graph.names, stacks, steps, plan.sampling)
         simulate(bundles, samples.hear)
     return samples

@@ -231,6 +231,15 @@ def test_a_part_that_was_not_tried_takes_no_step_from_a_flatter_one_of_its_shape
     assert np.abs(result.x - quadratics.c).max() < 1e-6
 
 
+def test_a_flat_part_does_not_take_the_step_of_a_stiff_one_of_its_shape():
+    quadratics = Quadratics(6)
+    quadratics.h[:3] *= 1000
+    halves = {"kind": "partition", "nodes": [0, 1, 2], "at": "5ms"}
+    result = run(topology="complete:6", problem=quadratics.problem, faults=[halves], iterations=400)
+    h, c = quadratics.h[3:], quadratics.c[3:]
+    assert np.abs(result.x[3:] - (h * c).sum(axis=0) / h.sum(axis=0)).max() < 1e-6
+
+
 def test_a_map_that_nobody_foresaw_gets_a_step_that_its_stiffest_agent_can_take():
     quadratics = Quadratics(6)
     quadratics.h[0] *= 100

@@ -36,6 +36,13 @@ def test_the_event_triggered_one_is_exact_and_pays_only_when_it_speaks(step):
     assert result.summary["bytes"] < 220 * messages
 
 
+@pytest.mark.parametrize("graph", ["cycle:10", "cycle:30"])
+def test_a_threshold_is_not_taken_for_an_unstable_step(graph):
+    result = run("event_triggered.py:triggered_gt", topology=graph, iterations=100)
+    errors = result.metrics.objective - result.summary["optimum_objective"]
+    assert errors.iloc[-1] < 0.02 * errors.iloc[0]
+
+
 def test_push_sum_finds_the_mean_on_a_one_way_graph_under_loss():
     result = run("push_sum.py:ratio_consensus", topology="random:6:0.3", loss=0.3, iterations=400)
     assert result.summary["distance"] < 1e-12

@@ -8,6 +8,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from operator import mul
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -107,6 +108,7 @@ class DrawnLinks:
         self._tally, self._totals = _Tally(), Totals()
         self._sizes: list[int] = []  # of the rounds of this block so far
         self._floods: list[int] = []
+        self._rounds_totalled = 0  # of those
         self.block, self.row = self._draw(), -1
 
     def carry(self, size: int, flood: int = 0) -> None:
@@ -127,17 +129,27 @@ class DrawnLinks:
         self._next_block()
 
     def totals(self) -> Totals:
-        attempts = self._attempts(self.block, len(self._sizes))
-        attempts = attempts.sum(axis=1) * (len(self.table) // attempts.shape[1])
-        added = attempts.sum(), attempts.dot(self._sizes), attempts.dot(self._floods)
-        return Totals(*(so_far + int(new) for so_far, new in zip(self._totals, added, strict=True)))
+        """It adds only the rounds since the last call."""
+        new = slice(self._rounds_totalled, len(self._sizes))
+        attempts = self._attempts(self.block, new)
+        links_a_column = len(self.table) // attempts.shape[1]
+        by_round = attempts.sum(axis=1).tolist()
+        so_far = self._totals
+        self._totals = Totals(
+            so_far.messages + links_a_column * sum(by_round),
+            so_far.volume + links_a_column * sum(map(mul, by_round, self._sizes[new])),
+            so_far.flood_volume + links_a_column * sum(map(mul, by_round, self._floods[new])),
+        )
+        self._rounds_totalled = new.stop
+        return self._totals
 
     def traffic(self) -> Callable[[], LinkColumns]:
         """A function that gives the counts as they are now."""
         return partial(self._columns, self._tally, self.block, tuple(self._sizes))
 
     def _next_block(self) -> None:
-        self._totals = self.totals()
+        self.totals()
+        self._rounds_totalled = 0
         self._tally = self._added(self._tally, self.block, self._sizes)
         self._sizes, self._floods = [], []
         self.block, self.row = self._draw(), -1
@@ -149,13 +161,14 @@ class DrawnLinks:
         self._exchanges += self._rounds
         return self._fates.next(self._rounds, self._turns.carried(self.table, exchanges))
 
-    def _attempts(self, block: Block, rounds: int) -> NDArray[Any]:
-        """At each message of the first rounds. Where all links are alike, there is one column."""
+    def _attempts(self, block: Block, rounds: slice) -> NDArray[Any]:
+        """At each message of these rounds. Where all links are alike, there is one column."""
+        carried = block.carried[rounds]
         if self._reliable and block.failures:
-            return np.where(block.carried[:rounds], 1 + block.failures.lost[:rounds], 0)
-        if block.carried[:rounds].all():
-            return np.ones((rounds, 1), np.int64)
-        return block.carried[:rounds]
+            return np.where(carried, 1 + block.failures.lost[rounds], 0)
+        if carried.all():
+            return np.ones((len(carried), 1), np.int64)
+        return carried
 
     def _added(self, tally: _Tally, block: Block, sizes: Sequence[int]) -> _Tally:
         """The tally after the block's first rounds, which had messages of these sizes."""
@@ -174,7 +187,7 @@ class DrawnLinks:
         events |= {"arrived": arrived, "late": arrived & (delays > self._window)}
         new = {name: _count(happened) for name, happened in events.items() if happened.any()}
         new["delay"] = np.einsum("ij,ij->j", delays, arrived).astype(float)
-        attempts = self._attempts(block, rounds)
+        attempts = self._attempts(block, slice(rounds))
         new["sent"], new["bytes"] = attempts.sum(axis=0), np.array(sizes) @ attempts
         counts = tally.counts | {name: tally.counts.get(name, _NONE) + new[name] for name in new}
         blocks_kept = 1 + int(self._rounds_kept / self._rounds)

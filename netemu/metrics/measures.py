@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from itertools import groupby
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -25,9 +24,11 @@ Measures = dict[str, float | None]  # by the name of the metric
 NAMES = tuple(METRICS)
 
 
-@dataclass(frozen=True)
-class Snapshot:
-    """`x` has one row an agent, NaN for a dead one. `parts` are the lasting groups."""
+class Snapshot(NamedTuple):
+    """`x` has one row an agent, NaN for a dead one. `parts` are the lasting groups.
+
+    Of several moments with the same living agents, `x` has a first axis more.
+    """
 
     x: Vector
     parts: list[list[int]]

@@ -13,6 +13,10 @@ _ONE = np.ones((), np.float32)  # quicker to add than a float, and it widens no 
 _FACTORS = 64  # of at most 2 each, that share one logarithm; even float32 holds their product
 _WIDEST_MATRIX = 400  # past this many columns a Hessian is applied, never formed
 _BLOCK_VALUES = 2**16  # of the data at a time: 512 KiB, which stays in the cache
+_BLOCK_SCORES = 2**14  # at a time, so that the few arrays of their size stay there too
+# Sparse products pay from here, with the time that importing SciPy takes.
+_SPARSE_SHARE, _SPARSE_VALUES = 0.2, 2**18
+_SPARSE_LOOK = 64  # one row in so many tells the share of zeros
 
 Derivatives = Callable[[Vector, Labels], Vector]
 
@@ -40,20 +44,42 @@ class Linear(Loss):
     def bends(self, scores: Vector) -> Vector:
         """The square root of each row's second derivative."""
 
+    @property
+    def share_multiplied(self) -> float:
+        """Of the values held. It is below 1 for dense rows that sparse products would pay for."""
+        if not self.dense or self.features.size <= _SPARSE_VALUES:
+            return 1.0
+        some = self.features[::_SPARSE_LOOK]
+        share = float(np.count_nonzero(some) / some.size)
+        return share if share < _SPARSE_SHARE else 1.0
+
     def over(self, x: Vector, features: Rows, labels: Labels) -> tuple[float, Vector]:
         value, slopes = self.slopes(features.dot(x), labels)
         return float(value), features.T.dot(slopes)
 
     def evaluate(self, xs: Vector) -> tuple[Vector, Vector]:
-        """The sum and its gradient at each row of `xs`, all in one pass over the data.
-
-        For dense data, `xs` may have layers: a third axis in front.
-        """
-        values, gradients = np.zeros(xs.shape[:-1]), np.zeros(xs.shape)
+        """The sum and its gradient at each row of `xs`, all in one pass over the data."""
+        values, gradients = np.zeros(len(xs)), np.zeros(xs.shape)
         for features, labels in self._cached_blocks():
             value, slopes = self.slopes(xs @ features.T, labels)
             values += value
             gradients += slopes @ features
+        return values, gradients
+
+    def evaluate_each(self, xs: Vector) -> tuple[Vector, Vector]:
+        """As `evaluate`, but each row of `xs` gets the very bits that it would alone.
+
+        They share no product, but only the calls, and each block of data while it is in the cache.
+        """
+        values, gradients = np.zeros(len(xs)), np.zeros(xs.shape)
+        for features, labels in self._cached_blocks():
+            step = max(_BLOCK_SCORES // len(labels), 1) if self.dense else 1
+            for first in range(0, len(xs), step):
+                some = slice(first, first + step)
+                points = xs[some, None] if self.dense else xs[some]
+                value, slopes = self.slopes(points @ features.T, labels)
+                values[some] += value.ravel()
+                gradients[some] += (slopes @ features).reshape(len(points), -1)
         return values, gradients
 
     def hessian(self, x: Vector) -> Hessian:
@@ -130,11 +156,17 @@ class Logistic(Linear):
 
     def slopes(self, scores: Vector, labels: Labels) -> tuple[Vector, Vector]:
         """With q = 1 + e^−2|u|, the loss is 2 max(u, 0) + log q, and tanh |u| is 2/q − 1."""
-        q = np.exp(-2 * np.abs(scores))
+        q = np.abs(scores)
+        q *= -2
+        np.exp(q, q)
         q += 1
         products = np.multiply.reduceat(q, np.arange(0, q.shape[-1], _FACTORS), axis=-1)
         loss = 2 * np.maximum(scores, 0).sum(axis=-1) + np.log(products).sum(axis=-1)
-        return loss, np.copysign(2 / q - 1, scores) + 1
+        slopes = np.divide(2, q, q)
+        slopes -= 1
+        np.copysign(slopes, scores, slopes)
+        slopes += 1
+        return loss, slopes
 
     def bends(self, scores: Vector) -> Vector:
         decay = np.exp(-np.abs(scores))

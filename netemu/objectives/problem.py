@@ -171,12 +171,8 @@ def evaluate_each(f: Objective, xs: Vector) -> Evaluation:
     """As `f.evaluate`, but each row of `xs` gets the very bits that it would alone."""
     if len(xs) == 1 or not isinstance(f.loss, Linear):
         return f.evaluate(xs)
-    if not f.loss.dense:
-        values, gradients = zip(*(f.evaluate(x[None]) for x in xs), strict=True)
-        return Evaluation(np.concatenate(values), np.concatenate(gradients))
-    # Layers share each block of the data while it is in the cache, and share no product.
-    sums, slopes = f.loss.evaluate(xs[:, None])
-    return f.regularised(xs, f.weight * sums[:, 0], f.weight * slopes[:, 0])
+    values, gradients = f.loss.evaluate_each(xs)
+    return f.regularised(xs, f.weight * values, f.weight * gradients)
 
 
 def _solve(f: Objective) -> Vector | None:

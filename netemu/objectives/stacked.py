@@ -28,8 +28,6 @@ from netemu.vectors import Indices, Vector
 _CACHE_BYTES = 2**19  # of data, that is still in the cache for the second of two products
 _SHORT_WINDOW = 2**14  # bytes, up to which copying all windows is quicker than two calls for each
 _MOST_PADDING = 2  # times the rows, where agents with few are given rows of zeros
-# Sparse products pay from here, with the time that importing SciPy takes.
-_SPARSE_SHARE, _SPARSE_VALUES = 0.2, 2**18
 _PRODUCTS_A_THREAD = 2**23  # of a feature and a coordinate: some ms, which hide a thread's start
 _NOISE_NUMBERS = 2**22  # that are drawn ahead, for all agents together
 
@@ -134,12 +132,8 @@ def _gaps(loss: Average, parts: Split) -> Gradient:
 
 
 def _wants_sparse_products(loss: Linear, parts: Split) -> bool:
-    if not loss.dense or parts.sizes.max() * len(parts) > _MOST_PADDING * len(parts.rows):
-        return True
-    if loss.features.size <= _SPARSE_VALUES:
-        return False
-    some = loss.features[::64]
-    return bool(np.count_nonzero(some) < _SPARSE_SHARE * some.size)
+    too_uneven = parts.sizes.max() * len(parts) > _MOST_PADDING * len(parts.rows)
+    return bool(not loss.dense or too_uneven or loss.share_multiplied < 1)
 
 
 def _all_rows(loss: Linear, parts: Split, weight: float) -> Gradient:

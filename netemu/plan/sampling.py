@@ -4,17 +4,19 @@ from dataclasses import replace
 
 from netemu.driver import Clock, Sampling
 from netemu.objectives import Problem
-from netemu.plan.costs import SECOND_OF_WORK, costs_of
+from netemu.plan.costs import SECOND_OF_WORK, WorkPrices, costs_of
 from netemu.plan.draft import Draft
 from netemu.units import SECOND
 
-_FINEST_GROWTH = 0.05  # so that the cost of a target is known to 5%
+_TARGET_GROWTH = 0.05  # so that the cost of a target is known to 5%
+_FINEST_GROWTH = 0.1  # with no target, which is smooth on any plot
 _COARSEST_GROWTH = 0.5  # which still shows the first iterations on a plot
 _SHARE = 0.06  # of a run's work, that its samples may cost
-_SHARE_WITH_ROWS = 0.15  # the same, where measuring is so cheap that each of them becomes a row
+_SHARE_WITH_ROWS = 0.12  # the same, where measuring is so cheap that each of them becomes a row
 # Evenly spaced samples: enough for a verdict, for a smooth plot, and for an hour's progress.
 _FEWEST, _USUAL, _MOST = 12, 100, 4000
 _FEWEST_WITH_NOISE = 24  # it takes more to tell a slow fall from a noise floor
+_PLENTY = 42  # a verdict gains from ten in each quarter of a run, and more only smooth the plot
 
 
 def plan_sampling(draft: Draft, problem: Problem) -> Sampling:
@@ -31,26 +33,37 @@ def _by_work(draft: Draft, problem: Problem) -> Sampling:
     """A long run is sampled about once a second, and a short one as often as it can afford.
 
     With a target, no gap may pass 5% of the iterations so far, whatever that costs. The marks of a
-    run of up to some seconds are then the same at any length.
+    run of up to some seconds are then the same at any length. They are also the same on every
+    engine, so what is only nice to have must be affordable on the quickest.
     """
     iterations = draft.expected_iterations
     costs = costs_of(problem)
     work = len(problem.parts) * costs.work(iterations, gradients=iterations)
     seconds = min(int(work / SECOND_OF_WORK), _MOST)
     if draft.scenario.target:
-        return Sampling(iterations, max(seconds, round(1 / _FINEST_GROWTH)), _FINEST_GROWTH)
-    if costs.is_slight(costs.exact_row):
-        affordable = _SHARE_WITH_ROWS * work / (costs.point + costs.exact_row)
-    else:
-        affordable = _SHARE * work / costs.point
+        return Sampling(iterations, max(seconds, round(1 / _TARGET_GROWTH)), _TARGET_GROWTH)
+    affordable = _affordable(costs, work, costs.point)
+    affordable_on_any_engine = affordable
+    if draft.timing.clock is Clock.VIRTUAL and not draft.network.faults:  # as `arrays` needs
+        stacked = _affordable(costs, iterations * costs.stacked_iteration, costs.stacked_point)
+        affordable_on_any_engine = min(affordable, stacked)
     count = max(seconds, _USUAL)
     fewest = _FEWEST_WITH_NOISE if problem.stochastic else _FEWEST
     while count > fewest:
-        sampling = Sampling(iterations, count, _FINEST_GROWTH * max(_USUAL / count, 1))
-        if _number_of_marks(sampling) <= affordable:
+        growth = min(_FINEST_GROWTH * max(_USUAL / count, 1), _COARSEST_GROWTH)
+        sampling = Sampling(iterations, count, growth)
+        is_luxury = count > max(seconds, _PLENTY)
+        if _number_of_marks(sampling) <= (affordable_on_any_engine if is_luxury else affordable):
             return sampling
         count = count * 3 // 4
     return Sampling(iterations, fewest, _COARSEST_GROWTH)
+
+
+def _affordable(costs: WorkPrices, work: float, point: float) -> float:
+    """The samples that this work pays for, at the price of a `point`."""
+    if costs.is_slight(costs.exact_row):
+        return _SHARE_WITH_ROWS * work / (point + costs.exact_row)
+    return _SHARE * work / point
 
 
 def _number_of_marks(sampling: Sampling) -> int:

@@ -90,14 +90,15 @@ class Observer:
 
     def hear(self, report: Report) -> None:
         """Take one report of a driver."""
+        if isinstance(report, Sample):  # as nearly all are
+            self._sampled[report.agent] = report.mark
+            self.curve.add(report)
+            return
         if isinstance(report, EpochBegan) and report.members:
             if report in self.curve.joiner.maps:
                 return  # each new connection repeats the latest
             self.curve.joiner.maps.append(report)
         match report:
-            case Sample():
-                self._sampled[report.agent] = report.mark
-                self.curve.add(report)
             case Ended():
                 self._ended(report)
             case _ if not self.plan.scenario.stop_at_target:

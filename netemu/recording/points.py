@@ -8,9 +8,10 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from netemu.agent import Pacing
 from netemu.driver.base import Counts
@@ -37,7 +38,7 @@ class DiscoveryCost(NamedTuple):
     bytes: int = 0
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Point:
     """The network at one mark, not yet measured.
 
@@ -89,14 +90,18 @@ class Joiner:
 
     def add(self, sample: Sample) -> None:
         """Take a sample, and make every point that it completes."""
+        agent, born, mark = sample.agent, sample.born, sample.mark
         # A process's last samples can come after the news of its death.
-        if sample.born > self._absent.get(sample.agent, sample.born):
-            self.regain(sample.agent)
-        self._births[sample.agent] = max(sample.born, self._births.get(sample.agent, 0))
-        self._heard[sample.agent, sample.born] = sample
-        if sample.mark >= self.next_mark:
-            self._waiting[sample.mark][sample.agent] = sample
-            self._close_complete()
+        if born > self._absent.get(agent, born):
+            self.regain(agent)
+        if born >= self._births.get(agent, 0):
+            self._births[agent] = born
+        self._heard[agent, born] = sample
+        if mark >= self.next_mark:
+            samples = self._waiting[mark]
+            samples[agent] = sample
+            if len(samples) + len(self._absent) >= self._size:
+                self._close_complete()
 
     def add_all(self, sample: NetworkSample) -> None:
         """Take all agents' samples of the next mark, or their last ones."""
@@ -263,10 +268,19 @@ class Joiner:
         return plan.parts(elapsed, end, self.dead | self.unheard.difference(*parts))
 
     def _work_by_agent(self) -> AgentCounts:
-        lives = self._joined.values()
-        done = [(life.iterations, life.exchanges, life.gradients) for life in lives]
-        totals = np.zeros((self._size, len(Counts())))
-        np.add.at(totals, [life.agent for life in lives], done)
-        iterations, exchanges, whole = np.rint(totals.T).astype(np.int64)
-        gradients = totals[:, -1].round(_GRADIENT_DIGITS)
-        return AgentCounts(iterations, exchanges, gradients if any(gradients != whole) else whole)
+        iterations, exchanges = [0] * self._size, [0] * self._size
+        gradients: list[float] = [0] * self._size
+        for life in self._joined.values():
+            iterations[life.agent] += life.iterations
+            exchanges[life.agent] += life.exchanges
+            gradients[life.agent] += life.gradients
+        return AgentCounts(np.array(iterations), np.array(exchanges), _tidied(np.array(gradients)))
+
+
+def _tidied(gradients: NDArray[Any]) -> NDArray[Any]:
+    """As integers, unless some agent has a fraction."""
+    if gradients.dtype.kind == "i":
+        return gradients
+    rounded = gradients.round(_GRADIENT_DIGITS)
+    whole = np.rint(gradients).astype(np.int64)
+    return whole if (rounded == whole).all() else rounded

@@ -5,6 +5,7 @@ every point. A gradient's norm takes a pass over all the data, and is tested as 
 far allows. The points in between are kept, and searched by bisection once a later one meets it.
 """
 
+import math
 from bisect import bisect_left
 
 import numpy as np
@@ -23,6 +24,7 @@ _MOST_NUMBERS_KEPT = 2**23  # of the untested points' x: 64 MiB
 # An accuracy has no scale for x. The agents agree if their spread is within this share of the way
 # that their mean has come. Networks that were trained apart differ by several times as much.
 _AGREEMENT = 0.1
+_BEYOND_ROUNDING = 1.001
 
 
 class TargetSearch:
@@ -41,17 +43,21 @@ class TargetSearch:
         """The metric that the target refers to at this point."""
         if self._is_accuracy:
             return "test_accuracy"
-        if point and all(part.optimum is not None for part in point.parts if len(part.x)):
+        if point and all(part.optimum is not None for part in point.parts if part.living):
             return "distance"
         return "grad_norm"
 
     def offer(self, point: Point) -> None:
         """Take the next point."""
-        if self.found:
+        if self.found or self._is_plainly_far(point):
+            return
+        if self.measure_name(point) == "distance":
+            self.untested.append(point)
+            self.settle()
             return
         if self._agrees(point):
             self.untested.append(point)
-            if self.measure_name(point) != "grad_norm":
+            if self._is_accuracy:
                 self.settle()
         kept = len(self.untested) * point.snapshot.x.size
         if kept and (kept > _MOST_NUMBERS_KEPT or self._budget.allows(point)):
@@ -66,21 +72,31 @@ class TargetSearch:
 
     def is_met(self, point: Point) -> bool:
         """Whether the agents agree, and the measure has reached the target."""
-        if not self._agrees(point):
+        name = self.measure_name(point)
+        # The distance is that of the furthest agent, and so includes their agreement.
+        if name != "distance" and not self._agrees(point):
             return False
         if self._screen and self._screen.rules_out(point.parts):
             return False
-        name = self.measure_name(point)
         value = measure_network(point.parts, [name]).whole[name]
         if value is None:
             return False
         return value >= self._target if self._is_accuracy else value <= self._target
 
+    def _is_plainly_far(self, point: Point) -> bool:
+        """One agent of a whole network can rule out a distance, for far less than measuring it."""
+        x, parts = point.snapshot
+        if self._is_accuracy or len(parts) != 1 or self.untested:
+            return False
+        optimum = point.problem.optimum(parts[0])
+        if optimum is None:
+            return False
+        gap = x[parts[0][0]] - optimum
+        return math.sqrt(gap.dot(gap)) > _BEYOND_ROUNDING * self._target
+
     def _agrees(self, point: Point) -> bool:
         """A good mean of agents that each went their own way meets no target."""
-        if self.measure_name(point) == "distance":  # that of the furthest agent
-            return True
-        together = [part for part in point.parts if len(part.x) > 1]
+        together = [part for part in point.parts if part.living > 1]
         # Agents with like data can come close to each other by chance.
         if together and point.counts["iteration"] and not point.counts["exchanges"]:
             return False

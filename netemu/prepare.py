@@ -24,7 +24,7 @@ def make_plan(scenario: Scenario, graph: Graph | None = None) -> Plan:
     draft, problem = make_draft(scenario, graph, build)
     if scenario.engine == "arrays":
         require_support(draft, problem.dimension)
-    require_room_for_run(draft)
+    require_room_for_run(draft, problem)
     check_target(draft.scenario, problem)
     sampling = plan_sampling(draft, problem)
     start = None

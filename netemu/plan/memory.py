@@ -1,12 +1,15 @@
 """The memory of a run whose agents all live in this process, and the refusal of one too large.
 
-The figures are slopes of the peak resident size, over short runs on rings, stars and complete
-graphs. They are rounded down, and long runs take more.
+The figures are slopes of the peak resident size, over short runs on rings, stars, exponential and
+complete graphs. Those of `sim` are rounded up, since a run that just fails to fit does not end, but
+thrashes. Long runs take more.
 """
 
 from netemu.agent import Pacing
 from netemu.agent.table import SHARED_FROM
 from netemu.host.memory import require_free_memory
+from netemu.objectives import Problem
+from netemu.objectives.linear import Linear
 from netemu.plan.draft import Draft
 from netemu.plan.network import Network
 
@@ -15,11 +18,12 @@ _BYTES_A_NUMBER = 8
 _AN_AGENT = {"sim": 17 * _KIB, "arrays": 3 * _KIB}
 _PLANNING_AN_AGENT = 3 * _KIB  # its name and its objective, without data
 
-_SIM_LINK = 2600  # its state in the receiver's driver, and its place in the bundle
-_SIM_DRAWS = 10 * _KIB  # the random numbers that a link draws ahead, unless it is steady
+_SIM_NUMBER = 160  # for each entry of an agent's x: the protocol's vectors, channels and samples
+_SIM_LINK = 4500  # its place in the bundle, its state in the driver, and its row of links.csv
+_SIM_DRAWS = 9 * _KIB  # the random numbers that a link draws ahead, unless it is steady
 _SIM_MAP_AGENT = 9 * _KIB  # its flood, and a protocol that needs the map
 _SIM_MAP_ENTRY = 0.5  # the bits that one agent has for another's row, which they share
-_SIM_MAP_LINK = 1000  # the rows themselves, packed and unpacked
+_SIM_MAP_LINK = 600  # the rows themselves, packed and unpacked
 
 _ARRAYS_LINK = 160
 _ARRAYS_FATES = 500  # what is drawn for a link's next messages, unless it is steady
@@ -33,7 +37,7 @@ def require_room_for_agents(engine: str, agents: int) -> None:
         require_free_memory(needed, f"{agents:,} agents", "use fewer")
 
 
-def require_room_for_run(draft: Draft) -> None:
+def require_room_for_run(draft: Draft, problem: Problem) -> None:
     """Raise InputError unless the agents fit with their links and, on `sim`, their maps."""
     engine, network = draft.scenario.engine, draft.network
     if engine not in _AN_AGENT:
@@ -47,21 +51,31 @@ def require_room_for_run(draft: Draft) -> None:
         if draft.discovery.depth == "map":
             what += ", and their map,"
         way_out += ", or try --engine arrays"
-    require_free_memory(run_bytes(draft), what, way_out)
+    require_free_memory(run_bytes(draft, problem), what, way_out)
 
 
-def run_bytes(draft: Draft) -> int:
+def run_bytes(draft: Draft, problem: Problem) -> int:
     """What a run on `sim` or `arrays` takes beside its plan."""
     engine = draft.scenario.engine
     agents, links = draft.network.map.size, len(draft.network.models)
     needed = agents * _AN_AGENT[engine]
     if engine == "arrays":
+        if isinstance(problem.whole.loss, Linear):
+            needed += _data_bytes(problem)
         if draft.network.map.gave_diagonals:
             needed += _ARRAYS_POWERS * _BYTES_A_NUMBER * agents**2
         return needed + links * _arrays_link(draft)
+    needed += _data_bytes(problem) + agents * problem.dimension * _SIM_NUMBER
     if draft.discovery.depth == "map":
         needed += _sim_maps(draft.network)
     return needed + links * _sim_link(draft)
+
+
+def _data_bytes(problem: Problem) -> int:
+    """Of the training rows, which are copied for each agent, or to be stacked."""
+    loss = problem.whole.loss
+    features = [loss.features] if loss.dense else [loss.features.data, loss.features.indices]
+    return sum(array.nbytes for array in (*features, loss.labels))
 
 
 def _sim_maps(network: Network) -> int:

@@ -42,7 +42,7 @@ def test_what_does_not_fit_is_refused_and_the_ways_out_work(image, limit, refusa
         assert status == 0, said
 
 
-@pytest.mark.parametrize("topology", ["complete:400", "star:4500"])
+@pytest.mark.parametrize("topology", ["complete:400", "star:3500", "star:4500"])
 def test_links_and_maps_that_sim_cannot_hold_are_refused_and_arrays_holds_them(image, topology):
     status, said = run(image, "--memory=200m", topology, "--engine=sim")
     assert (status, said.count("\n")) == (2, 1), said

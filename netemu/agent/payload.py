@@ -9,12 +9,12 @@ Any of the three parts may be empty; a hello is all empty.
 
 import math
 import re
-from dataclasses import dataclass
 from functools import lru_cache
 from hashlib import blake2b
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import msgpack
+import msgspec
 import numpy as np
 
 from netemu.errors import BadFrame, Diverged
@@ -32,12 +32,12 @@ LOST_BYTE = b"\xff"  # of which a lost slice is made, so that its numbers read a
 _ARRAY = 1  # msgpack extension code
 _VERSION_BYTES = 8
 _FEW_BYTES = 2048  # below which NumPy's call costs more than it saves
-_MODEST = bytes(top for top in range(256) if top & 0x7F < 0x54)  # top bytes of sizes below 2e96
+# Translates a number's top byte, which has its sign and most of its exponent, to ASCII below 4e96.
+_MODEST_TO_ASCII = bytes(0 if top & 0x7F < 0x54 else 0xFF for top in range(256))
 _NUMERIC = re.compile(r"[<>|][biufc][0-9]+")
 
 
-@dataclass(slots=True)
-class Payload:
+class Payload(msgspec.Struct, gc=False):
     """One message of an agent. Listeners in one process share it, so it is never changed."""
 
     tag: bytes = b""
@@ -80,8 +80,7 @@ def slice_bytes(tag: bytes) -> int:
 def is_bounded(body: bytes) -> bool:
     """Whether these float64 numbers are all finite, and below about 1e100."""
     if len(body) < _FEW_BYTES:
-        # A number's last byte has its sign and the top of its exponent.
-        return not body[7::8].translate(None, _MODEST)
+        return body[7::8].translate(_MODEST_TO_ASCII).isascii()
     numbers = np.frombuffer(body)
     return bool(numbers.dot(numbers) < 1e200)
 

@@ -5,8 +5,9 @@ a round took: its own clock moves on by one period in each.
 """
 
 from collections.abc import Callable
-from dataclasses import replace
 from enum import Enum, auto
+
+from msgspec.structs import replace
 
 from netemu.agent import Payload
 from netemu.agent.addressed import ADDRESSED
@@ -22,6 +23,8 @@ from netemu.units import NEVER
 
 class SyncDriver(Driver):
     """On the virtual clock. Each step is one round."""
+
+    __slots__ = ("_first_round", "_gradients", "_period", "_round", "_varying")
 
     def __init__(self, bundle: Bundle, report: Callable[[Report], None]) -> None:
         super().__init__(bundle, report)
@@ -96,7 +99,7 @@ class SyncDriver(Driver):
 
     def _act(self) -> Frame:
         """Let the agent mix and compute, up to its next message."""
-        agent, number = self.agent, self._round
+        number = self._round
         self._round += 1
         if number == self._first_round:
             self._begin_at(self.time)
@@ -105,7 +108,10 @@ class SyncDriver(Driver):
             self._follow_schedule()
         if self.time > self._stop:
             return self.end("finished")
-        payload = agent.step(number * self._period) or self._pass_pauses(number * self._period)
+        clock = number * self._period
+        payload = self.agent.step(clock)
+        if payload is None:
+            payload = self._pass_pauses(clock)
         if payload is None:
             return self.end("finished")
         self._spend()

@@ -6,9 +6,9 @@ body is nil there and follows as a second part, which ZeroMQ sends without a cop
 
 import zlib
 from collections.abc import Callable
-from dataclasses import dataclass
+from typing import Annotated
 
-import msgpack
+import msgspec
 
 from netemu.agent import Payload
 from netemu.agent.addressed import unpack_parts
@@ -25,12 +25,13 @@ SLICE_ENVELOPE = ENVELOPE_BYTES + SLICED_TAG_BYTES
 LONG_BODY = 2**16  # bytes, from which a copy costs more than a second part
 SERIALS = 2**40  # more frames than a driver ever sends
 
-_pack = msgpack.Packer().pack
-_unpack = msgpack.unpackb
+_Time = Annotated[int, msgspec.Meta(ge=0, le=HALTED)]
+_OnTheWire = tuple[int, int, _Time, _Time, bytes | None, bytes | None, bytes]
+_pack = msgspec.msgpack.Encoder().encode
+_unpack = msgspec.msgpack.Decoder(_OnTheWire).decode  # which checks every type and range
 
 
-@dataclass(slots=True)
-class Frame:
+class Frame(msgspec.Struct, gc=False):
     """What one driver sends to all its listeners. They may share it, so it is never changed.
 
     serial: counts the sender's frames, which shows one that went missing below the emulation.
@@ -85,19 +86,11 @@ def encode(frame: Frame) -> tuple[bytes, bytes | None]:
 def decode(first: bytes, next_part: Callable[[], bytes | None], limit: int) -> Frame:
     """Raise BadFrame unless this is a frame of at most `limit` bytes, with well-typed fields."""
     try:
-        fields = _unpack(first)
-        sender, serial, sent, promise, tag, body, rows = fields
-    except (ValueError, TypeError) as error:
+        sender, serial, sent, promise, tag, body, rows = _unpack(first)
+    except msgspec.DecodeError as error:
         raise BadFrame(f"not a frame: {error}") from None
-    if not (
-        type(fields) is list
-        and type(sender) is type(serial) is type(sent) is type(promise) is int
-        and 0 <= sent <= promise <= HALTED
-        and (type(tag) is bytes or tag is None)
-        and (type(body) is bytes or body is None)
-        and type(rows) is bytes
-    ):
-        raise BadFrame("a field has the wrong type or range")
+    if promise < sent:
+        raise BadFrame("it promises a time before its own")
     if body is None:
         body = next_part()
         if body is None or len(body) < LONG_BODY:

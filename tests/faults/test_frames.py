@@ -3,7 +3,6 @@
 import contextlib
 import os
 import tempfile
-from dataclasses import astuple
 from pathlib import Path
 
 import msgpack
@@ -12,10 +11,11 @@ import pytest
 import zmq
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from msgspec.structs import astuple
 
 from netemu import protocol
 from netemu.agent import Payload
-from netemu.agent.payload import MixingRow, pack_records, pack_row, unpack_object
+from netemu.agent.payload import MixingRow, is_bounded, pack_records, pack_row, unpack_object
 from netemu.driver.intake import BrokenLink, accept
 from netemu.errors import BadFrame
 from netemu.network import HALTED, Frame
@@ -51,9 +51,11 @@ def waiting_driver(**settings):
 def junk(fields):
     """Frames that are each wrong in one way, given a right one."""
     yield from (b"", b"\xc1", packed(fields)[:-1], packed(fields) + b"\0", b"\x91" * 5000)
-    yield from (msgpack.packb(fields[:-1]), msgpack.packb("a frame!"))
+    yield from map(msgpack.packb, (fields[:-1], [*fields, b""], "a frame!"))
     for changes in (
         *({"sender": 99}, {"sender": "0"}, {"sent": 1.5}, {"rows": 7}, {"body": None}),
+        *({"sender": False}, {"tag": "text"}, {"body": "text"}, {"rows": "text"}, {"rows": None}),
+        *({"sent": fields[3] + 1}, {"promise": 2**64 - 1}, {"sent": 2**63, "promise": 2**63}),
         *({"sent": -1}, {"promise": HALTED + 1}, {"body": bytes(17 * 2**20)}),
         *({"serial": serial, "promise": NEVER} for serial in (1, 10**9, 2**63)),
         *({"tag": b"n", "body": np.array([x]).tobytes()} for x in (np.nan, np.inf, 1e120)),
@@ -77,6 +79,12 @@ def test_the_decoder_gives_a_typed_frame_or_bad_frame(data):
         frame = decode(data, lambda: None, 1000)
         assert set(map(type, (frame.sender, frame.serial, frame.sent, frame.promise))) == {int}
         assert frame.payload is None or set(map(type, astuple(frame.payload))) == {bytes}
+
+
+@given(st.lists(st.floats(), max_size=20))
+def test_a_short_body_is_bounded_if_every_number_is(numbers):
+    expected = all(abs(number) < 2.0**321 for number in numbers)
+    assert is_bounded(np.array(numbers).tobytes()) == expected
 
 
 @settings(max_examples=200)

@@ -1,10 +1,9 @@
 """Maps of more than one page, and agents that share an atlas."""
 
-from dataclasses import replace
-
 import msgpack
 import numpy as np
 import pytest
+from msgspec.structs import replace
 
 from netemu.agent import Pacing, flood
 from netemu.agent.atlas import Atlas, SharedRows, sharing_an_atlas

@@ -58,6 +58,7 @@ class Agent:
         self._map_settles = NEVER  # when a changed map is taken up
         self._spreads_until = 0  # the whole map, often, since a contact may be brief
         self._last_review = self._next_review = now
+        self._review_interval = self._interval_for_timeouts()
         self._epoch: Epoch | None = None
         self._epoch_found = now
         self._unusable = False  # the protocol cannot run on the epoch's map
@@ -120,14 +121,14 @@ class Agent:
         if not self.running:
             self._next_review = now
         elif self.setup.pacing is Pacing.ASYNC:
-            interval = self._review_interval()
+            interval = self._review_interval
             if self._neighbours.can_stall:
                 interval = min(interval, max(_STALL_REVIEW, self._discovery.period))
             self._next_review = now + interval
         else:
             self._next_review = NEVER  # every sender is heard in every round
 
-    def _review_interval(self) -> int:
+    def _interval_for_timeouts(self) -> int:
         period, timeouts = self._discovery.period, self._neighbours.timeouts
         if not timeouts:
             return _UNTIMED_REVIEW * period
@@ -135,7 +136,7 @@ class Agent:
 
     def _update_row(self, now: int) -> None:
         # Time in which this agent was itself paused or starved is no one else's silence.
-        longest_wait = 2 * self._review_interval()  # a step may come up to a period late
+        longest_wait = 2 * self._review_interval  # a step may come up to a period late
         listened = min(max(now - self._last_review, 0), longest_wait)
         if self._discovery.depth != "map":
             listened = 0  # with no flood to spread a changed row, nobody may time out
@@ -144,6 +145,7 @@ class Agent:
         if self._unusable:
             members = ()  # so no new link waits, since it may be the one that is missing
         changed = self._neighbours.count(now, listened, members)
+        self._review_interval = self._interval_for_timeouts()
         if now < self._hello_ends or (self._has_row and not changed):
             return
         if self._has_row and self._discovery.depth != "map":

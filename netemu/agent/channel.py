@@ -105,13 +105,13 @@ class Channel:
         average_row, conserve_row = self._rows.get(unused) or self._rows_over(unused)
         mixed = self._table.times(average_row)
         average = mixed[self._averaged]
-        if self._exact:
+        if self._exact is not None:
             conserve = self._exact.take(self._table.as_array()[:, self._conserved])
         else:
             if conserve_row is not average_row:
                 mixed = self._table.times(conserve_row)
             conserve = mixed[self._conserved]
-            if self._sum:
+            if self._sum is not None:
                 conserve, self._returned = conserve - self._returned, conserve
         if self._flat:
             return average, conserve

@@ -60,6 +60,7 @@ class Neighbours:
     def __init__(self, me: int, self_mix: float) -> None:
         self.heard: dict[int, LinkTerms] = {}  # since the last count
         self.hold = Hold()
+        self.can_stall = False  # whether some link may hold messages back to resend one
         self._me = me
         self._self_mix = self_mix
         self._senders: dict[int, _Sender] = {}  # all that were ever heard
@@ -78,11 +79,6 @@ class Neighbours:
     def timeouts(self) -> list[int]:
         """Those of the links that have one, apart from any hold."""
         return [sender.timeout for sender in self._senders.values() if sender.timeout != NEVER]
-
-    @property
-    def can_stall(self) -> bool:
-        """Whether some link may hold messages back to resend one."""
-        return any(sender.terms.longest_stall for sender in self._senders.values())
 
     def count(self, now: int, listened: int, members: Collection[int]) -> bool:
         """Take in who spoke during the last `listened` of time. Return whether the row changed.
@@ -140,6 +136,7 @@ class Neighbours:
     def _hear(self, now: int, name: int, terms: LinkTerms) -> None:
         if name not in self._senders:
             self._senders[name] = _Sender(terms, terms.timeout)
+            self.can_stall |= terms.longest_stall > 0
             if terms.adaptive and self._listened > terms.timeout:
                 self.hold.note_return(now, self._listened, terms.timeout)
         sender = self._senders[name]

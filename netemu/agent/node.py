@@ -285,7 +285,9 @@ class Node:
         self, average: Vector | None, conserve: Vector | None, name: str | None, part: int | None
     ) -> Generator[Payload, None, Any]:
         key = self._channel_key(average, conserve, name)
-        channel: Channel = self._by_key.get(key) or self._open_numbers(key)
+        channel = self._by_key.get(key)
+        if channel is None:
+            channel = self._open_numbers(key)
         yield channel.offer(average, conserve)
         self._count_exchange()
         return channel.mix() if part is None else channel.mix()[part]

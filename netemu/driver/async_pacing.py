@@ -40,6 +40,11 @@ class _Unsent(NamedTuple):
 class AsyncDriver(Driver):
     """On the virtual clock. It waits for promises, and never for a message."""
 
+    __slots__ = (
+        *("_window", "_period", "_sample_at", "_up", "_lag", "_unsent"),
+        *("_in_flight", "_ties", "_may_slice", "_spacings"),
+    )
+
     def __init__(self, bundle: Bundle, report: Callable[[Report], None], born: int = 0) -> None:
         super().__init__(bundle, report, born)
         timing = bundle.timing
@@ -164,7 +169,9 @@ class AsyncDriver(Driver):
                 agent.work.missed += self._timing.pace.iterations
             return self._wait_a_period(now)
         gradients = agent.work.gradients
-        payload = agent.step(now) or self._pass_pauses(now, gradients)
+        payload = agent.step(now)
+        if payload is None:
+            payload = self._pass_pauses(now, gradients)
         if payload is None:
             return self.end("finished")
         busy = round((agent.work.gradients - gradients) * self._compute)

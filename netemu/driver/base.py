@@ -48,6 +48,14 @@ class Counts(NamedTuple):
 class Driver(ABC):
     """`waiting` counts the in-links that it needs a frame from. `time` is that of its next step."""
 
+    # With a pacing's own there are more than 30, which CPython would keep in a slower dictionary.
+    __slots__ = (
+        *("bundle", "id", "waiting", "wake", "ended", "bad_frames", "time", "links", "agent"),
+        *("_on_air", "_meets_uplinks", "_shares_downlink", "_links", "_serial"),
+        *("_born", "_timing", "_health", "_compute", "_start", "_stop"),
+        *("_report", "_mark", "_earlier", "_trace"),
+    )
+
     def __init__(self, bundle: Bundle, report: Callable[[Report], None], born: int = 0) -> None:
         self.bundle = bundle
         self.id = bundle.setup.id

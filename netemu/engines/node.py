@@ -205,7 +205,7 @@ class _Node:
         while True:
             if not driver.waiting and (not driver.wake or self._is_due(driver.wake)):
                 frame = step()
-                if frame:
+                if frame is not None:
                     send(frame)
                 if steady_clock() > until:
                     return True

@@ -72,7 +72,8 @@ def _step_all(drivers: Sequence[Driver], watcher: Watcher | None) -> None:
     with np.errstate(all="ignore"):
         while ready and not (watcher and watcher.stopping):
             driver = ready.popleft()
-            if frame := driver.step():
+            frame = driver.step()
+            if frame is not None:
                 for listener in listeners[driver.id]:
                     if listener.deliver(frame):
                         ready.append(listener)

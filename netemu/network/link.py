@@ -77,6 +77,17 @@ class Link:
     the frames that it has received and not yet carried, and the latest promise and serial number.
     """
 
+    # CPython keeps more than 30 attributes in a dictionary, which is slower.
+    __slots__ = (
+        *("sender", "terms", "timeline", "frames", "promise", "serial", "tally"),
+        *("sent", "bytes", "flood_bytes", "lost", "late", "duplicated", "corrupted"),
+        *("overflowed", "blocked", "bursts"),
+        *("_reliable", "_on_air", "_key", "_discovery_ends", "_losing", "_fixed_delay", "_delays"),
+        *("_uplink", "_downlink", "_queues", "_shared_room", "_start"),
+        *("_uplink_serial", "_uplink_done"),
+        *("_draw_loss", "_draw_corruption", "_draw_delay", "_draw_duplicate", "_draw_second_delay"),
+    )
+
     def __init__(
         self,
         spec: InLink,
@@ -146,7 +157,7 @@ class Link:
         sent, size = frame.sent, frame.size
         self.sent += 1
         self.bytes += size
-        rows = frame.payload.rows if frame.payload else b""
+        rows = b"" if frame.payload is None else frame.payload.rows
         if rows:
             self.flood_bytes += len(rows)
         if self._fixed_delay is not None and not lag:

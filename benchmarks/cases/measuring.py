@@ -3,6 +3,8 @@
 One plan is run in two ways: as usual, and with no samples and an observer that keeps nothing. So
 the share has the samples, the measures, the exact last row and the writing of metrics.csv. Neither
 run has the planning, the central solver, the verdict or the folder's other files.
+
+Those are most of a brief run, which is judged by its share of the whole call of `netemu.run`.
 """
 
 import time
@@ -10,10 +12,11 @@ from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import replace
 from functools import partial
+from itertools import product
 from pathlib import Path
-from statistics import median
 from typing import Any, NamedTuple
 
+import netemu
 from benchmarks.bench import Bench, Case, Contender, Failed, Figures, Target
 from benchmarks.workload import BATCH, make_workload
 from netemu.driver import Report, Sampling
@@ -28,11 +31,9 @@ from netemu.recording.resolved import write_scenario
 from netemu.runfolder.folder import RunFolder
 from netemu.scenario.load import load_scenario
 
-SHARE = "share"
+SHARE, OF_CALL = "share", "of the call"
 _MOST = 0.2
 _ENGINES = ("sim", "arrays")  # whose agents' work is this process's CPU time
-_LONG = 10  # times the iterations of a short run
-_SHORT_PAIRS, _LONG_PAIRS = 9, 3  # of runs, in one turn
 
 
 class _Setting(NamedTuple):
@@ -43,8 +44,23 @@ class _Setting(NamedTuple):
     arrays: int
 
 
+class _Length(NamedTuple):
+    """So many `times` a short run. One turn has `pairs` of runs, and its `figure` is judged."""
+
+    times: float
+    pairs: int
+    figure: str
+
+
+_LENGTHS = {
+    "brief": _Length(0.2, pairs=9, figure=OF_CALL),
+    "short": _Length(1, pairs=9, figure=SHARE),
+    "long": _Length(10, pairs=3, figure=SHARE),
+}
+
+
 def measuring(bench: Bench) -> Case:
-    """The share of a run's CPU time that goes on measuring it, in short and in long runs."""
+    """The share of a run's CPU time that goes on measuring it, from brief runs to long ones."""
     rows = make_workload(bench.folder, bench.a9a)
     data = {"data": str(rows.folder / "rows.npz")}
     problems = {
@@ -53,35 +69,53 @@ def measuring(bench: Bench) -> Case:
         "with loss": _Setting({"loss": 0.2}, sim=130, arrays=1500),
         "4 agents": _Setting({"topology": "ring:4"}, sim=1000, arrays=4000),
         "200 agents": _Setting({"topology": "exponential:200"}, sim=10, arrays=500),
-        "average": _Setting({"problem": "average", "protocol": "pull-sum"}, sim=300, arrays=10_000),
+        "average": _Setting({"problem": "average", "protocol": "pull-sum"}, sim=300, arrays=6000),
         "least-squares": _Setting({"problem": "least-squares"}, sim=200, arrays=3500),
-        "mlp": _Setting({"problem": "mlp"}, sim=50, arrays=150),
+        "mlp": _Setting({"problem": "mlp"}, sim=20, arrays=50),
         rows.name: _Setting(data, sim=25, arrays=100),
         "minibatches": _Setting(data | {"batch": BATCH}, sim=150, arrays=400),
     }
     contenders: dict[str, Contender] = {}
-    for name, problem in problems.items():
-        for engine in _ENGINES:
-            settings = {"engine": engine, "step": 0.01, **problem.settings}
-            share = partial(_share, bench, settings)
-            short = getattr(problem, engine)
-            contenders[f"{name}, {engine}, short"] = partial(share, short, _SHORT_PAIRS)
-            contenders[f"{name}, {engine}, long"] = partial(share, _LONG * short, _LONG_PAIRS)
-    targets = [Target(SHARE, name, most=_MOST) for name in contenders]
+    targets = []
+    for (name, problem), engine, label in product(problems.items(), _ENGINES, _LENGTHS):
+        length = _LENGTHS[label]
+        iterations = bench.scaled(round(length.times * getattr(problem, engine)), least=2)
+        settings = {"engine": engine, "step": 0.01, "iterations": iterations, **problem.settings}
+        contender = f"{name}, {engine}, {label}"
+        contenders[contender] = partial(_share, bench, settings, length.pairs)
+        targets.append(Target(length.figure, contender, most=_MOST))
     return Case("A run beside the same run unmeasured, by CPU time", contenders, targets)
 
 
-def _share(bench: Bench, settings: dict[str, Any], iterations: int, pairs: int) -> Figures:
-    plan = make_plan(load_scenario(None, settings | {"iterations": bench.scaled(iterations, 10)}))
+def _share(bench: Bench, settings: dict[str, Any], pairs: int) -> Figures:
+    """By the quickest run of each kind, since other work on the machine only ever adds time."""
+    plan = make_plan(load_scenario(None, settings))
     length = plan.timing.iterations
     unsampled = replace(plan, sampling=Sampling(expected=length, count=1, growth=length))
-    _measured(bench, plan)  # a first run imports modules, and solves for x*
-    runs, shares = [], []
+    usual, bare = [], []
     for _ in range(pairs):
-        seconds, rows = _measured(bench, plan)
-        runs.append(seconds)
-        shares.append(1 - _unmeasured(unsampled) / seconds)
-    return {"run ms": 1000 * median(runs), "rows": rows, SHARE: median(shares)}
+        seconds, rows = _measured(bench, _with_nothing_measured(plan))
+        usual.append(seconds)
+        bare.append(_unmeasured(unsampled))
+    spent = min(usual) - min(bare)
+    return {
+        "run ms": 1000 * min(usual),
+        "rows": rows,
+        SHARE: spent / min(usual),
+        OF_CALL: spent / _whole_call(bench, settings),
+    }
+
+
+def _with_nothing_measured(plan: Plan) -> Plan:
+    """A problem keeps what it has worked out, of which only x* belongs to the planning."""
+    return replace(plan, problem=replace(plan.problem, own_optimum=plan.problem.optimum()))
+
+
+def _whole_call(bench: Bench, settings: dict[str, Any]) -> float:
+    with bench.scratch() as out:
+        began = time.process_time()
+        netemu.run(set=settings, out=out)
+        return time.process_time() - began
 
 
 def _measured(bench: Bench, plan: Plan) -> tuple[float, int]:

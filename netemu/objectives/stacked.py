@@ -6,7 +6,6 @@ has a third axis in front, where `takes_layers` says that it may.
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal
@@ -22,13 +21,11 @@ from netemu.objectives.objective import STARTS_DRAWN, Objective
 from netemu.objectives.oracle import soft_threshold
 from netemu.objectives.problem import Problem
 from netemu.objectives.split import Split
-from netemu.threads import usable_cores
 from netemu.vectors import Indices, Vector
 
 _CACHE_BYTES = 2**19  # of data, that is still in the cache for the second of two products
 _SHORT_WINDOW = 2**14  # bytes, up to which copying all windows is quicker than two calls for each
 _MOST_PADDING = 2  # times the rows, where agents with few are given rows of zeros
-_PRODUCTS_A_THREAD = 2**23  # of a feature and a coordinate: some ms, which hide a thread's start
 _NOISE_NUMBERS = 2**22  # that are drawn ahead, for all agents together
 
 
@@ -162,27 +159,16 @@ def _all_rows(loss: Linear, parts: Split, weight: float) -> Gradient:
 
     groups = _cached_groups(agents, longest * features[0].nbytes)
     gradients = list(map(gradient_of, groups))
-    return gradients[0] if len(groups) == 1 else _by_groups(gradients, groups, longest)
+    return gradients[0] if len(groups) == 1 else _by_groups(gradients, groups)
 
 
-def _by_groups(gradients: Sequence[Gradient], groups: Sequence[slice], rows: int) -> Gradient:
-    """Each group's gradient, of so many rows an agent. Threads share a large one, bit for bit."""
-    pairs, cores = list(zip(gradients, groups, strict=True)), usable_cores()
+def _by_groups(gradients: Sequence[Gradient], groups: Sequence[slice]) -> Gradient:
+    """Each group of agents in turn."""
 
     def gradient(x: Vector) -> Vector:
         sums = np.empty(x.shape)
-        threads = min(cores, 1 + x.size * rows // _PRODUCTS_A_THREAD)
-
-        def fill(first: int) -> None:
-            with np.errstate(all="ignore"):  # which a thread does not inherit
-                for of_group, own in pairs[first::threads]:
-                    sums[..., own, :] = of_group(x[..., own, :])
-
-        if threads == 1:
-            fill(0)
-        else:
-            with ThreadPoolExecutor(threads) as pool:
-                list(pool.map(fill, range(threads)))
+        for of_group, group in zip(gradients, groups, strict=True):
+            sums[..., group, :] = of_group(x[..., group, :])
         return sums
 
     return gradient

@@ -50,7 +50,8 @@ def _by_work(draft: Draft, problem: Problem) -> Sampling:
     count = max(seconds, _USUAL)
     fewest = _FEWEST_WITH_NOISE if problem.stochastic else _FEWEST
     while count > fewest:
-        growth = min(_FINEST_GROWTH * max(_USUAL / count, 1), _COARSEST_GROWTH)
+        # The dense start thins faster than the even samples, which are what a verdict reads.
+        growth = min(_FINEST_GROWTH * max(_USUAL / count, 1) ** 2, _COARSEST_GROWTH)
         sampling = Sampling(iterations, count, growth)
         is_luxury = count > max(seconds, _PLENTY)
         if _number_of_marks(sampling) <= (affordable_on_any_engine if is_luxury else affordable):

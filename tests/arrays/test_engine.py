@@ -137,13 +137,12 @@ def test_it_repeats_itself_to_the_bit_and_its_folder_reads_back(tmp_path):
     assert files[0] == files[1]
 
 
-def test_threads_change_no_bit(monkeypatch):
-    def x_with(cores):
-        monkeypatch.setattr("netemu.objectives.stacked.usable_cores", lambda: cores)
+def test_taking_the_agents_in_groups_changes_no_bit(monkeypatch):
+    def x_with(cache_bytes):
+        monkeypatch.setattr("netemu.objectives.stacked._CACHE_BYTES", cache_bytes)
         return run(topology="exponential:400", iterations=3).x
 
-    monkeypatch.setattr("netemu.objectives.stacked._PRODUCTS_A_THREAD", 1)
-    np.testing.assert_array_equal(x_with(3), x_with(1))
+    np.testing.assert_array_equal(x_with(2**16), x_with(2**30))
 
 
 def test_names_stay_text_in_its_tables(tmp_path):

@@ -45,8 +45,10 @@ def part_states(
     problem: Problem, snapshot: Snapshot, estimate: Estimate | None = None
 ) -> list[PartState]:
     """One for each part. Nothing is measured yet."""
-    x = snapshot.x
-    return [PartState(problem, part, x.take(part, axis=-2), estimate) for part in snapshot.parts]
+    x, parts = snapshot
+    if len(parts) == 1 and len(parts[0]) == x.shape[-2]:  # the whole network, which needs no copy
+        return [PartState(problem, parts[0], x, estimate)]
+    return [PartState(problem, part, x.take(part, axis=-2), estimate) for part in parts]
 
 
 def measure(part: PartState, names: Sequence[str] = NAMES) -> Measures:

@@ -36,8 +36,9 @@ class PartState:
     ) -> None:
         self.problem = problem
         self.agents = agents
-        first_moment = x[0] if x.ndim > 2 else x
-        self.x: Vector = x.compress(are_alive(first_moment), axis=-2)
+        alive = are_alive(x[0] if x.ndim > 2 else x)
+        # In C order, since the order of a sum follows that of memory.
+        self.x: Vector = np.ascontiguousarray(x) if alive.all() else x.compress(alive, axis=-2)
         self._data = estimate or problem
 
     @property

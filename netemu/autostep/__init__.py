@@ -9,6 +9,7 @@ clock, so a scenario always gets the same step.
     moving.py     the stretch of a changing network that its trials see
     landscape.py  one such network's problem: its optimum, and the error of a point
     search.py     the rounds of trials
+    bias.py       a smaller step, where the best trial has come to rest off the optimum
     delay.py      a last round, for delays that are too long for those
     cost.py       what a trial costs
     budget.py     what each network's trials may spend

@@ -49,7 +49,7 @@ def is_stable(trial: Trial, *, may_lag: bool = False) -> bool:
         return False
     first = errors[0]
     spiked = errors.max() - first > _SPIKE * abs(first)
-    rose = np.median(_last_quarter(errors)) - first > _LEVEL * abs(first)
+    rose = np.median(last_quarter(errors)) - first > _LEVEL * abs(first)
     erratic = _relapsed(trial) or _is_jolted(trial)
     tried_at_rest = trial.rest_errors is not None or trial.rest_distances is not None
     if spiked or ((rose or erratic) and not (may_lag and tried_at_rest)):
@@ -62,14 +62,14 @@ def is_stable(trial: Trial, *, may_lag: bool = False) -> bool:
 def has_moved(trial: Trial) -> bool:
     """Whether it has got anywhere at all."""
     first = trial.errors[0]
-    return bool(first - np.median(_last_quarter(trial.errors)) > _LEVEL * abs(first))
+    return bool(first - np.median(last_quarter(trial.errors)) > _LEVEL * abs(first))
 
 
 def arrival(trial: Trial) -> float:
     """The iteration from which nothing but rounding was left, or infinity."""
     if trial.rest_distances is None:
         return math.inf
-    return _time_below(trial, _ARRIVED * trial.errors[0])
+    return time_below(trial, _ARRIVED * trial.errors[0])
 
 
 def may_be_misled(trials: Collection[Trial]) -> bool:
@@ -114,7 +114,7 @@ def _is_jolted(trial: Trial) -> bool:
     return bool(jolts > (_WORST_JOLT if gets_on else _JOLT))
 
 
-def _time_below(trial: Trial, error: float) -> float:
+def time_below(trial: Trial, error: float) -> float:
     """The iteration from which it stayed below this error, or infinity."""
     logs, goal = _log_envelope(trial.errors), math.log(error + _TINY)
     if logs[-1] > goal:
@@ -153,13 +153,17 @@ class Judge:
             return max(candidates, key=lambda trial: trial.step)
         return min(candidates, key=lambda trial: self._rank(trial, evidence))
 
+    def meets_target(self, trial: Trial, evidence: Sequence[Trial]) -> bool:
+        """Whether its step would reach the target within the run."""
+        return math.isfinite(self._to_target(trial, evidence))
+
     def _rank(self, trial: Trial, evidence: Sequence[Trial]) -> _Rank:
         to_target = self._to_target(trial, evidence)
         if trial.rest_distances is not None:
             return _Rank(to_target, arrival(trial), float(_log_envelope(trial.errors)[-1]))
         whole_run = trial.iterations[-1] >= self._iterations
         if trial.rest_errors is None or whole_run or _is_recovering(trial):
-            return _Rank(to_target, math.inf, float(_last_quarter(trial.errors).mean()))
+            return _Rank(to_target, math.inf, float(last_quarter(trial.errors).mean()))
         end = self._iterations
         error = self._floor(trial, end) + self._transient(trial, evidence, end)
         return _Rank(to_target, math.inf, error)
@@ -171,7 +175,7 @@ class Judge:
             return math.inf
         goal = self._target**2
         if distances.rest_errors is None:
-            return _time_below(distances, goal)
+            return time_below(distances, goal)
         others = [other.by_distance for other in evidence if other.by_distance]
 
         def is_there(iteration: float) -> bool:
@@ -230,7 +234,7 @@ class Judge:
 
 def _dies_away(distances: Vector) -> bool:
     nudge = distances[0]
-    last = _last_quarter(distances)
+    last = last_quarter(distances)
     now, before = last.max(), distances[-2 * len(last) : -len(last)].max()
     if _keeps_growing(distances):
         return False  # the quick directions may have died away, but a slow one is growing
@@ -241,7 +245,7 @@ def _dies_away(distances: Vector) -> bool:
 
 def _growth(distances: Vector) -> float:
     """The factor by which their peaks grew in the last quarter, or 1 if that may be chance."""
-    last = _last_quarter(distances)
+    last = last_quarter(distances)
     now, before = last.max(), distances[-2 * len(last) : -len(last)].max()
     if now > _ROUNDED * distances[0] and now > _STEADY * before:
         return float(now / before)
@@ -250,7 +254,7 @@ def _growth(distances: Vector) -> float:
 
 def _keeps_growing(distances: Vector) -> bool:
     """Whether they grew in the last quarter, and just before it too."""
-    earlier = distances[: -len(_last_quarter(distances))]
+    earlier = distances[: -len(last_quarter(distances))]
     return len(earlier) > 1 and _growth(distances) > 1 and _growth(earlier) > 1
 
 
@@ -264,7 +268,8 @@ def _transients(trial: Trial) -> Vector:
     return trial.transients
 
 
-def _last_quarter(values: Vector) -> Vector:
+def last_quarter(values: Vector) -> Vector:
+    """Of a trial's samples, and at least one."""
     return values[-max(len(values) // 4, 1) :]
 
 

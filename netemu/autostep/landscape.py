@@ -74,6 +74,11 @@ class Landscape:
         values = values + _DISAGREEMENT_WEIGHT * self.curvature / 2 * disagreements
         return np.where(np.isnan(values), np.inf, values)
 
+    def squared_slopes(self, offsets: Vector) -> Vector:
+        """‖∇f‖² at each of these offsets from the optimum."""
+        _, gradients = _evaluated(self._sample, self.optimum + offsets)
+        return 2 * merit(gradients - self._at_optimum[1])
+
     @cached_property
     def resting_gradients(self) -> Vector:
         """Each agent's exact gradient at the optimum, but for the pull that an l1 term balances."""

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
+from netemu.autostep.bias import share_for_bias
 from netemu.autostep.budget import Budget
 from netemu.autostep.bundles import longest_delay
 from netemu.autostep.cost import Costs
@@ -92,7 +93,7 @@ class Search:
         envelope = Envelope.of(schedule, draft.expected_iterations)
         method = replace(draft.method, schedule=envelope.in_place_of(schedule))
         draft = replace(draft, method=method)
-        self._peak = envelope.peak
+        self._envelope = envelope
         self._draft = draft
         self._landscape = landscape
         self._part = part
@@ -106,6 +107,7 @@ class Search:
         if scenario.stop_at_target and self._bench.target is None:
             # Trials cannot see this target, and a cap on the iterations is no length to plan for.
             horizon = min(horizon, self._costs.enough_iterations)
+        self._horizon = horizon
         self._judge = Judge(
             horizon,
             envelope,
@@ -146,23 +148,29 @@ class Search:
         bounded = _with_margin(self._tried, self._least_margin, may_lag=True)
         helped = any(has_moved(trial) and is_stable(trial) for trial in self._tried.values())
         most = chosen if helped else bounded[-1]
-        return Choice(self._base_step(chosen), self._base_step(most))
+        step = self._base_step(chosen, self._share_for_bias(chosen))
+        return Choice(step, self._base_step(most))
 
     def safe_step(self, usual: float) -> Choice:
         """The largest stable step up to `usual`, for a part whose speed does not matter."""
         longest = max(int(2 * self._part.share * self._draft.expected_iterations), _LEAST_BRIEF)
-        rungs = [
-            _rung(usual * self._peak) + offset for offset in (self._least_margin, *_BRIEF_GRID)
-        ]
+        top = _rung(usual * self._envelope.peak)
+        rungs = [top + offset for offset in (self._least_margin, *_BRIEF_GRID)]
         iterations, samples = self._afford(len(rungs), _FINAL_SHARE * self._budget.left, longest)
         trials = self._try(rungs, iterations, min(samples, _BRIEF_SAMPLES))
         safe = _with_margin(trials, self._least_margin, may_lag=True)
         step = min(self._base_step(safe[-1]) if safe else self.best_step().step, usual)
         return Choice(step, step)
 
-    def _base_step(self, trial: Trial) -> float:
-        """The `protocol.step` that gives the trial's step at the schedule's peak."""
-        return float(f"{trial.step / self._peak:.3g}")
+    def _base_step(self, trial: Trial, share: float = 1.0) -> float:
+        """The `protocol.step` that gives this share of the trial's step at the schedule's peak."""
+        return float(f"{share * trial.step / self._envelope.peak:.3g}")
+
+    def _share_for_bias(self, best: Trial) -> float:
+        """A step that decays takes its level down by itself, and a target may lie above it."""
+        if self._envelope.halved_by is not None or self._judge.meets_target(best, self._evidence):
+            return 1.0
+        return share_for_bias(best, self._tried.values(), self._landscape, self._horizon)
 
     def _final_grid(self, grids: _Grids, best: Trial, largest: Trial) -> list[int]:
         """The rungs for the long trials, given the survey's best and its largest stable step."""

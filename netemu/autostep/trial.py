@@ -59,6 +59,10 @@ class Trial:
     by_distance: "Trial | None" = None
     failure: str = ""
 
+    def without_noise(self) -> "Trial":
+        """With its transients for errors, if it has any."""
+        return self if self.transients is None else replace(self, errors=self.transients)
+
 
 @dataclass(frozen=True)
 class _Path:
@@ -200,17 +204,17 @@ class Bench:
         if not len(cold.iterations) or (resting and not len(resting.iterations)):
             return Trial(step, np.zeros(1), np.array([np.inf]), failure=failure)
         trial = Trial(step, cold.iterations, landscape.errors(cold.means, cold.disagreements))
-        if resting is None or landscape.optimum is None:
-            return trial
         optimum = landscape.optimum
+        if optimum is None:
+            return trial
+        trial = replace(trial, offsets=cold.means - optimum)
+        if resting is None:
+            return trial
         if not landscape.stochastic:
             by_distance = Trial(step, cold.iterations, cold.furthest) if self.target else None
-            distances = _distances(resting, optimum)
-            offsets = cold.means - optimum
             return replace(
                 trial,
-                rest_distances=distances,
-                offsets=offsets,
+                rest_distances=_distances(resting, optimum),
                 reaches=np.sqrt(cold.glanced) if self.lossy else None,
                 by_distance=by_distance,
             )

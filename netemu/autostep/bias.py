@@ -1,0 +1,59 @@
+"""The step of a protocol that rests off the optimum, and the further off the larger its step.
+
+A bias does that, and so does a sign or a clipped move that never gets shorter. The best step of a
+trial is then the one that has just reached its level when the trial ends. A longer run does better
+with a smaller step, since progress depends on the sum of the steps and the level on their size.
+"""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from netemu.autostep.judge import is_stable, last_quarter, time_below
+from netemu.autostep.landscape import Landscape
+from netemu.autostep.trial import Trial
+
+_WITNESS = 1.9  # times the best step: far enough above it to have levelled off well before the end
+_BAND = 2  # times its last level, within which an error has arrived there
+_LATEST = 0.75  # of a trial: an error that arrives later may still be falling
+_HELD_UP = 10  # times the error, that descent would have gained meanwhile were nothing in its way
+_SPARE = 3  # times the sum of steps that reached the trial's level, since the run's lies lower
+
+
+def share_for_bias(
+    best: Trial, trials: Iterable[Trial], landscape: Landscape, iterations: int
+) -> float:
+    """The share of the best trial's step that suits a run of so many iterations.
+
+    It is 1 unless a larger step shows that the best one's error is a level too.
+    """
+    larger = [other for other in trials if other.step >= _WITNESS * best.step and is_stable(other)]
+    if not larger or best.offsets is None:
+        return 1.0
+    witness = min(larger, key=lambda trial: trial.step)
+    if not _is_held_up(witness, landscape):
+        return 1.0
+    # A bias shrinks with the step, and so its error with the square. A lower error is no bias.
+    if _BAND * _level(best) < _level(witness) * (best.step / witness.step) ** 2:
+        return 1.0
+    return min(_SPARE * _arrival(best) / iterations, 1.0)
+
+
+def _is_held_up(trial: Trial, landscape: Landscape) -> bool:
+    """Whether it has levelled off on a slope, and not in a flat direction that only takes time."""
+    assert trial.offsets is not None
+    end, arrival = trial.iterations[-1], _arrival(trial)
+    if arrival > _LATEST * end:
+        return False
+    slope = np.median(landscape.squared_slopes(last_quarter(trial.offsets)))
+    return bool(trial.step * slope * (end - arrival) > _HELD_UP * _level(trial))
+
+
+def _arrival(trial: Trial) -> float:
+    """The iteration from which it stayed near its last level."""
+    arrival = time_below(trial.without_noise(), _BAND * _level(trial))
+    return float(np.clip(arrival, trial.iterations[1], trial.iterations[-1]))
+
+
+def _level(trial: Trial) -> float:
+    return float(np.median(last_quarter(trial.without_noise().errors)))

@@ -5,6 +5,7 @@ from netemu.autostep.parts import Part
 
 _FREE_SECONDS = 1.5  # that may be spent on any run, however short
 _SHARE_OF_RUN = 0.8  # that may be spent on a longer one
+_SETUP_SECONDS = 0.01  # of any part: its optimum, its curvatures and the judging of its trials
 _LEAST_LEFT = 0.25  # of the budget, for the later parts, whatever the first ones had to spend
 
 
@@ -28,4 +29,4 @@ class Budget:
         share = unspent * self._claims.pop(part) / claims
         self._whole = max(_FREE_SECONDS, _SHARE_OF_RUN * self._run * min(discount, 1))
         self._ungranted = unspent - share
-        self.left = share * self._whole
+        self.left = share * self._whole - _SETUP_SECONDS

@@ -76,6 +76,7 @@ class Landscape:
 
     def squared_slopes(self, offsets: Vector) -> Vector:
         """‖∇f‖² at each of these offsets from the optimum."""
+        assert self.optimum is not None
         _, gradients = _evaluated(self._sample, self.optimum + offsets)
         return 2 * merit(gradients - self._at_optimum[1])
 

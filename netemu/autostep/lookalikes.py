@@ -1,8 +1,11 @@
 """Steps for the parts that get no trials, carried over from tried parts of their size."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cache
 from statistics import fmean
+
+import numpy as np
 
 from netemu.autostep.parts import Parts
 from netemu.objectives import Objective, Problem
@@ -28,8 +31,12 @@ def carried_over(parts: Parts, steps: Mapping[str, float], problem: Problem) -> 
 
 
 def _curvature(f: Objective) -> float:
-    """At the start, of all its rows or of one batch, which may be much steeper."""
+    """At the start, of all its rows or of a batch of its longest ones, which may be far steeper."""
     whole = largest_curvature(f, f.x0)
-    if f.batch_rows >= len(f.loss):
+    rows = len(f.loss)
+    if f.batch_rows >= rows:
         return whole
-    return max(whole, largest_curvature(f.thinned(f.batch_rows), f.x0))
+    features = f.loss.features.reshape(rows, -1)
+    longest = np.argsort((features * features).sum(axis=1))[-f.batch_rows :]
+    batch = replace(f, loss=f.loss.take(longest), weight=f.weight * rows / f.batch_rows)
+    return max(whole, largest_curvature(batch, f.x0))

@@ -14,9 +14,10 @@ from netemu.plan.draft import Draft
 from netemu.plan.network import Network, active, change_times
 from netemu.units import NEVER
 
-# Trials share one budget, so more parts would each be tried too briefly. The others get the
-# cautious step of a map that nobody foresaw.
-_MOST_PARTS = 6
+# Trials share one budget, so more agents would each be tried too briefly. The other parts get the
+# step of a lookalike, or the cautious one of a map that nobody foresaw.
+_MOST_NETWORKS = 6  # the agents of all tried parts, as a multiple of the whole network's
+_MOST_PARTS = 48  # since each has to be set up, however small
 _MOST_PHASES = 16  # each costs a search of the graph, and any further one is under 1/16 of the run
 _LEAST_SHARE = 0.3  # a short phase may last longer in the agents' maps, and can still blow up
 _BRIEF = 200  # iterations. A run that loses so few to a cautious step loses little.
@@ -90,11 +91,16 @@ def find_parts(draft: Draft) -> Parts:
             known = next((other for other in parts if _same(part, other)), None)
             if known:
                 known.share += phase.share
-            elif len(parts) < _MOST_PARTS and _usable(draft, part.network):
+            elif _has_room([*parts, part]) and _usable(draft, part.network):
                 parts.append(part)
             else:
                 untried.append(agents)
     return Parts(_without_the_unreal(parts, whole), untried)
+
+
+def _has_room(parts: list[Part]) -> bool:
+    agents = sum(len(part.agents) for part in parts)
+    return len(parts) <= _MOST_PARTS and agents <= _MOST_NETWORKS * len(parts[0].agents)
 
 
 def _without_the_unreal(parts: list[Part], whole: Network) -> list[Part]:

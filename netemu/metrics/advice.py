@@ -51,13 +51,16 @@ def advise(plan: Plan, run: Evidence, judgement: Judgement) -> str | None:
 
 def _stall(plan: Plan, run: Evidence, symptom: Symptom) -> str:
     if symptom is Symptom.STANDS_STILL:
-        return _scaling(plan) or _standstill(plan)
+        # The automatic step is as large as the steepest column allows, so a larger one is no cure.
+        automatic = plan.scenario.protocol.step == "auto"
+        scaling = _scaling(plan, _UNEVENLY_SCALED if automatic else _BADLY_SCALED)
+        return scaling or _standstill(plan, run.step)
     if run.lost_messages and plan.scenario.links.recovery == "none":
         return "With recovery none, each lost message biases the result: leave links.recovery out."
     if scaling := _scaling(plan):
         return scaling
     if _step_is_to_blame(plan, run, symptom):
-        return f"The step is too large to come to rest: {_smaller_step(plan)}."
+        return f"The step is too large to come to rest: {_smaller_step(plan, run.step)}."
     if symptom is Symptom.RESTS_ELSEWHERE:
         return _wrong_point(plan)
     return "The error goes up and down, with no clear fall."
@@ -100,11 +103,11 @@ def _stale_map(plan: Plan) -> str:
     return f"{cause}: lower agents.timeout, or make the run longer."
 
 
-def advise_on_divergence(plan: Plan) -> str | None:
-    """The end of a sentence that says that a run blew up, or None if it takes no step."""
+def advise_on_divergence(plan: Plan, step: float) -> str | None:
+    """The end of a sentence that says that a run blew up at this step, or None if it takes none."""
     if plan.method.protocol.averages:
         return None
-    advice = _smaller_step(plan)
+    advice = _smaller_step(plan, step)
     if plan.scenario.links.recovery == "none":
         advice += '; with recovery "none", loss alone can make a tracker grow at any step'
     if _scaling(plan):
@@ -148,10 +151,10 @@ def _changing_map(plan: Plan) -> str:
     return f"{cause}: raise agents.timeout, so that it rides out short silences."
 
 
-def _standstill(plan: Plan) -> str:
+def _standstill(plan: Plan, step: float) -> str:
     if plan.method.protocol.averages:
         return "The agents have hardly moved: check that the protocol mixes what it hears."
-    advice = f"The agents have hardly moved: try a --step well above {plan.steps.base:g}"
+    advice = f"The agents have hardly moved: try a --step well above {_quoted(plan, step)}"
     if plan.scenario.start is not None:
         advice = f"{advice}, unless they began where this protocol comes to rest"
     return f"{advice}{_or_automatic(plan)}."
@@ -167,8 +170,15 @@ def _wrong_point(plan: Plan) -> str:
     return "The error has stopped falling, and the agents are off the optimum."
 
 
-def _smaller_step(plan: Plan) -> str:
-    return f"try a --step well below {plan.steps.base:g}{_or_automatic(plan)}"
+def _smaller_step(plan: Plan, step: float) -> str:
+    return f"try a --step well below {_quoted(plan, step)}{_or_automatic(plan)}"
+
+
+def _quoted(plan: Plan, step: float) -> str:
+    """A step, which may not be the one that the summary gives."""
+    if step == plan.steps.base:
+        return f"{step:g}"
+    return f"{step:.3g} (the step of that part of the network)"
 
 
 def _or_automatic(plan: Plan) -> str:

@@ -6,6 +6,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from netemu.metrics.estimate import Estimate
+from netemu.metrics.measures import Measures
 from netemu.metrics.trend import MetricRows
 from netemu.objectives import Problem
 from netemu.vectors import Vector
@@ -34,7 +35,8 @@ class Evidence:
 
     estimate: from which all rows but the last come, if a pass over the data is too dear.
     x, parts: where the agents ended, and the groups that they ended in.
-    step: the protocol's, or None if it only averages.
+    worst, step: the last measures of the part with the largest error, and the step that it took.
+    peak: the largest share of that step which its schedule gives, or 0 if the protocol takes none.
     decay_after: the iteration by which the step has halved, if it decays.
     optimum_objective: f(x*), where it is known.
     faults: when a fault began or ended, or an agent died.
@@ -52,7 +54,9 @@ class Evidence:
     estimate: Estimate | None
     x: Vector
     parts: list[list[int]]
-    step: float | None
+    worst: Measures
+    step: float
+    peak: float
     decay_after: float | None
     optimum_objective: float | None
     faults: Sequence[float]

@@ -44,7 +44,8 @@ class _Noise(NamedTuple):
 
 def explain_level(run: Evidence, rows: MetricRows) -> Level:
     """Why the error in these rows, which has stopped falling, is no lower."""
-    noise = _measure_noise(run)
+    # The rows have the worst part's errors, which the loudest part's noise has to explain.
+    noise = max(_measure_noise(run, part) for part in run.parts)
     if median(Trend.of(rows, "grad_norm").values) ** 2 > _LOUDEST * noise.variance:
         wanders = _wanders(_squares(rows, "grad_norm"), noise.freedom)
         return Level.LARGE_STEP if wanders else Level.OFFSET
@@ -53,9 +54,9 @@ def explain_level(run: Evidence, rows: MetricRows) -> Level:
     return Level.NOISE if _has_gained(run, rows, noise) else Level.LARGE_STEP
 
 
-def _measure_noise(run: Evidence) -> _Noise:
+def _measure_noise(run: Evidence, part: list[int]) -> _Noise:
     """From pairs of sampled gradients, whose difference needs no exact gradient."""
-    problem, part = run.problem, max(run.parts, key=len)
+    problem = run.problem
     x = problem.optimum(part)
     if x is None:
         x = np.nanmean(run.x[part], axis=0)
@@ -117,11 +118,11 @@ def _has_gained(run: Evidence, rows: MetricRows, noise: _Noise) -> bool:
 
 def _further_than_cold_start(run: Evidence, rows: MetricRows) -> bool:
     """Agents can swing wildly about an x̄ that is good."""
-    optimum = run.problem.optimum(max(run.parts, key=len))
+    optima = [optimum for optimum in map(run.problem.optimum, run.parts) if optimum is not None]
     distances = Trend.of(rows, "distance").values
-    if optimum is None or not distances:
+    if not optima or not distances:
         return False
-    return bool(median(distances) > np.linalg.norm(run.problem.whole.x0 - optimum))
+    return bool(median(distances) > np.linalg.norm(run.problem.whole.x0 - optima, axis=1).max())
 
 
 def _squares(rows: MetricRows, name: str) -> list[float]:

@@ -222,10 +222,10 @@ def _stood_still(run: Evidence) -> bool:
 
 def _overshoots(run: Evidence) -> bool:
     """Whether one step from x̄ leaps across x*: a cycle of two, whose error can look at rest."""
-    last = run.rows[-1]
-    if run.step is None or last["mean_distance"] is None:
+    slope, distance = run.worst["grad_norm"], run.worst["mean_distance"]
+    if slope is None or distance is None:
         return False
-    return bool(run.step * last["grad_norm"] > _OVERSHOOT * last["mean_distance"])
+    return run.peak * run.step * slope > _OVERSHOOT * distance
 
 
 def blew_up(run: Evidence) -> bool:

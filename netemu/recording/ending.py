@@ -4,12 +4,15 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from netemu.agent import Pacing
+from netemu.agent.schedule import CONSTANT
 from netemu.driver.network_sample import EVERY_AGENT
 from netemu.driver.reports import Ended
 from netemu.metrics.advice import advise, advise_on_divergence
-from netemu.metrics.evidence import Evidence, LateLink
+from netemu.metrics.evidence import Evidence, LateLink, error_name
+from netemu.metrics.measures import Measures
 from netemu.metrics.verdict import Verdict, blew_up, judge
 from netemu.plan.envelope import Envelope
+from netemu.plan.plan import Plan
 from netemu.recording.events import fault_events
 from netemu.recording.observer import NO_AGENT, Observer
 from netemu.recording.real_links import advise_on_real_links
@@ -43,8 +46,9 @@ def judge_ending(
     if seen.failure:
         return RunEnding("failed", Verdict.UNKNOWN, _reason_of(seen.failure, names))
     if seen.divergence:
-        who, when = names[seen.divergence.agent], seen.divergence.iterations + 1
-        return _diverged(seen, f"agent {who}'s numbers blew up in iteration {when}")
+        agent, when = seen.divergence.agent, seen.divergence.iterations + 1
+        what = f"agent {names[agent]}'s numbers blew up in iteration {when}"
+        return _diverged(plan, what, _last_step(seen, agent))
     unfinished = seen.cut_short or not seen.curve.complete
     if unfinished and not seen.interrupted:
         return RunEnding("failed", Verdict.UNKNOWN, "the agents ended before the run did")
@@ -52,7 +56,7 @@ def judge_ending(
     if run is None or (unfinished and not run.rows[-1]["iteration"]):
         return RunEnding("interrupted", Verdict.UNKNOWN, _STOPPED)
     if not unfinished and not plan.method.protocol.averages and blew_up(run):
-        return _diverged(seen, "the objective ended far above where it began")
+        return _diverged(plan, "the objective ended far above where it began", run.step)
     judgement = judge(run)
     advice = advise_on_real_links(plan, run, links) or advise(plan, run, judgement)
     if unfinished:
@@ -66,8 +70,8 @@ def _reason_of(failure: Ended, names: Sequence[str]) -> str:
     return f"agent {names[failure.agent]} failed: {failure.cause}"
 
 
-def _diverged(seen: Observer, what: str) -> RunEnding:
-    advice = advise_on_divergence(seen.plan)
+def _diverged(plan: Plan, what: str, step: float) -> RunEnding:
+    advice = advise_on_divergence(plan, step)
     return RunEnding("diverged", Verdict.STALLED, f"{what}; {advice}" if advice else what)
 
 
@@ -84,13 +88,16 @@ def _evidence(
     lost_messages = bool(counts_in(links, "lost").any())
     schedule = seen.plan.method.schedule
     envelope = Envelope.of(schedule, max(curve.rows[-1]["iteration"], 1))
+    worst = _worst_part(curve.last_parts, error_name(curve.rows))
     return Evidence(
         problem=seen.plan.problem,
         rows=curve.rows,
         estimate=curve.estimate,
         x=curve.last.x,
         parts=curve.last.parts,
-        step=None if seen.plan.method.protocol.averages else envelope.peak * seen.plan.steps.base,
+        worst=curve.rows[-1] if worst is None else curve.last_parts[worst],
+        step=_last_step(seen, None if worst is None else curve.last.parts[worst][0]),
+        peak=0.0 if seen.plan.method.protocol.averages else envelope.peak,
         decay_after=schedule.decay_after or envelope.halved_by,
         optimum_objective=optimum_objective,
         faults=[event["time"] for event in faults],
@@ -102,6 +109,20 @@ def _evidence(
         late_link=_late_link(links),
         target_held=target_held,
     )
+
+
+def _worst_part(parts: Sequence[Measures], error: str) -> int | None:
+    """The place of the one with the largest error, if any has one."""
+    errors = {place: part[error] for place, part in enumerate(parts) if part[error] is not None}
+    return max(errors, key=lambda place: errors[place] or 0.0, default=None)
+
+
+def _last_step(seen: Observer, agent: int | None) -> float:
+    """That of the agent's last epoch, since the automatic step follows the map."""
+    own = [epoch for epoch in seen.epochs if epoch.agent == agent]
+    if not own or seen.plan.method.schedule != CONSTANT:  # which epochs report a share of
+        return seen.plan.steps.base
+    return max(own, key=lambda epoch: epoch.time).step
 
 
 def _ends_in_fault(seen: Observer) -> bool:

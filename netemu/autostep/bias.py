@@ -9,7 +9,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from netemu.autostep.judge import is_stable, last_quarter, time_below
+from netemu.autostep.judge import ARRIVED, is_stable, last_quarter, time_below
 from netemu.autostep.landscape import Landscape
 from netemu.autostep.trial import Trial
 
@@ -43,7 +43,7 @@ def _is_held_up(trial: Trial, landscape: Landscape) -> bool:
     """Whether it has levelled off on a slope, and not in a flat direction that only takes time."""
     assert trial.offsets is not None
     end, arrival = trial.iterations[-1], _arrival(trial)
-    if arrival > _LATEST * end:
+    if arrival > _LATEST * end or _level(trial) < ARRIVED * trial.errors[0]:
         return False
     slope = np.median(landscape.squared_slopes(last_quarter(trial.offsets)))
     return bool(trial.step * slope * (end - arrival) > _HELD_UP * _level(trial))

@@ -18,7 +18,7 @@ from netemu.plan.envelope import Envelope
 from netemu.vectors import Vector
 
 _SPIKE = 1e4  # the most that the error may grow on the way, as a multiple of the first
-_ARRIVED = 1e-11  # the share of the first error below which the rest may be rounding
+ARRIVED = 1e-11  # the share of the first error below which the rest may be rounding
 _GONE = 0.03  # the share of a nudge below which the rest may be rounding, or quantisation
 _ROUNDED = 1e-7  # and the share below which even a steady growth may be
 _STEADY = 1.1  # from one quarter of a trial to the next: less growth may be the links' chance
@@ -69,7 +69,7 @@ def arrival(trial: Trial) -> float:
     """The iteration from which nothing but rounding was left, or infinity."""
     if trial.rest_distances is None:
         return math.inf
-    return time_below(trial, _ARRIVED * trial.errors[0])
+    return time_below(trial, ARRIVED * trial.errors[0])
 
 
 def may_be_misled(trials: Collection[Trial]) -> bool:

@@ -29,7 +29,9 @@ from netemu.scenario.model import Accuracy
 from netemu.vectors import Vector
 
 _MOST_NUMBERS = 10_000_000  # in the x's of one run, which bounds its memory
+_CHECKING_ITERATIONS = 8  # enough for a protocol to use its x0, or not to
 _GLANCES = 5  # at the furthest agent, for each sample, since a jolt is soon over
+_AT_REST = 1e-3  # of a nudge: more than rounding moves an agent in that time
 _VANISHING = 1e-9  # of a step: too little even for a protocol that magnifies its first ones
 _SLACK = 1.01  # for rounding, where all the nudges are alike
 
@@ -132,27 +134,36 @@ class Bench:
         ]
 
     def drop_restless_trials(self, step: float, iterations: int) -> bool:
-        """Try only from the start from now on, if the protocol leaves the optimum at any step.
+        """Try only from the start from now on, if the protocol leaves the optimum by its nature.
 
-        This is the control, at a vanishing share of `step`. Mixing alone takes the agents no
-        further off than the furthest began. A protocol that ignores `node.x0`, or that mixes stale
-        values until a threshold is passed, does go further, and its trials from there show nothing.
-        Return whether it does.
+        Its trials from there then show nothing of a step. Return whether it does, by two controls:
+        - With no nudge, a protocol that assumes a cold start moves.
+        - With no step to speak of, mixing takes the agents no further off than the furthest began,
+          unless it mixes stale values, as one with a threshold does.
         """
-        landscape, optimum = self._landscape, self._landscape.optimum
-        if optimum is None or len(self._starts) == 1:
+        if len(self._starts) == 1:
             return False
-        steps, factors = self._split_steps([_VANISHING * step])
+        nudges = self._landscape.nudges
+        furthest = np.linalg.norm(nudges, axis=1).max()
+        restless = (
+            self._control(step, 0 * nudges, _CHECKING_ITERATIONS).max() > _AT_REST * furthest
+            or self._control(_VANISHING * step, nudges, iterations)[-1] > _SLACK * furthest
+        )
+        if restless:
+            self._starts = [False]
+        return bool(restless)
+
+    def _control(self, step: float, nudges: Vector, iterations: int) -> Vector:
+        """The distances of a run from the optimum with exact gradients, or 0 if it blew up."""
+        optimum = self._landscape.optimum
+        assert optimum is not None
+        steps, factors = self._split_steps([step])
         stacks = [
             Stack(f, (optimum + nudge)[None], factors, exact_gradient(f, optimum)[None])
-            for f, nudge in zip(landscape.noiseless_objectives(), landscape.nudges, strict=True)
+            for f, nudge in zip(self._landscape.noiseless_objectives(), nudges, strict=True)
         ]
-        (path,) = self._run_stacks(stacks, steps, iterations, 1)
-        furthest = np.linalg.norm(landscape.nudges, axis=1).max()
-        if not len(path.iterations) or _distances(path, optimum)[-1] <= _SLACK * furthest:
-            return False
-        self._starts = [False]
-        return True
+        (path,) = self._run_stacks(stacks, steps, iterations, _CHECKING_ITERATIONS)
+        return _distances(path, optimum) if len(path.iterations) else np.zeros(1)
 
     def _split_steps(self, wanted: Sequence[float]) -> tuple[Steps, Vector]:
         """The step that the protocol is given, and the factors that are folded into gradients."""

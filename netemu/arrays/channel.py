@@ -143,7 +143,7 @@ class Averaged:
         self.numbers = width  # in each message
         self._edges = edges
         self._weights = weights
-        self._product = Product(edges, weights, layered=bool(layers))
+        self._product = Product(edges, weights, width=width, layered=bool(layers))
 
     @cached_property
     def _late(self) -> _Late:

@@ -12,7 +12,8 @@ from netemu.weights import Map, has_settled
 
 # BLAS does about ten dense multiplications in the time of one sparse one, and starts sooner.
 _DENSE_FOR_AN_EDGE = 10
-_ALWAYS_DENSE = 2**14  # entries
+_FEW_ENTRIES = 2**14  # beyond those, which still cost less than SciPy's call
+_FEW_MULTIPLICATIONS = 2**23  # of those entries: 0.3 ms, so a short run pays for importing SciPy
 _SETTLING_REVIEW = 32  # powers between looks at whether they have settled
 _POWERS_KEPT = 16  # a protocol asks for a few fixed powers, and for a few that move on
 
@@ -21,19 +22,27 @@ class Product:
     """A matrix in which each agent's row has its edges' `weights`, at their `columns`.
 
     `dot` multiplies by it. The columns are the senders, unless others are given. What is `layered`
-    has a first axis more, and each matrix along it is multiplied as it would be alone.
+    has a first axis more, and each matrix along it is multiplied as it would be alone. `width` is
+    the length of the rows that it will multiply.
     """
 
     dot: Callable[[Vector], Vector]
 
     def __init__(
-        self, edges: Map, weights: Vector, columns: Indices | None = None, *, layered: bool = False
+        self,
+        edges: Map,
+        weights: Vector,
+        columns: Indices | None = None,
+        *,
+        width: int = 1,
+        layered: bool = False,
     ) -> None:
         columns = edges.senders if columns is None else columns
         shape = edges.size, int(columns.max()) + 1
         self._places: Indices | None = None
         self._matrix: Any
-        if shape[0] * shape[1] <= _ALWAYS_DENSE + _DENSE_FOR_AN_EDGE * len(weights):
+        wasted = shape[0] * shape[1] - _DENSE_FOR_AN_EDGE * len(weights)
+        if wasted <= _FEW_ENTRIES and wasted * width <= _FEW_MULTIPLICATIONS:
             self._matrix = np.zeros(shape)
             self._places = edges.receivers * shape[1] + columns
             self.reweigh(weights)

@@ -67,6 +67,12 @@ def test_fates_and_delays_carry_on_from_block_to_block(links):
     on_both(topology="ring:3", protocol="dgd", iterations=2500, **SLOW | LINKS[links])
 
 
+@pytest.mark.parametrize("links", [{}, {"loss": 0.2, "latency": "3ms", "jitter": "2ms"}])
+def test_long_messages_are_mixed_by_sparse_products_on_a_small_graph_too(links):
+    long = {"kind": "least-squares", "dimension": 2500, "rows": 1}
+    on_both(topology="cycle:80", protocol="dsgt", problem=long, step=1e-4, iterations=8, **links)
+
+
 @pytest.mark.slow
 def test_a_graph_that_is_mixed_by_sparse_products():
     on_both(topology="exponential:160", protocol="dsgt", iterations=8, **LINKS["pareto"])

@@ -19,7 +19,7 @@ _AN_AGENT = {"sim": 17 * _KIB, "arrays": 3 * _KIB}
 _PLANNING_AN_AGENT = 3 * _KIB  # its name and its objective, without data
 
 _SIM_NUMBER = 160  # for each entry of an agent's x: the protocol's vectors, channels and samples
-_SIM_LINK = 4500  # its place in the bundle, its state in the driver, and its row of links.csv
+_SIM_LINK = 2700  # its place in the bundle, its state in the driver, and its row of links.csv
 _SIM_DRAWS = 9 * _KIB  # the random numbers that a link draws ahead, unless it is steady
 _SIM_MAP_AGENT = 9 * _KIB  # its flood, and a protocol that needs the map
 _SIM_MAP_ENTRY = 0.5  # the bits that one agent has for another's row, which they share

@@ -1,12 +1,13 @@
 """What went wrong in a case, if anything, judged from the oracle's curves alone."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from benchmarks.auto_step.cases import Case
 from benchmarks.auto_step.oracle import Oracle
-from benchmarks.auto_step.runs import FACTORS, Curve, Run, run_automatic, run_grid, seconds_on_sim
+from benchmarks.auto_step.runs import Curve, Run, run_automatic, run_grid, seconds_on_sim
 from netemu import InputError
 from netemu.vectors import Vector
 
@@ -86,13 +87,13 @@ def assess(case: Case) -> Finding:
     return Finding(
         case.number,
         str(case),
-        _trouble(curve, grid, by_gap=by_gap) if grid else "",
+        _trouble(curve, grid, run.factors, by_gap=by_gap) if grid else "",
         summary["step"],
         summary["verdict"],
         lie,
         by_gap,
         float(costs[0] / costs[best]) if grid else None,
-        (1, *FACTORS)[best],
+        (1, *run.factors)[best],
         _last_gap(curve),
         run.choosing,
         seconds_on_sim(run) if run.choosing > FREE_SECONDS else None,
@@ -159,7 +160,7 @@ def _fall(curve: Curve, values: Vector) -> float:
     )
 
 
-def _trouble(curve: Curve, grid: list[Curve], *, by_gap: bool) -> str:
+def _trouble(curve: Curve, grid: list[Curve], factors: Sequence[float], *, by_gap: bool) -> str:
     gap, least = _last_gap(curve), min(map(_last_gap, grid))
     if curve.distances[-1] <= _GOAL:
         return ""
@@ -169,7 +170,7 @@ def _trouble(curve: Curve, grid: list[Curve], *, by_gap: bool) -> str:
         return "stands still"
     if by_gap:
         # Noise always moves x. It is an oscillation if a smaller step ends far lower.
-        smaller = [_last_gap(other) for other, f in zip(grid, FACTORS, strict=True) if f < 1]
+        smaller = [_last_gap(other) for other, f in zip(grid, factors, strict=True) if f < 1]
         return "oscillates" if gap > 30 * min(smaller) else ""
     distances = _stretch(curve, curve.distances, 0.5, 1)
     swings = np.maximum(np.diff(distances), 0).sum() > 0.1 * distances.mean()

@@ -33,7 +33,8 @@ from netemu.scenario.load import load_scenario
 from netemu.vectors import Vector
 
 # Multiples of the automatic step. The far ones would show a step that is wrong by much.
-FACTORS = (1 / 64, 1 / 16, 1 / 8, 1 / 4, 1 / 2, 0.71, 1.41, 2, 2.8, 4, 8, 16, 64, 1024, 2**20)
+_FACTORS = (1 / 64, 1 / 16, 1 / 8, 1 / 4, 1 / 2, 0.71, 1.41, 2, 2.8, 4, 8, 16, 64, 1024, 2**20)
+_FEWER_FACTORS = (1 / 32, 1 / 8, 1 / 2, 2, 8, 1024)  # where each takes a run of its own
 
 
 @dataclass(frozen=True)
@@ -96,6 +97,11 @@ class Run:
     samples: Samples
     choosing: float
 
+    @property
+    def factors(self) -> tuple[float, ...]:
+        """Those of its grid."""
+        return _FACTORS if self.plan.draft.method.protocol.separable else _FEWER_FACTORS
+
 
 def run_automatic(case: Case) -> Run:
     """Run the case, listening to its samples and timing the choice of step."""
@@ -148,7 +154,7 @@ def run_grid(run: Run) -> list[Samples]:
 
     A separable protocol takes them all in one run.
     """
-    steps = run.summary["step"] * np.array(FACTORS)[:, None]
+    steps = run.summary["step"] * np.array(run.factors)[:, None]
     if run.plan.draft.method.protocol.separable:
         return [_run_stacked(run.plan, Steps(1.0), steps)]
     return [_run_stacked(run.plan, Steps(float(step)), np.ones((1, 1))) for (step,) in steps]

@@ -14,6 +14,9 @@ from netemu.autostep.landscape import Landscape
 from netemu.autostep.trial import Trial
 
 _WITNESS = 1.9  # times the best step: far enough above it to have levelled off well before the end
+_HIGHEST = 0.25  # of the first error: the best step never rests so far off
+_RISE = 1.3  # of a level, that twice the step brings about even where a loss flattens
+_HOVERING = 3  # times a nudge, which mixing alone does not bring about
 _BAND = 2  # times its last level, within which an error has arrived there
 _LATEST = 0.75  # of a trial: an error that arrives later may still be falling
 _HELD_UP = 10  # times the error, that descent would have gained meanwhile were nothing in its way
@@ -25,18 +28,33 @@ def share_for_bias(
 ) -> float:
     """The share of the best trial's step that suits a run of so many iterations.
 
-    It is 1 unless a larger step shows that the best one's error is a level too.
+    It is 1 unless the trials show that the best one's error is a level.
     """
-    larger = [other for other in trials if other.step >= _WITNESS * best.step and is_stable(other)]
-    if not larger or best.offsets is None:
+    if best.offsets is None or _level(best) > _HIGHEST * best.errors[0]:
         return 1.0
-    witness = min(larger, key=lambda trial: trial.step)
-    if not _is_held_up(witness, landscape):
-        return 1.0
-    # A bias shrinks with the step, and so its error with the square. A lower error is no bias.
-    if _BAND * _level(best) < _level(witness) * (best.step / witness.step) ** 2:
+    if not (_hovers(best) or _larger_steps_rest_higher(best, trials, landscape)):
         return 1.0
     return min(_SPARE * _arrival(best) / iterations, 1.0)
+
+
+def _hovers(trial: Trial) -> bool:
+    """Whether the nudge grew and then kept its size, as under moves that never get shorter."""
+    if trial.rest_distances is None:
+        return False
+    nudge, later = trial.rest_distances[0], np.array_split(trial.rest_distances, 2)[-1]
+    return bool(later.min() > _HOVERING * nudge and later.max() < _RISE * later.min())
+
+
+def _larger_steps_rest_higher(best: Trial, trials: Iterable[Trial], landscape: Landscape) -> bool:
+    """Whether they rest on a slope, at levels that the best one's error is in line with."""
+    larger = [other for other in trials if other.step >= _WITNESS * best.step and is_stable(other)]
+    # Steep directions that jitter over a flat one look level too, but alike at every step.
+    if max(map(_level, larger), default=0) <= _RISE * _level(best):
+        return False
+    witness = min(larger, key=lambda trial: trial.step)
+    # A bias shrinks with the step, and so its error with the square. A lower error is no bias.
+    in_line = _BAND * _level(best) > _level(witness) * (best.step / witness.step) ** 2
+    return in_line and _is_held_up(witness, landscape)
 
 
 def _is_held_up(trial: Trial, landscape: Landscape) -> bool:

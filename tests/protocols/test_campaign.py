@@ -15,6 +15,11 @@ def test_default_runs_arrive_and_say_so_truly():
     assert sum(found.ratio is not None and not found.near_best for found in findings) <= 1
 
 
+@pytest.mark.slow
+def test_jitter_over_a_flat_direction_is_not_taken_for_a_bias():
+    assert assess(make_case(4044)).ratio < 4  # unscaled columns at 90% loss
+
+
 @pytest.mark.parametrize(
     ("step", "trouble"), [(1e-7, "stands still"), (0.3, ""), (2.9, "oscillates"), (1e4, "diverges")]
 )

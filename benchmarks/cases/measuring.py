@@ -92,17 +92,18 @@ def _share(bench: Bench, settings: dict[str, Any], pairs: int) -> Figures:
     plan = make_plan(load_scenario(None, settings))
     length = plan.timing.iterations
     unsampled = replace(plan, sampling=Sampling(expected=length, count=1, growth=length))
-    usual, bare = [], []
+    usual, bare, calls = [], [], []
     for _ in range(pairs):
         seconds, rows = _measured(bench, _with_nothing_measured(plan))
         usual.append(seconds)
         bare.append(_unmeasured(unsampled))
+        calls.append(_whole_call(bench, settings))
     spent = min(usual) - min(bare)
     return {
         "run ms": 1000 * min(usual),
         "rows": rows,
         SHARE: spent / min(usual),
-        OF_CALL: spent / _whole_call(bench, settings),
+        OF_CALL: spent / min(calls),
     }
 
 

@@ -214,7 +214,7 @@ class Agent:
             raise
         node = Node(self.setup, self.work, epoch, weights)
         if self._on_epoch:
-            self._on_epoch(epoch, node.step(0))
+            self._on_epoch(epoch, self.setup.steps.on(epoch))
         self.running, self._channels = self._run(node), node.channels
 
     async def _run(self, node: Node) -> None:

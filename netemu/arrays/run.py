@@ -76,7 +76,7 @@ def _run(
     node: StackedNode, draft: Draft, setup: Setup, work: Work, pace: Pace, listener: Listener
 ) -> None:
     size = draft.network.map.size if setup.discovery.depth == "map" else None
-    listener.hear(EpochBegan(EVERY_AGENT, pace.time, "", size, node.step(0)))
+    listener.hear(EpochBegan(EVERY_AGENT, pace.time, "", size, setup.steps.base))
     # Under async pacing x is sampled later, when the protocol may have changed it in place.
     copies = setup.pacing is Pacing.ASYNC
 

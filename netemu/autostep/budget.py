@@ -4,7 +4,7 @@ from netemu.autostep.cost import Costs
 from netemu.autostep.parts import Part
 
 _FREE_SECONDS = 1.5  # that may be spent on any run, however short
-_SHARE_OF_RUN = 0.8  # that may be spent on a longer one
+_SHARE_OF_RUN = 0.7  # that may be spent on a longer one
 _SETUP_SECONDS = 0.01  # of any part: its optimum, its curvatures and the judging of its trials
 _LEAST_LEFT = 0.25  # of the budget, for the later parts, whatever the first ones had to spend
 

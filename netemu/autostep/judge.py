@@ -56,7 +56,9 @@ def is_stable(trial: Trial, *, may_lag: bool = False) -> bool:
         return False
     if trial.rest_errors is not None:
         return bool(_noise_floor(trial) < first) or _is_recovering(trial)
-    return trial.rest_distances is None or _dies_away(trial.rest_distances)
+    if trial.rest_distances is None or _dies_away(trial.rest_distances):
+        return True
+    return not has_moved(trial) and _only_circulates(trial.rest_distances)
 
 
 def has_moved(trial: Trial) -> bool:
@@ -67,7 +69,7 @@ def has_moved(trial: Trial) -> bool:
 
 def arrival(trial: Trial) -> float:
     """The iteration from which nothing but rounding was left, or infinity."""
-    if trial.rest_distances is None:
+    if trial.offsets is None or trial.rest_errors is not None:  # no optimum, or noise
         return math.inf
     return time_below(trial, ARRIVED * trial.errors[0])
 
@@ -163,7 +165,7 @@ class Judge:
             return _Rank(to_target, arrival(trial), float(_log_envelope(trial.errors)[-1]))
         whole_run = trial.iterations[-1] >= self._iterations
         if trial.rest_errors is None or whole_run or _is_recovering(trial):
-            return _Rank(to_target, math.inf, float(last_quarter(trial.errors).mean()))
+            return _Rank(to_target, arrival(trial), float(last_quarter(trial.errors).mean()))
         end = self._iterations
         error = self._floor(trial, end) + self._transient(trial, evidence, end)
         return _Rank(to_target, math.inf, error)
@@ -241,6 +243,11 @@ def _dies_away(distances: Vector) -> bool:
     if now < _GONE * nudge or now < _FADING * before:
         return True
     return bool(now < _STEADY * before and now < _AMPLIFIED * nudge)
+
+
+def _only_circulates(distances: Vector) -> bool:
+    """Whether the nudge just goes up and down, as mixing alone makes it on a one-way ring."""
+    return bool(distances.min() > _GONE * distances[0] and distances[1:].max() <= distances[0])
 
 
 def _growth(distances: Vector) -> float:

@@ -18,11 +18,10 @@ def carried_over(parts: Parts, steps: Mapping[str, float], problem: Problem) -> 
     carried: dict[str, float] = {}
     for part in parts.tried:
         for agents in parts.untried:
-            name = part.fingerprint_with(agents)
-            if len(agents) != len(part.agents) or name in steps:
+            if len(agents) != len(part.agents):
                 continue
-            theirs = fmean(map(of_agent, agents))
-            if not theirs:
+            name, theirs = part.fingerprint_with(agents), fmean(map(of_agent, agents))
+            if name in steps or not theirs:
                 continue
             # A step above 1/curvature relies on this part's loss flattening, as another's may not.
             reach = min(steps[part.fingerprint] * fmean(map(of_agent, part.agents)), 1)
@@ -36,7 +35,7 @@ def _curvature(f: Objective) -> float:
     rows = len(f.loss)
     if f.batch_rows >= rows:
         return whole
-    features = f.loss.features.reshape(rows, -1)
+    features = f.loss.features.reshape(rows, -1).astype(float)
     longest = np.argsort((features * features).sum(axis=1))[-f.batch_rows :]
     batch = replace(f, loss=f.loss.take(longest), weight=f.weight * rows / f.batch_rows)
     return max(whole, largest_curvature(batch, f.x0))

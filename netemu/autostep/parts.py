@@ -105,9 +105,9 @@ def _has_room(parts: list[Part]) -> bool:
 
 def _without_the_unreal(parts: list[Part], whole: Network) -> list[Part]:
     """Where agents are slow or links degraded throughout, the faultless network caps no step."""
-    _, *others = parts
+    faultless, *others = parts
     never_occurs = any(fault.at == 0 and fault.until == NEVER for fault in whole.faults)
-    same_map = [part for part in others if part.network.map.fingerprint == whole.map.fingerprint]
+    same_map = [part for part in others if part.fingerprint == faultless.fingerprint]
     if not (never_occurs and same_map):
         return parts
     return same_map + [part for part in others if part not in same_map]

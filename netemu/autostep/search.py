@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
-from netemu.autostep.bias import share_for_bias
+from netemu.autostep.bias import share_for_bias, share_for_hidden_bias
 from netemu.autostep.budget import Budget
 from netemu.autostep.bundles import longest_delay
 from netemu.autostep.cost import Costs
@@ -45,6 +45,7 @@ _DRIFT_LEFT = 0.5  # the limit falls ever more slowly as trials get longer
 
 _SURVEY_SHARE = 0.2  # of the budget: the survey only has to find the right power of two
 _FINAL_SHARE = 0.8  # of what is then left. The rest is for a grid that has to move.
+_SHARE_AFTER_SETBACK = 2  # an overdraft, since a run that gets nowhere would waste more
 _MEASURING_SHARE = 0.2  # of a round, as in a run
 _SHORTEST = 8  # iterations of a trial, whatever they cost
 _TELLING = 200  # iterations, which even a shorter run's trials have if they are cheap
@@ -141,7 +142,8 @@ class Search:
         delays = DELAYS_TO_SHOW * longest_delay(self._draft, self._part.network)
         longest = int(min(longest, max(2 * arrival(best), delays, _TELLING, telling)))
         margin = partial(self._margin, largest, longest)
-        chosen = self._settle(final, _FINAL_SHARE, longest, margin)
+        share = _FINAL_SHARE if has_moved(best) else _SHARE_AFTER_SETBACK
+        chosen = self._settle(final, share, longest, margin)
         if chosen.iterations[-1] < telling:  # too few links came up to show an instability
             step = min(self._base_step(chosen), _step(_rung(_UNTRIED / self._landscape.curvature)))
             return Choice(step, step)
@@ -170,7 +172,14 @@ class Search:
         """A step that decays takes its level down by itself, and a target may lie above it."""
         if self._envelope.halved_by is not None or self._judge.meets_target(best, self._evidence):
             return 1.0
-        return share_for_bias(best, self._tried.values(), self._landscape, self._horizon)
+        method, share = self._draft.method, 1.0
+        if method.is_biased:
+            share = share_for_hidden_bias(best, self._tried.values(), self._horizon)
+        # An exact protocol has no level, and a slow agent's onset makes any error look level.
+        if (method.is_biased or not method.is_built_in) and not self._part.onset:
+            seen = share_for_bias(best, self._tried.values(), self._landscape, self._horizon)
+            share = min(share, seen)
+        return share
 
     def _final_grid(self, grids: _Grids, best: Trial, largest: Trial) -> list[int]:
         """The rungs for the long trials, given the survey's best and its largest stable step."""
@@ -179,6 +188,7 @@ class Search:
         else:
             # A larger step that is behind after a short trial often leads after a long one.
             centre = min(_rung(best.step) + _RUNGS_A_DOUBLING, _rung(largest.step))
+            centre += self._least_margin - _MARGIN  # so that the grid has room for the margin
             offsets = grids.exact
         if not has_moved(best):
             # The protocol's first iterations set it back, and a longer trial may make up for that.
@@ -227,7 +237,8 @@ class Search:
                 further = gap
             elif not candidates:
                 self._require_hope(trials)
-                further = [lowest + rung - max(rungs) - _RUNGS_A_DOUBLING for rung in rungs]
+                drop = 1 if is_stable(trials[lowest]) else _RUNGS_A_DOUBLING
+                further = [lowest + rung - max(rungs) - drop for rung in rungs]
                 if self._budget.left < self._cost(len(further), iterations, samples):
                     iterations = min(iterations, shortened)
             else:

@@ -36,6 +36,7 @@ class Sample(NamedTuple):
 class EpochBegan(NamedTuple):
     """`size` is that of the agent's map, or None where it has skipped the flood.
 
+    `step` is before any schedule.
     Where faults may be real, it names the map's `members`, and the `senders` in the agent's row.
     """
 

@@ -10,19 +10,12 @@ from netemu.metrics.evidence import Evidence
 from netemu.metrics.verdict import Judgement, Symptom, Verdict
 from netemu.objectives.average import Average
 from netemu.plan.plan import Plan
-from netemu.protocols import PROTOCOLS
+from netemu.protocols import EXACT_IN_PLACE_OF
 from netemu.units import NEVER
 
 # Columns so far apart in size give a condition number of a million, which no step overcomes.
 _BADLY_SCALED = 1e3
 _UNEVENLY_SCALED = 30  # a condition number of a thousand, which explains a run that is slow
-# The biased built-ins.
-_EXACT_IN_PLACE_OF = {
-    "dgd": "pull-sum-gt",
-    "gossip": "pull-sum",
-    "sgp": "push-diging",
-    "choco-sgd": "nids",
-}
 
 
 def advise(plan: Plan, run: Evidence, judgement: Judgement) -> str | None:
@@ -54,13 +47,13 @@ def _stall(plan: Plan, run: Evidence, symptom: Symptom) -> str:
         # The automatic step is as large as the steepest column allows, so a larger one is no cure.
         automatic = plan.scenario.protocol.step == "auto"
         scaling = _scaling(plan, _UNEVENLY_SCALED if automatic else _BADLY_SCALED)
-        return scaling or _standstill(plan, run.step)
+        return scaling or _standstill(plan, run.worst.step)
     if run.lost_messages and plan.scenario.links.recovery == "none":
         return "With recovery none, each lost message biases the result: leave links.recovery out."
     if scaling := _scaling(plan):
         return scaling
     if _step_is_to_blame(plan, run, symptom):
-        return f"The step is too large to come to rest: {_smaller_step(plan, run.step)}."
+        return f"The step is too large to come to rest: {_smaller_step(plan, run.worst.step)}."
     if symptom is Symptom.RESTS_ELSEWHERE:
         return _wrong_point(plan)
     return "The error goes up and down, with no clear fall."
@@ -72,18 +65,13 @@ def _step_is_to_blame(plan: Plan, run: Evidence, symptom: Symptom) -> bool:
         return False
     if symptom is Symptom.OVERSHOOTS:
         return True
-    if not (run.undisturbed and _is_built_in(plan)):
+    if not (run.undisturbed and plan.method.is_built_in):
         return False
     if symptom is Symptom.SWINGS:
         return True
     # An exact protocol cannot rest apart. Samples an even number of iterations apart only make a
     # cycle of two look so.
-    return run.ends_apart and plan.method.protocol.name not in _EXACT_IN_PLACE_OF
-
-
-def _is_built_in(plan: Plan) -> bool:
-    protocol = plan.method.protocol
-    return PROTOCOLS.get(protocol.name) == protocol
+    return run.ends_apart and not plan.method.is_biased
 
 
 def _late_messages(run: Evidence) -> str | None:
@@ -154,7 +142,8 @@ def _changing_map(plan: Plan) -> str:
 def _standstill(plan: Plan, step: float) -> str:
     if plan.method.protocol.averages:
         return "The agents have hardly moved: check that the protocol mixes what it hears."
-    advice = f"The agents have hardly moved: try a --step well above {_quoted(plan, step)}"
+    advice = f"The agents have hardly moved: try a --step well above {step:g}"
+    advice += _own_step(plan, step)
     if plan.scenario.start is not None:
         advice = f"{advice}, unless they began where this protocol comes to rest"
     return f"{advice}{_or_automatic(plan)}."
@@ -162,8 +151,8 @@ def _standstill(plan: Plan, step: float) -> str:
 
 def _wrong_point(plan: Plan) -> str:
     protocol = plan.method.protocol
-    if _is_built_in(plan) and protocol.name in _EXACT_IN_PLACE_OF:
-        exact = _EXACT_IN_PLACE_OF[protocol.name]
+    if plan.method.is_biased:
+        exact = EXACT_IN_PLACE_OF[protocol.name]
         return f"{protocol.name} is biased, and comes to rest off the optimum: {exact} is exact."
     if protocol.averages:
         return "The agents rest off the mean: the protocol is biased here, or rounding limits it."
@@ -171,14 +160,14 @@ def _wrong_point(plan: Plan) -> str:
 
 
 def _smaller_step(plan: Plan, step: float) -> str:
-    return f"try a --step well below {_quoted(plan, step)}{_or_automatic(plan)}"
+    """A step that is given serves every part, so it must suit the whole network too."""
+    advice = f"try a --step well below {min(step, plan.steps.base):g}"
+    return f"{advice}{_own_step(plan, step)}{_or_automatic(plan)}"
 
 
-def _quoted(plan: Plan, step: float) -> str:
-    """A step, which may not be the one that the summary gives."""
-    if step == plan.steps.base:
-        return f"{step:g}"
-    return f"{step:.3g} (the step of that part of the network)"
+def _own_step(plan: Plan, step: float) -> str:
+    """The worst part's, where that is not the one that the summary gives."""
+    return "" if step == plan.steps.base else f" (that part of the network took {step:.3g})"
 
 
 def _or_automatic(plan: Plan) -> str:

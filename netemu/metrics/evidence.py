@@ -29,14 +29,22 @@ class LateLink(NamedTuple):
     share: float
 
 
+class WorstPart(NamedTuple):
+    """Its agents, its last measures, and the step that it took."""
+
+    agents: list[int]
+    measures: Measures
+    step: float
+
+
 @dataclass(frozen=True)
 class Evidence:
     """A run that is over. Times are those of its rows.
 
     estimate: from which all rows but the last come, if a pass over the data is too dear.
     x, parts: where the agents ended, and the groups that they ended in.
-    worst, step: the last measures of the part with the largest error, and the step that it took.
-    peak: the largest share of that step which its schedule gives, or 0 if the protocol takes none.
+    worst: the part with the largest error.
+    peak: the largest share of a step that its schedule gives, or 0 if the protocol takes none.
     decay_after: the iteration by which the step has halved, if it decays.
     optimum_objective: f(x*), where it is known.
     faults: when a fault began or ended, or an agent died.
@@ -54,8 +62,7 @@ class Evidence:
     estimate: Estimate | None
     x: Vector
     parts: list[list[int]]
-    worst: Measures
-    step: float
+    worst: WorstPart
     peak: float
     decay_after: float | None
     optimum_objective: float | None

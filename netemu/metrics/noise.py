@@ -44,10 +44,11 @@ class _Noise(NamedTuple):
 
 def explain_level(run: Evidence, rows: MetricRows) -> Level:
     """Why the error in these rows, which has stopped falling, is no lower."""
-    # The rows have the worst part's errors, which the loudest part's noise has to explain.
-    noise = max(_measure_noise(run, part) for part in run.parts)
-    if median(Trend.of(rows, "grad_norm").values) ** 2 > _LOUDEST * noise.variance:
-        wanders = _wanders(_squares(rows, "grad_norm"), noise.freedom)
+    noises = [_measure_noise(run, part) for part in run.parts]
+    # A row has the largest of the parts' gradients, and the worst part's distances.
+    loudest, noise = max(noises), noises[run.parts.index(run.worst.agents)]
+    if median(Trend.of(rows, "grad_norm").values) ** 2 > _LOUDEST * loudest.variance:
+        wanders = _wanders(_squares(rows, "grad_norm"), loudest.freedom)
         return Level.LARGE_STEP if wanders else Level.OFFSET
     if not _mean_wanders(run, rows, noise) or _held_apart(run, rows, noise):
         return Level.OFFSET
@@ -77,7 +78,9 @@ def _mean_wanders(run: Evidence, rows: MetricRows, noise: _Noise) -> bool:
     if run.optimum_objective is None:
         return _wanders(_squares(rows, "grad_norm"), noise.freedom)
     gaps = Trend.of(rows, "objective", floor=run.optimum_objective).values
-    return _wanders(gaps, noise.freedom) or _wanders(_squares(rows, "mean_distance"), noise.freedom)
+    if len(run.parts) == 1 and _wanders(gaps, noise.freedom):  # else the gap may be another part's
+        return True
+    return _wanders(_squares(rows, "mean_distance"), noise.freedom)
 
 
 def _held_apart(run: Evidence, rows: MetricRows, noise: _Noise) -> bool:
@@ -85,7 +88,7 @@ def _held_apart(run: Evidence, rows: MetricRows, noise: _Noise) -> bool:
     apart, off = _squares(rows, "consensus_error"), _squares(rows, "mean_distance")
     if not off or median(apart) <= median(off):
         return False
-    freedom = noise.freedom * max(map(len, run.parts))
+    freedom = noise.freedom * len(run.worst.agents)
     return not _wanders(apart, freedom) or _lean_their_own_way(run, freedom)
 
 
@@ -94,7 +97,7 @@ def _lean_their_own_way(run: Evidence, freedom: float) -> bool:
 
     Noise points anywhere, so its cosine with those gradients is about 1/√freedom.
     """
-    part = max(run.parts, key=len)
+    part = run.worst.agents
     mean = np.nanmean(run.x[part], axis=0)
     offsets = np.nan_to_num(run.x[list(some_agents(part))] - mean)
     downhill = -own_gradients(run.problem, part, mean)
@@ -118,11 +121,11 @@ def _has_gained(run: Evidence, rows: MetricRows, noise: _Noise) -> bool:
 
 def _further_than_cold_start(run: Evidence, rows: MetricRows) -> bool:
     """Agents can swing wildly about an x̄ that is good."""
-    optima = [optimum for optimum in map(run.problem.optimum, run.parts) if optimum is not None]
+    optimum = run.problem.optimum(run.worst.agents)
     distances = Trend.of(rows, "distance").values
-    if not optima or not distances:
+    if optimum is None or not distances:
         return False
-    return bool(median(distances) > np.linalg.norm(run.problem.whole.x0 - optima, axis=1).max())
+    return bool(median(distances) > np.linalg.norm(run.problem.whole.x0 - optimum))
 
 
 def _squares(rows: MetricRows, name: str) -> list[float]:

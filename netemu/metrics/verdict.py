@@ -222,10 +222,10 @@ def _stood_still(run: Evidence) -> bool:
 
 def _overshoots(run: Evidence) -> bool:
     """Whether one step from x̄ leaps across x*: a cycle of two, whose error can look at rest."""
-    slope, distance = run.worst["grad_norm"], run.worst["mean_distance"]
+    slope, distance = run.worst.measures["grad_norm"], run.worst.measures["mean_distance"]
     if slope is None or distance is None:
         return False
-    return run.peak * run.step * slope > _OVERSHOOT * distance
+    return run.peak * run.worst.step * slope > _OVERSHOOT * distance
 
 
 def blew_up(run: Evidence) -> bool:

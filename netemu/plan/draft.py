@@ -19,6 +19,7 @@ from netemu.plan.packets import datagram_bytes, slice_room
 from netemu.plan.rehearsal import Rehearsal
 from netemu.plan.timing import plan_timing
 from netemu.plan.varying import Cycle, partnered_row
+from netemu.protocols import EXACT_IN_PLACE_OF, PROTOCOLS
 from netemu.scenario.model import Scenario
 from netemu.topology.varying import Partners
 from netemu.units import NEVER
@@ -42,6 +43,16 @@ class Method:
     schedule: Schedule = CONSTANT
     cycle: Cycle | None = None
     dtype: FloatType = np.float64
+
+    @property
+    def is_built_in(self) -> bool:
+        """Whether it is one of netemu's, and not a user's of the same name."""
+        return PROTOCOLS.get(self.protocol.name) == self.protocol
+
+    @property
+    def is_biased(self) -> bool:
+        """Whether it is known to rest off the optimum. Of a user's, nothing is known."""
+        return self.is_built_in and self.protocol.name in EXACT_IN_PLACE_OF
 
     @property
     def varies(self) -> bool:

@@ -18,7 +18,8 @@ _BYTES_A_NUMBER = 8
 _AN_AGENT = {"sim": 17 * _KIB, "arrays": 3 * _KIB}
 _PLANNING_AN_AGENT = 3 * _KIB  # its name and its objective, without data
 
-_SIM_NUMBER = 160  # for each entry of an agent's x: the protocol's vectors, channels and samples
+_SIM_NUMBER = 76  # for each entry of an agent's x: the protocol's vectors, and its samples
+_SIM_COPIES = {Pacing.SYNC: 4.5, Pacing.ASYNC: 7.5}  # of each exchange, in channels and frames
 _SIM_LINK = 2700  # its place in the bundle, its state in the driver, and its row of links.csv
 _SIM_DRAWS = 9 * _KIB  # the random numbers that a link draws ahead, unless it is steady
 _SIM_MAP_AGENT = 9 * _KIB  # its flood, and a protocol that needs the map
@@ -66,6 +67,8 @@ def run_bytes(draft: Draft, problem: Problem) -> int:
             needed += _ARRAYS_POWERS * _BYTES_A_NUMBER * agents**2
         return needed + links * _arrays_link(draft)
     needed += _data_bytes(problem) + agents * problem.dimension * _SIM_NUMBER
+    exchanged = draft.rehearsal.exchanges * draft.rehearsal.size
+    needed += int(agents * exchanged * _SIM_COPIES[draft.pacing])
     if draft.discovery.depth == "map":
         needed += _sim_maps(draft.network)
     return needed + links * _sim_link(draft)

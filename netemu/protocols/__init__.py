@@ -36,3 +36,10 @@ PROTOCOLS: dict[str, Protocol] = {
     )
 }
 ALIASES = {"frost": "pull-diag-gt", "exact-diffusion": "nids"}
+# The biased ones.
+EXACT_IN_PLACE_OF = {
+    "dgd": "pull-sum-gt",
+    "gossip": "pull-sum",
+    "sgp": "push-diging",
+    "choco-sgd": "nids",
+}

@@ -48,10 +48,11 @@ class Budget:
 def most_together(plan: Plan) -> int:
     """How many points may wait, to be measured together.
 
-    None waits on the wall clock, where the next may be long in coming, or for a user's loss, which
-    may raise an error that has to end the run there.
+    None waits on the wall clock, where the next may be long in coming. Nor does it for a user's
+    loss or protocol, which may hang, or raise an error that has to end the run there.
     """
-    if plan.timing.clock is Clock.WALL or plan.problem.is_users_code:
+    has_users_code = plan.problem.is_users_code or not plan.method.is_built_in
+    if plan.timing.clock is Clock.WALL or has_users_code:
         return 1
     fitting = _NUMBERS_TOGETHER // (plan.size * plan.problem.dimension)
     return min(max(fitting, 1), _MOST_TOGETHER)

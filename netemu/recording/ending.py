@@ -4,12 +4,10 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from netemu.agent import Pacing
-from netemu.agent.schedule import CONSTANT
 from netemu.driver.network_sample import EVERY_AGENT
 from netemu.driver.reports import Ended
 from netemu.metrics.advice import advise, advise_on_divergence
-from netemu.metrics.evidence import Evidence, LateLink, error_name
-from netemu.metrics.measures import Measures
+from netemu.metrics.evidence import Evidence, LateLink, WorstPart, error_name
 from netemu.metrics.verdict import Verdict, blew_up, judge
 from netemu.plan.envelope import Envelope
 from netemu.plan.plan import Plan
@@ -56,7 +54,7 @@ def judge_ending(
     if run is None or (unfinished and not run.rows[-1]["iteration"]):
         return RunEnding("interrupted", Verdict.UNKNOWN, _STOPPED)
     if not unfinished and not plan.method.protocol.averages and blew_up(run):
-        return _diverged(plan, "the objective ended far above where it began", run.step)
+        return _diverged(plan, "the objective ended far above where it began", run.worst.step)
     judgement = judge(run)
     advice = advise_on_real_links(plan, run, links) or advise(plan, run, judgement)
     if unfinished:
@@ -88,15 +86,13 @@ def _evidence(
     lost_messages = bool(counts_in(links, "lost").any())
     schedule = seen.plan.method.schedule
     envelope = Envelope.of(schedule, max(curve.rows[-1]["iteration"], 1))
-    worst = _worst_part(curve.last_parts, error_name(curve.rows))
     return Evidence(
         problem=seen.plan.problem,
         rows=curve.rows,
         estimate=curve.estimate,
         x=curve.last.x,
         parts=curve.last.parts,
-        worst=curve.rows[-1] if worst is None else curve.last_parts[worst],
-        step=_last_step(seen, None if worst is None else curve.last.parts[worst][0]),
+        worst=_worst_part(seen, curve.last.parts),
         peak=0.0 if seen.plan.method.protocol.averages else envelope.peak,
         decay_after=schedule.decay_after or envelope.halved_by,
         optimum_objective=optimum_objective,
@@ -111,18 +107,19 @@ def _evidence(
     )
 
 
-def _worst_part(parts: Sequence[Measures], error: str) -> int | None:
-    """The place of the one with the largest error, if any has one."""
-    errors = {place: part[error] for place, part in enumerate(parts) if part[error] is not None}
-    return max(errors, key=lambda place: errors[place] or 0.0, default=None)
+def _worst_part(seen: Observer, parts: list[list[int]]) -> WorstPart:
+    measures, error = seen.curve.last_parts, error_name(seen.curve.rows)
+    measured = [place for place, part in enumerate(measures) if part[error] is not None]
+    if not measured:
+        return WorstPart(max(parts, key=len, default=[]), seen.curve.rows[-1], seen.plan.steps.base)
+    place = max(measured, key=lambda place: measures[place][error] or 0.0)
+    return WorstPart(parts[place], measures[place], _last_step(seen, parts[place][0]))
 
 
-def _last_step(seen: Observer, agent: int | None) -> float:
+def _last_step(seen: Observer, agent: int) -> float:
     """That of the agent's last epoch, since the automatic step follows the map."""
     own = [epoch for epoch in seen.epochs if epoch.agent == agent]
-    if not own or seen.plan.method.schedule != CONSTANT:  # which epochs report a share of
-        return seen.plan.steps.base
-    return max(own, key=lambda epoch: epoch.time).step
+    return max(own, key=lambda epoch: epoch.time).step if own else seen.plan.steps.base
 
 
 def _ends_in_fault(seen: Observer) -> bool:

@@ -13,6 +13,7 @@ from netemu import prepare
 from netemu.plan.memory import run_bytes
 
 BRIEF = {"step": 0.01, "iterations": 3}
+WIDE = {"kind": "least-squares", "rows": 2, "dimension": 100_000}
 RESIDENT = """
 import json, sys
 import netemu
@@ -75,8 +76,18 @@ def test_the_expected_memory_is_near_what_a_run_allocates(settings, monkeypatch)
         {"topology": "exponential:1000"},
         {"topology": "complete:150", "protocol": "dgd"},
         {"topology": "star:300", "problem": {"rows": 500, "dimension": 40}},
+        {"topology": "cycle:16", "problem": WIDE, "protocol": "dgd"},
+        {"topology": "cycle:16", "problem": WIDE, "protocol": "dsgt", "loss": 0.2},
     ],
-    ids=["star", "star without a map", "exponential", "complete", "much data"],
+    ids=[
+        "star",
+        "star without a map",
+        "exponential",
+        "complete",
+        "much data",
+        "wide",
+        "wide, lossy",
+    ],
 )
 def test_sim_takes_no_more_resident_memory_than_was_expected(settings):
     """A cgroup counts what the allocator wastes too, which tracemalloc does not see."""

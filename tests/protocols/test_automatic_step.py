@@ -240,6 +240,12 @@ def test_a_flat_part_does_not_take_the_step_of_a_stiff_one_of_its_shape():
     assert np.abs(result.x[3:] - (h * c).sum(axis=0) / h.sum(axis=0)).max() < 1e-6
 
 
+def test_trials_from_the_start_alone_are_ranked_by_their_arrival_and_not_by_rounding():
+    result = run(protocol="admm-tracking", topology="cycle:8", target=1e-8, iterations=200)
+    free = run(protocol="admm-tracking", topology="cycle:8", iterations=2000).metrics
+    assert free[free.distance < 1e-8].iteration.min() < 1.5 * result.summary["target"]["iterations"]
+
+
 def test_a_map_that_nobody_foresaw_gets_a_step_that_its_stiffest_agent_can_take():
     quadratics = Quadratics(6)
     quadratics.h[0] *= 100

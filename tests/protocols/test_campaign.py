@@ -16,8 +16,9 @@ def test_default_runs_arrive_and_say_so_truly():
 
 
 @pytest.mark.slow
-def test_jitter_over_a_flat_direction_is_not_taken_for_a_bias():
-    assert assess(make_case(4044)).ratio < 4  # unscaled columns at 90% loss
+@pytest.mark.parametrize("number", [4044, 4181])  # unscaled columns, and lost messages
+def test_jitter_over_a_flat_direction_is_not_taken_for_a_bias(number):
+    assert assess(make_case(number)).near_best
 
 
 @pytest.mark.parametrize(

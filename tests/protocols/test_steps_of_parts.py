@@ -1,5 +1,6 @@
 """A network in many parts: each part's step, the verdict, and the step that the advice names."""
 
+import re
 from itertools import count
 
 import numpy as np
@@ -47,6 +48,16 @@ def test_the_noise_of_a_loud_part_is_not_judged_by_a_quiet_one():
     assert summary["verdict"] == "settled"
 
 
+def test_a_part_that_hardly_moves_does_not_hide_behind_the_noise_of_another():
+    flat = [(features / 1000, labels / 300) for features, labels in gaussian([1] * 3)]
+    noisy = [
+        (features, labels + 10 * np.cos(100 * labels)) for features, labels in gaussian([1] * 3)
+    ]
+    summary = in_threes(flat + noisy, protocol="dsgt", batch=2, step=0.005, l2=0)
+    assert summary["parts"][0]["distance"] > 5
+    assert summary["verdict"] != "settled"
+
+
 @protocol(tolerates_loss=True, matrix="W", separable=True)
 async def reckless_in_the_end(node):
     x = node.x0
@@ -56,9 +67,14 @@ async def reckless_in_the_end(node):
         yield x
 
 
-def test_the_advice_names_the_step_of_the_part_that_blew_up():
+@pytest.mark.filterwarnings("ignore:the run diverged")
+@pytest.mark.parametrize("decay", [{}, {"protocol.decay_after": 100_000}])
+def test_the_advice_names_the_step_of_the_part_that_blew_up(decay):
     rows = gaussian([10] * 3 + [1] * 3)
-    summary = in_threes(rows, protocol=reckless_in_the_end, iterations=3000)
-    named = float(summary["reason"].split("well below ")[1].split()[0])
+    summary = in_threes(rows, protocol=reckless_in_the_end, iterations=3000, set=decay)
+    advised, taken = map(
+        float, re.search(r"below (\S+) .* took (\S+)\)", summary["reason"]).groups()
+    )
     assert summary["status"] == "diverged"
-    assert named > 5 * summary["step"]
+    assert taken > 5 * summary["step"]
+    assert advised == summary["step"]  # the other part could bear no more

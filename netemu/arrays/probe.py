@@ -1,7 +1,7 @@
 """Whether a user's protocol is right when stacked: it is run both ways, and the results compared.
 
 The trial is on a few agents with a made-up problem of the real dimension, so it costs the same on
-any network. It runs at three scales, to set off any threshold, such as that of a clipped gradient.
+any network. It runs at many scales, to set off any threshold, such as that of a clipped gradient.
 """
 
 from collections import defaultdict
@@ -29,14 +29,14 @@ from netemu.objectives.stacked import StackedObjective
 from netemu.plan.draft import Draft
 from netemu.plan.links import LinkModels
 from netemu.plan.network import Network
-from netemu.protocols import PROTOCOLS
 from netemu.topology.graph import make_map
 from netemu.vectors import Vector
 
 _CHORDS = [(0, 2), (0, 3)]  # across a path, so that degrees differ
 _AGENTS, _ROWS = 5, 3
-_SCALES = (1.0, 1e-6, 1e6)
-_ITERATIONS = 60
+_SCALES, _ITERATIONS = (1.0, 1e-6, 1e6), 60
+# A threshold shows only while it lies between one agent's norm and all theirs, twice as much.
+_FINE_SCALES, _FEW_ITERATIONS = [2.0**power for power in range(-24, 16)], 2
 _STEP = 0.02  # the made-up curvatures are about 1
 _ROUNDING = 1e-7  # of the iterates, with room for a protocol that magnifies it
 
@@ -76,22 +76,23 @@ class _Iterates:
 def mistake_when_stacked(draft: Draft, dimension: int) -> str | None:
     """What goes wrong when the draft's protocol is stacked. The built-in ones are tested."""
     protocol = draft.method.protocol
-    if protocol in PROTOCOLS.values():
+    if draft.method.is_built_in:
         return None
     # A square x would hide a mix-up of its axes, such as len(x) for the dimension.
     agents = _AGENTS + 1 if dimension == _AGENTS else _AGENTS
-    small = _shrunk(draft, agents)
-    for scale in _SCALES:
-        mistake = _compare(small, _made_up(agents, dimension, scale))
-        if mistake:
-            return f"{protocol.name} is declared with stacks=True, but {mistake}"
+    for scales, iterations in ((_SCALES, _ITERATIONS), (_FINE_SCALES, _FEW_ITERATIONS)):
+        small = _shrunk(draft, agents, iterations)
+        for scale in scales:
+            mistake = _compare(small, _made_up(agents, dimension, scale), iterations)
+            if mistake:
+                return f"{protocol.name} is declared with stacks=True, but {mistake}"
     return None
 
 
-def _shrunk(draft: Draft, agents: int) -> Draft:
+def _shrunk(draft: Draft, agents: int, iterations: int) -> Draft:
     links = np.array([*pairwise(range(agents)), *_CHORDS])
     edges = make_map(agents, *np.vstack([links, links[:, ::-1]]).T)
-    length = {"iterations": _ITERATIONS, "duration": None, "stop_at_target": False}
+    length = {"iterations": iterations, "duration": None, "stop_at_target": False}
     return replace(
         draft,
         scenario=draft.scenario.model_copy(update=length),
@@ -109,8 +110,8 @@ def _made_up(agents: int, dimension: int, scale: float) -> Problem:
     return Problem(whole, Split(np.arange(rows), np.full(agents, _ROWS)), "", True, "")
 
 
-def _compare(draft: Draft, problem: Problem) -> str | None:
-    steps, every_iteration = Steps(_STEP), Sampling(_ITERATIONS, _ITERATIONS, growth=1)
+def _compare(draft: Draft, problem: Problem, iterations: int) -> str | None:
+    steps, every_iteration = Steps(_STEP), Sampling(iterations, iterations, growth=1)
     rng = np.random.default_rng(1)
     agents = len(problem.parts)
     starts = problem.whole.x0 * rng.uniform(0, 2, (agents, problem.dimension))
@@ -128,7 +129,7 @@ def _compare(draft: Draft, problem: Problem) -> str | None:
     if wrong is None:
         return None
     return (
-        f"when stacked its {wrong.what} is wrong from iteration {min(wrong.mark, _ITERATIONS)} "
+        f"when stacked its {wrong.what} is wrong from iteration {min(wrong.mark, iterations)} "
         "(a sum, a norm or an index must go along the last axis)"
     )
 

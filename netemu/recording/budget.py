@@ -4,6 +4,8 @@ The budget grows with the work that the agents have reported, and never with the
 points are measured on every engine, and a run that ends early has not overspent.
 """
 
+import math
+
 from netemu.driver import Clock
 from netemu.metrics.estimate import Estimate
 from netemu.plan.costs import WorkPrices, costs_of
@@ -15,6 +17,7 @@ CURVE_SHARE = 0.08
 TARGET_SHARE = 0.04
 
 FEWEST_ROWS = 12  # that a verdict can find a trend in
+EARLY_GROWTH = 4  # from one mark to the next of the rows before those, which show the first fall
 _EXACT_SHARE = 0.15  # that those few rows may take before they are estimated
 _ESTIMATED_ROWS = 24
 
@@ -64,7 +67,9 @@ def curve_budget(plan: Plan) -> tuple[Budget, Estimate | None]:
     iterations = plan.size * plan.timing.sampling.expected
     work = costs.sure_work(iterations, gradients=iterations)
     exact = Budget(costs, costs.exact_row, CURVE_SHARE)
-    if costs.is_slight(costs.exact_row) or FEWEST_ROWS * costs.exact_row <= _EXACT_SHARE * work:
+    early_rows = math.log(max(plan.timing.sampling.expected / FEWEST_ROWS, 1), EARLY_GROWTH)
+    fewest_cost = (FEWEST_ROWS + early_rows) * costs.exact_row
+    if costs.is_slight(costs.exact_row) or fewest_cost <= _EXACT_SHARE * work:
         return exact, None
     # The last row is exact whatever it costs, and may be more work than the whole run.
     allowed = CURVE_SHARE * max(work, costs.exact_row)

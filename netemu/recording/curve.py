@@ -16,7 +16,7 @@ from netemu.driver.timing import LAST
 from netemu.metrics.estimate import Estimate
 from netemu.metrics.measures import Measured, Measures, Snapshot, measure_network, measure_together
 from netemu.plan.plan import Plan
-from netemu.recording.budget import FEWEST_ROWS, curve_budget, most_together
+from netemu.recording.budget import EARLY_GROWTH, FEWEST_ROWS, curve_budget, most_together
 from netemu.recording.logged import logged_columns
 from netemu.recording.points import DiscoveryCost, Joiner, Point
 from netemu.recording.target_search import TargetSearch
@@ -168,7 +168,9 @@ class Curve:
     def _is_due(self, point: Point) -> bool:
         if self._last_due is None or point.mark == LAST:
             return True
-        # Whatever the budget, each twelfth of the run has a row.
+        # Whatever the budget, the first iterations have rows, and so does each twelfth of the run.
+        if point.mark >= EARLY_GROWTH * self._last_due.mark:
+            return True
         if int(point.progress * FEWEST_ROWS) > int(self._last_due.progress * FEWEST_ROWS):
             return True
         return self._budget.allows(point)

@@ -89,6 +89,7 @@ def test_no_member_of_node_is_lost_in_silence():
     [
         (lambda node, x, g: g / np.linalg.norm(g), "x is wrong from iteration 1"),
         (lambda node, x, g: g * min(1, 1e4 / np.abs(g).max()), "x is wrong"),
+        (lambda node, x, g: g * (np.linalg.norm(g) > 0.003), "x is wrong"),
         (lambda node, x, g: g - g.mean() * (node.iteration > 40), "x is wrong from iteration 42"),
         (lambda node, x, g: g * np.sqrt(g @ g), "when stacked it fails: ValueError"),
         (lambda node, x, g: g + node.rng.normal(), r"node\.rng"),

@@ -70,6 +70,14 @@ def test_inner_rows_are_estimated_and_the_last_is_exact():
     np.testing.assert_allclose(gaps, run.metrics["mean_distance"] ** 2 / 2, rtol=0.25)
 
 
+@pytest.mark.parametrize("ending", [{}, {"target": 0.5, "stop_at_target": True}])
+def test_the_first_fall_has_rows_however_costly_they_are(ending):
+    settings = RING | {"problem": "least-squares", "data": regression(60_000), "batch": 8}
+    measured = netemu.run(**settings, **ending).metrics.iteration.to_numpy()
+    assert measured[1] == 1
+    assert (measured[2:] / measured[1:-1]).max() <= 6
+
+
 def test_a_long_run_is_sampled_at_once_and_all_along():
     sampling = make_plan(load_scenario(None, RING | {"iterations": 10**7})).timing.sampling
     marks = [0]

@@ -41,6 +41,7 @@ _ERRATIC_MARGIN = 3  # a short trial misses the worst meetings of a steep batch 
 _PHASE_MARGIN = 3  # a slow agent's exchanges meet others in a run than in its trial
 _MOVING_MARGIN = 2  # a trial sees one stretch of the changes, and the run sees them all
 _UNTRIED = 0.5  # times 1/curvature: well inside gradient descent's own limit
+_AS_FAST = 0.8  # of a rate, since a survey places the limit only to a doubling
 _DRIFT_LEFT = 0.5  # the limit falls ever more slowly as trials get longer
 
 _SURVEY_SHARE = 0.2  # of the budget: the survey only has to find the right power of two
@@ -48,6 +49,7 @@ _FINAL_SHARE = 0.8  # of what is then left. The rest is for a grid that has to m
 _SHARE_AFTER_SETBACK = 2  # an overdraft, since a run that gets nowhere would waste more
 _MEASURING_SHARE = 0.2  # of a round, as in a run
 _SHORTEST = 8  # iterations of a trial, whatever they cost
+_LEAST_TELLING = 64  # iterations. In half as many, a step past the limit may yet look stable.
 _TELLING = 200  # iterations, which even a shorter run's trials have if they are cheap
 _LONGEST_SURVEY = 300  # iterations, in which a step twice the limit has plainly blown up
 _TELLING_JOININGS = 5  # the least that a trial on changing links must span
@@ -135,7 +137,7 @@ class Search:
         survey = [self._top + rung for rung in grids.survey]
         telling = _TELLING_JOININGS * self._costs.joining
         surveyed = min(longest, max(_LONGEST_SURVEY, telling))
-        best = self._settle(survey, _SURVEY_SHARE, surveyed, lambda _: 0)
+        best = self._settle(survey, _SURVEY_SHARE * self._budget.left, surveyed, lambda _: 0)
         largest = max(self._evidence, key=lambda trial: trial.step)
 
         final = self._final_grid(grids, best, largest)
@@ -143,7 +145,10 @@ class Search:
         longest = int(min(longest, max(2 * arrival(best), delays, _TELLING, telling)))
         margin = partial(self._margin, largest, longest)
         share = _FINAL_SHARE if has_moved(best) else _SHARE_AFTER_SETBACK
-        chosen = self._settle(final, share, longest, margin)
+        seconds = share * self._budget.left
+        if self._bench.on_arrays:  # a dense graph's short phase may be left too little
+            seconds = max(seconds, self._cost(len(final), _LEAST_TELLING, _MOST_SAMPLES))
+        chosen = self._settle(final, seconds, longest, margin)
         if chosen.iterations[-1] < telling:  # too few links came up to show an instability
             step = min(self._base_step(chosen), _step(_rung(_UNTRIED / self._landscape.curvature)))
             return Choice(step, step)
@@ -205,7 +210,9 @@ class Search:
         Trials of the `longest` length, which could not be afforded, would then find it lower still.
         """
         margin = self._least_margin
-        if self._is_erratic and max(t.iterations[-1] for t in trials.values()) < longest / 2:
+        length = max(trial.iterations[-1] for trial in trials.values())
+        too_short = self._landscape.optimum is not None and length < _LEAST_TELLING / 2
+        if too_short or (self._is_erratic and length < longest / 2):
             margin = max(margin, _ERRATIC_MARGIN)
         stable = [rung for rung, trial in trials.items() if is_stable(trial)]
         if not stable or max(stable) == max(trials):
@@ -215,13 +222,16 @@ class Search:
         tried, untried = math.log(length / largest.iterations[-1]), math.log(longest / length)
         if drop <= 0 or tried <= 0:
             return margin
+        # A limit that falls as 1/length is no limit: any step goes wrong when its sum is as large.
+        if drop >= _AS_FAST * _RUNGS_A_DOUBLING * tried / math.log(2) and drop > _RUNGS_A_DOUBLING:
+            return margin + round(drop * untried / tried)
         return margin + min(round(_DRIFT_LEFT * drop * untried / tried), _RUNGS_A_DOUBLING)
 
     def _settle(
-        self, rungs: Sequence[int], share: float, longest: int, margin: Callable[[_Round], int]
+        self, rungs: Sequence[int], seconds: float, longest: int, margin: Callable[[_Round], int]
     ) -> Trial:
         """The best trial of a grid, which grows at its edge for as long as the best is there."""
-        iterations, samples = self._afford(len(rungs), share * self._budget.left, longest)
+        iterations, samples = self._afford(len(rungs), seconds, longest)
         trials = self._try(rungs, iterations, samples)
         misled = may_be_misled(trials.values())
         if misled and self._bench.drop_restless_trials(_step(min(rungs)), iterations):

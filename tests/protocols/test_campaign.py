@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import pytest
 
+import netemu
 from benchmarks.auto_step.assess import assess
 from benchmarks.auto_step.cases import make_case
 
@@ -21,6 +22,13 @@ def test_jitter_over_a_flat_direction_is_not_taken_for_a_bias(number):
     assert assess(make_case(number)).near_best
 
 
+@pytest.mark.slow
+def test_a_dense_graph_is_tried_for_long_enough_before_its_crash():
+    case = make_case(5089)  # pull-diag-gt on complete:30
+    result = netemu.run(engine="sim", set=case.settings | {"data": case.rows})
+    assert result.summary["verdict"] == "converged"
+
+
 @pytest.mark.parametrize(
     ("step", "trouble"), [(1e-7, "stands still"), (0.3, ""), (2.9, "oscillates"), (1e4, "diverges")]
 )
@@ -32,7 +40,7 @@ def test_it_tells_a_bad_step_from_a_good_one(step, trouble):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("number", [236, 503, 578, 481, 710, 1167, 1486, 1546, 1630, 2052])
+@pytest.mark.parametrize("number", [236, 503, 578, 481, 710, 1167, 1486, 1546, 1630, 2052, 5072])
 def test_heavy_loss_a_slow_agent_and_many_parts_upset_neither_the_step_nor_the_verdict(number):
     found = assess(make_case(number))
     assert (found.trouble, found.lie) == ("", "")

@@ -222,8 +222,9 @@ class Search:
         tried, untried = math.log(length / largest.iterations[-1]), math.log(longest / length)
         if drop <= 0 or tried <= 0:
             return margin
-        # A limit that falls as 1/length is no limit: any step goes wrong when its sum is as large.
-        if drop >= _AS_FAST * _RUNGS_A_DOUBLING * tried / math.log(2) and drop > _RUNGS_A_DOUBLING:
+        # Under loss it may fall as 1/length: any step then goes wrong when its sum is as large.
+        keeps_up = drop >= _AS_FAST * _RUNGS_A_DOUBLING * tried / math.log(2)
+        if self._bench.lossy and keeps_up and drop > _RUNGS_A_DOUBLING:
             return margin + round(drop * untried / tried)
         return margin + min(round(_DRIFT_LEFT * drop * untried / tried), _RUNGS_A_DOUBLING)
 

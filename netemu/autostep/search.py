@@ -224,7 +224,8 @@ class Search:
             return margin
         # Under loss it may fall as 1/length: any step then goes wrong when its sum is as large.
         keeps_up = drop >= _AS_FAST * _RUNGS_A_DOUBLING * tried / math.log(2)
-        if self._bench.lossy and keeps_up and drop > _RUNGS_A_DOUBLING:
+        was_telling = largest.iterations[-1] >= _LEAST_TELLING
+        if self._bench.lossy and was_telling and keeps_up and drop > _RUNGS_A_DOUBLING:
             return margin + round(drop * untried / tried)
         return margin + min(round(_DRIFT_LEFT * drop * untried / tried), _RUNGS_A_DOUBLING)
 

@@ -193,7 +193,6 @@ class Search:
         else:
             # A larger step that is behind after a short trial often leads after a long one.
             centre = min(_rung(best.step) + _RUNGS_A_DOUBLING, _rung(largest.step))
-            centre += self._least_margin - _MARGIN  # so that the grid has room for the margin
             offsets = grids.exact
         if not has_moved(best):
             # The protocol's first iterations set it back, and a longer trial may make up for that.

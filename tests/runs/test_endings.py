@@ -37,7 +37,7 @@ def assert_nothing_is_left(shell, processes):
 @pytest.mark.parametrize("engine", ["processes", "sim"])
 def test_ctrl_c(shell, engine):
     run = shell.netemu("run", *LONG, "--engine", engine, "--out", "run")
-    processes = shell.await_rows(run, 130)
+    processes = shell.await_rows(run, 90)
     os.killpg(run.pid, signal.SIGINT)
     run.communicate(timeout=PROMPTLY)
     assert_nothing_is_left(shell, processes)

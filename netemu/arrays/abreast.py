@@ -22,7 +22,6 @@ from netemu.driver.reports import Ended, EpochBegan
 from netemu.driver.timing import LAST
 from netemu.objectives.stacked import StackedObjective, takes_layers
 from netemu.plan.plan import Plan
-from netemu.protocols import PROTOCOLS
 
 _MOST_SCORES = 2**15  # rows of data times runs, so that a gradient's arrays stay in the cache
 _MOST_NUMBERS = 2**14  # in the x's of all runs, of which some hundred samples are kept
@@ -49,7 +48,7 @@ def most_abreast(plan: Plan) -> int:
     """How many runs like this one gain from being made together. It is 1 where they cannot be."""
     scenario, problem, method = plan.scenario, plan.problem, plan.method
     able = (
-        method.protocol in PROTOCOLS.values()  # a user's is only known to be right with two axes
+        method.is_built_in  # a user's is only known to be right with two axes
         and not method.varies
         and scenario.duration is None
         and not scenario.stop_at_target

@@ -46,7 +46,8 @@ def share_for_hidden_bias(best: Trial, trials: Iterable[Trial], iterations: int)
     of it: the faster it falls, the sooner the level will be all that is left.
     """
     stable = [best, *filter(is_stable, trials)]
-    low = [trial for trial in stable if _level(trial) <= _BAND * min(map(_level, stable))]
+    least = min(map(_level, stable))
+    low = [trial for trial in stable if _level(trial) <= _BAND * least]
     lowest = min(low, key=lambda trial: trial.step, default=best)
     end, errors = lowest.iterations[-1], lowest.without_noise().errors
     if best.offsets is None or end >= iterations:

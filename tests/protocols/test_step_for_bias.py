@@ -19,26 +19,24 @@ async def local_steps(node):
         yield x
 
 
-@protocol(matrix="W")
-async def sign_tracking(node):
-    x = node.x0
-    y = g = node.gradient(x)
-    for k in count():
-        x, y = await node.exchange(average=x - node.step(k) * np.sign(y), conserve=y)
-        g, previous = node.gradient(x), g
-        y = y + g - previous
-        yield x
+def tracking_along(direction):
+    """Gradient tracking that moves along this function of its tracker."""
+
+    @protocol(matrix="W")
+    async def tracking(node):
+        x = node.x0
+        y = g = node.gradient(x)
+        for k in count():
+            x, y = await node.exchange(average=x - node.step(k) * direction(y), conserve=y)
+            g, previous = node.gradient(x), g
+            y = y + g - previous
+            yield x
+
+    return tracking
 
 
-@protocol(matrix="W")
-async def tracking(node):
-    x = node.x0
-    y = g = node.gradient(x)
-    for k in count():
-        x, y = await node.exchange(average=x - node.step(k) * y, conserve=y)
-        g, previous = node.gradient(x), g
-        y = y + g - previous
-        yield x
+sign_tracking = tracking_along(np.sign)
+tracking = tracking_along(lambda y: y)
 
 
 def rows(columns=1.0):

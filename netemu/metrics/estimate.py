@@ -10,7 +10,6 @@ import numpy as np
 
 from netemu.objectives import Objective, Problem
 from netemu.objectives.objective import Evaluation, merit
-from netemu.objectives.problem import evaluate_each
 from netemu.vectors import Vector
 
 _FEWEST_ROWS = 200  # with fewer, an accuracy is uncertain by more than 3 points
@@ -49,7 +48,7 @@ class Estimate:
             subset = self._problem.mean_of(part).thinned(rows)
             self._by_part[part] = subset, self._correction(subset, part)
         subset, correction = self._by_part[part]
-        values, gradients = evaluate_each(subset, xs)
+        values, gradients = subset.evaluate_each(xs)
         if correction is None:
             return Evaluation(values, gradients)
         if subset.operator:

@@ -67,10 +67,9 @@ class Linear(Loss):
         return values, gradients
 
     def evaluate_each(self, xs: Vector) -> tuple[Vector, Vector]:
-        """As `evaluate`, but each row of `xs` gets the very bits that it would alone.
-
-        They share no product, but only the calls, and each block of data while it is in the cache.
-        """
+        """The points share no product, but only the calls, and each block while it is cached."""
+        if len(xs) == 1:
+            return self.evaluate(xs)
         values, gradients = np.zeros(len(xs)), np.zeros(xs.shape)
         for features, labels in self._cached_blocks():
             step = max(_BLOCK_SCORES // len(labels), 1) if self.dense else 1

@@ -74,6 +74,10 @@ class Loss(ABC):
                 gradients[k] += gradient
         return values, gradients
 
+    def evaluate_each(self, xs: Vector) -> tuple[Vector, Vector]:
+        """As `evaluate`, but each row of `xs` gets the very bits that it would alone."""
+        return self.evaluate(xs)
+
     def blocks(self, size: int) -> Iterator[tuple[Rows, Labels]]:
         """All rows, `size` at a time. Sparse rows come at once, since slicing would copy them."""
         if not self.dense:

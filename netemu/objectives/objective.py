@@ -96,6 +96,11 @@ class Objective:
         values, gradients = self.loss.evaluate(xs)
         return self.regularised(xs, self.weight * values, self.weight * gradients)
 
+    def evaluate_each(self, xs: Vector) -> Evaluation:
+        """As `evaluate`, but each row of `xs` gets the very bits that it would alone."""
+        values, gradients = self.loss.evaluate_each(xs)
+        return self.regularised(xs, self.weight * values, self.weight * gradients)
+
     def regularised(self, xs: Vector, values: Vector, gradients: Vector) -> Evaluation:
         """The weighted loss's values and gradients at `xs`, with the smooth regularisers added."""
         values = values + self.l2 / 2 * np.vecdot(xs, xs)

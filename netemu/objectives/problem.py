@@ -76,7 +76,7 @@ class Problem:
     def evaluate(self, xs: Vector, agents: Sequence[int] | None = None) -> Evaluation:
         """The mean of those agents' f_i, and its gradient, at each row of `xs`. It is smooth."""
         with np.errstate(all="ignore"):  # a diverging run is reported by its values
-            return evaluate_each(self.mean_of(agents), np.asarray(xs, np.float64))
+            return self.mean_of(agents).evaluate_each(np.asarray(xs, np.float64))
 
     def with_l1(self, xs: Vector, smooth: Evaluation) -> Evaluation:
         """What `evaluate` gave at `xs`, with any l1 term. The gradient becomes its mapping."""
@@ -165,14 +165,6 @@ class Problem:
         if agents is None or len(agents) == len(self.parts):
             return None
         return tuple(sorted(agents))
-
-
-def evaluate_each(f: Objective, xs: Vector) -> Evaluation:
-    """As `f.evaluate`, but each row of `xs` gets the very bits that it would alone."""
-    if len(xs) == 1 or not isinstance(f.loss, Linear):
-        return f.evaluate(xs)
-    values, gradients = f.loss.evaluate_each(xs)
-    return f.regularised(xs, f.weight * values, f.weight * gradients)
 
 
 def _solve(f: Objective) -> Vector | None:

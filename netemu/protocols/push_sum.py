@@ -1,6 +1,7 @@
 from collections.abc import AsyncIterator
 
 import numpy as np
+from numpy.typing import NDArray
 
 from netemu.agent import Node, protocol
 from netemu.vectors import Vector
@@ -43,8 +44,12 @@ class Ratio:
         self.share = self._v / self._node.push_weight(self._pushes)
         return pushed[..., :-1]
 
+    @property
+    def heard(self) -> NDArray[np.bool_]:
+        """Whether enough of v is left to divide by."""
+        return self.share > _LEAST_SHARE
+
     def of(self, u: Vector) -> Vector:
         """u/v."""
-        heard = self.share > _LEAST_SHARE
-        self._estimate = np.divide(u, self._v, out=self._estimate.copy(), where=heard)
+        self._estimate = np.divide(u, self._v, out=self._estimate.copy(), where=self.heard)
         return self._estimate

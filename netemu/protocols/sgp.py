@@ -12,11 +12,16 @@ async def sgp(node: Node) -> AsyncIterator[Vector]:
 
     (u, v) ← B (u − α g, v), from (x_0, 1);  x = u/v
 
-    B has the column weights 1/(1 + out-degree). From arXiv:1811.10792.
+    B has the column weights 1/(1 + out-degree). From arXiv:1811.10792. The step that x takes is
+    α/v, which leaps as losses drain v. So α follows the share of v that is left, over that share's
+    mean, which keeps the agents' gradients equally weighted.
     """
     x = u = node.x0
     ratio = Ratio(node)
+    shares = pushes = 0 * ratio.share
     for k in count():
-        u = await ratio.push(u - node.step(k) * node.gradient(x))
+        shares, pushes = shares + ratio.heard * ratio.share, pushes + ratio.heard
+        step = node.step(k) * ratio.share * pushes / shares
+        u = await ratio.push(u - step * node.gradient(x))
         x = ratio.of(u)
         yield x

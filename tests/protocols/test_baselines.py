@@ -137,6 +137,26 @@ def test_rows_may_come_as_a_tuple():
     assert run(protocol=descend, iterations=2, **usual).summary["status"] == "finished"
 
 
+def test_sgp_does_not_leap_while_a_dead_agent_drains_its_weight():
+    crash = {"kind": "crash", "nodes": [0], "at": "100ms"}
+    usual = {"problem": "least-squares", "data": regression(), "topology": "cycle:8", "step": 0.1}
+    usual |= {"iterations": 400, "set": {"agents.timeout": "150ms"}}
+    result = run(protocol="sgp", **usual, faults=[crash])
+    assert result.metrics.objective.max() == result.metrics.objective[0]
+
+
+def test_sgp_weighs_an_agent_with_lossy_links_like_the_others():
+    centres = np.array([[0.0], [0.0], [3.0]])
+    links = {"links.override": [{"links": [[0, 2], [1, 2]], "loss": 0.7}]}
+
+    def bowl(x, agent):
+        return (x - centres[agent]) @ (x - centres[agent]) / 2, x - centres[agent]
+
+    usual = {"problem": bowl, "topology": "complete:3", "step": 0.01, "iterations": 1500}
+    result = run(protocol="sgp", **usual, set=links | {"problem.dimension": 1})
+    np.testing.assert_allclose(result.x, 1, atol=0.15)
+
+
 def test_push_sum_is_exact_where_an_agents_weight_is_tiny():
     """Each agent of the path passes on only a third of what it gets."""
     edges = [(i, i + 1) for i in range(17)] + [(i, 0) for i in range(1, 18)]

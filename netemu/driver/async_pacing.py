@@ -15,10 +15,11 @@ from typing import NamedTuple
 from netemu.agent import Agent, Epoch, Payload
 from netemu.agent.addressed import ADDRESSED
 from netemu.agent.payload import HELLO, slice_bytes
-from netemu.driver.base import Driver
+from netemu.driver.base import Counts, Driver
 from netemu.driver.bundle import Bundle
 from netemu.driver.reports import Report, TracedMessage, Traffic
 from netemu.driver.spacing import Spacing
+from netemu.driver.timing import LAST
 from netemu.driver.wire_count import WireCount
 from netemu.network import FINISHED, Frame, Link
 from netemu.network.slices import messages_in, slices_sent
@@ -261,7 +262,8 @@ class AsyncDriver(Driver):
 
     def _restart(self, now: int) -> None:
         self.bad_frames += self.agent.bad_frames
-        self._earlier = self._counts()
+        last = self._sample_of(LAST, self.time, None)
+        self._earlier = Counts(last.iterations, last.exchanges, last.gradients)
         self.agent = Agent(self.bundle.setup, now, self._epoch_began)
         self._pause_agent_at_the_end()
 

@@ -220,18 +220,20 @@ class Driver(ABC):
             messages += counted.sent
             volume += counted.bytes
             flood_volume += counted.flood_bytes
-        counts = self._counts()
-        logged = self.agent.work.logged or None
-        return Sample(
-            self.id, self._born, mark, time, *counts, messages, volume, x, flood_volume, logged
-        )
-
-    def _counts(self) -> Counts:
         earlier, work = self._earlier, self.agent.work
-        return Counts(
+        return Sample(
+            self.id,
+            self._born,
+            mark,
+            time,
             earlier.iterations + work.iterations,
             earlier.exchanges + work.exchanges_at_yield,
             earlier.gradients + work.gradients_at_yield,
+            messages,
+            volume,
+            x,
+            flood_volume,
+            work.logged or None,
         )
 
     def _current_x(self) -> bytes | None:

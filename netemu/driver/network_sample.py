@@ -30,7 +30,8 @@ class AgentCounts(NamedTuple):
     def fastest(self) -> Counts:
         """Of the agent with the most iterations, and among equals with the most of the rest."""
         agent = np.lexsort(self[::-1])[-1]
-        return Counts(*(counts[agent].item() for counts in self))
+        iterations, exchanges, gradients = self
+        return Counts(iterations.item(agent), exchanges.item(agent), gradients.item(agent))
 
 
 class NetworkSample(NamedTuple):

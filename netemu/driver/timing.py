@@ -29,16 +29,20 @@ class Sampling:
     expected: the iterations that the run is likely to have. Marks go on past it, for ever.
     count: the number of evenly spaced samples that would fill those iterations.
     growth: the largest gap, as a share of the iterations so far.
+    slack: the iterations by which a gap may pass that share.
     """
 
     expected: int
     count: int
     growth: float
+    slack: int = 0
 
     def after(self, mark: int) -> int:
         """The next mark. The first is 0, the end of discovery."""
-        even = max(mark, self.expected) // self.count
-        return mark + max(min(int(mark * self.growth), even), 1)
+        # Every agent asks at every sample, and `min` and `max` would take twice as long.
+        grown = int(mark * self.growth) + self.slack
+        even = (mark if mark > self.expected else self.expected) // self.count
+        return mark + ((grown if grown < even else even) or 1)
 
 
 @dataclass(frozen=True)

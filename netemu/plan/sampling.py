@@ -9,6 +9,7 @@ from netemu.plan.draft import Draft
 from netemu.units import SECOND
 
 _TARGET_GROWTH = 0.05  # so that the cost of a target is known to 5%
+_EVEN_WITH_TARGET = 10  # samples: too few to add a mark to those of that growth
 _FINEST_GROWTH = 0.1  # with no target, which is smooth on any plot
 _COARSEST_GROWTH = 0.5  # which still shows the first iterations on a plot
 _SHARE = 0.06  # of a run's work, that its samples may cost
@@ -20,8 +21,25 @@ _PLENTY = 42  # a verdict gains from ten in each quarter of a run, and more only
 
 
 def plan_sampling(draft: Draft, problem: Problem) -> Sampling:
+    """With a target, no iteration may be more than 5% short of a mark, whatever that costs.
+
+    The marks of a run of up to some seconds are then the same at any length.
+    """
+    if not draft.scenario.target:
+        return curve_sampling(draft, problem)
+    count = max(_seconds_of_work(draft, problem), _EVEN_WITH_TARGET)
+    # What a mark shows to have happened did so one iteration after the last mark at the soonest.
+    sampling = Sampling(draft.expected_iterations, count, _TARGET_GROWTH, slack=1)
+    return _watchable(sampling, draft, problem)
+
+
+def curve_sampling(draft: Draft, problem: Problem) -> Sampling:
+    """The samples that the curve needs. A target's others are only tested."""
+    return _watchable(_by_work(draft, problem), draft, problem)
+
+
+def _watchable(sampling: Sampling, draft: Draft, problem: Problem) -> Sampling:
     """On the wall clock a run also takes the time that it sleeps, and somebody may be watching."""
-    sampling = _by_work(draft, problem)
     if draft.timing.clock is not Clock.WALL:
         return sampling
     seconds = draft.timing.pace.end_of(sampling.expected) / SECOND
@@ -29,19 +47,24 @@ def plan_sampling(draft: Draft, problem: Problem) -> Sampling:
     return replace(sampling, count=max(sampling.count, int(min(seconds, affordable, _MOST))))
 
 
+def _work(draft: Draft, problem: Problem) -> float:
+    iterations = draft.expected_iterations
+    return len(problem.parts) * costs_of(problem).work(iterations, gradients=iterations)
+
+
+def _seconds_of_work(draft: Draft, problem: Problem) -> int:
+    return min(int(_work(draft, problem) / SECOND_OF_WORK), _MOST)
+
+
 def _by_work(draft: Draft, problem: Problem) -> Sampling:
     """A long run is sampled about once a second, and a short one as often as it can afford.
 
-    With a target, no gap may pass 5% of the iterations so far, whatever that costs. The marks of a
-    run of up to some seconds are then the same at any length. They are also the same on every
-    engine, so what is only nice to have must be affordable on the quickest.
+    The marks are the same on every engine, so what is only nice to have must be affordable on the
+    quickest.
     """
     iterations = draft.expected_iterations
     costs = costs_of(problem)
-    work = len(problem.parts) * costs.work(iterations, gradients=iterations)
-    seconds = min(int(work / SECOND_OF_WORK), _MOST)
-    if draft.scenario.target:
-        return Sampling(iterations, max(seconds, round(1 / _TARGET_GROWTH)), _TARGET_GROWTH)
+    work, seconds = _work(draft, problem), _seconds_of_work(draft, problem)
     affordable = _affordable(costs, work, costs.point)
     affordable_on_any_engine = affordable
     if draft.timing.clock is Clock.VIRTUAL and not draft.network.faults:  # as `arrays` needs

@@ -17,7 +17,8 @@ CURVE_SHARE = 0.08
 TARGET_SHARE = 0.04
 
 FEWEST_ROWS = 12  # that a verdict can find a trend in
-EARLY_GROWTH = 4  # from one mark to the next of the rows before those, which show the first fall
+LEAST_GAP = 3  # iterations between those rows, since one may cost half as much as an iteration
+EARLY_GROWTH = 4  # from one mark to the next of the first rows, which show the first fall
 _EXACT_SHARE = 0.15  # that those few rows may take before they are estimated
 _ESTIMATED_ROWS = 24
 

@@ -16,7 +16,14 @@ from netemu.driver.timing import LAST
 from netemu.metrics.estimate import Estimate
 from netemu.metrics.measures import Measured, Measures, Snapshot, measure_network, measure_together
 from netemu.plan.plan import Plan
-from netemu.recording.budget import EARLY_GROWTH, FEWEST_ROWS, curve_budget, most_together
+from netemu.plan.sampling import curve_sampling
+from netemu.recording.budget import (
+    EARLY_GROWTH,
+    FEWEST_ROWS,
+    LEAST_GAP,
+    curve_budget,
+    most_together,
+)
 from netemu.recording.logged import logged_columns
 from netemu.recording.points import DiscoveryCost, Joiner, Point
 from netemu.recording.target_search import TargetSearch
@@ -51,6 +58,10 @@ class Curve:
         self._on_rows = on_rows
         self._on_point = on_point
         self._budget, self._estimate = curve_budget(plan)
+        self._spacing = plan.timing.sampling
+        if target:
+            self._spacing = curve_sampling(plan.draft, plan.problem)
+        self._next_row = 0  # the earliest mark at which the budget may give one
         self._logged: list[str] = []  # the columns that the protocol has logged
         self._marks: list[int] = []  # of the rows
         self._latest: Point | None = None
@@ -159,6 +170,7 @@ class Curve:
     def _take_due(self, point: Point) -> None:
         self._budget.spend()
         self._last_due = point
+        self._next_row = self._spacing.after(point.mark)
         if point.mark == LAST:
             self.catch_up()
             self._add_exact_row(point)
@@ -171,9 +183,10 @@ class Curve:
         # Whatever the budget, the first iterations have rows, and so does each twelfth of the run.
         if point.mark >= EARLY_GROWTH * self._last_due.mark:
             return True
-        if int(point.progress * FEWEST_ROWS) > int(self._last_due.progress * FEWEST_ROWS):
+        new_twelfth = int(point.progress * FEWEST_ROWS) > int(self._last_due.progress * FEWEST_ROWS)
+        if new_twelfth and point.mark >= self._last_due.mark + LEAST_GAP:
             return True
-        return self._budget.allows(point)
+        return point.mark >= self._next_row and self._budget.allows(point)
 
     def _stop_if_found(self) -> None:
         found = self.search.found if self.search else None

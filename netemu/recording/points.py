@@ -82,7 +82,8 @@ class Joiner:
         self._births: dict[int, int] = {}  # of each agent's present life
         self._joined: dict[tuple[int, int], Sample] = {}  # the latest, by agent and birth
         self._heard: dict[tuple[int, int], Sample] = {}  # the same, joined or not
-        self._x = np.full((self._size, plan.problem.dimension), np.nan)
+        self._no_x = np.full(plan.problem.dimension, np.nan).tobytes()
+        self._x = [self._no_x] * self._size  # each agent's latest
         self._logs: dict[int, Mapping[str, float]] = {}  # of the living agents that have any
         self._time = 0
         self._first_flood = 0  # the bytes of rows that were sent before T₀
@@ -194,29 +195,36 @@ class Joiner:
 
     def _close(self, mark: int, time: int, samples: dict[int, Sample]) -> None:
         self._time = time
+        joined, x, logs = self._joined, self._x, self._logs
         for agent in self._absent:
-            self._x[agent] = np.nan
-            self._logs.pop(agent, None)
+            x[agent] = self._no_x
+            logs.pop(agent, None)
         for agent, sample in samples.items():
-            self._joined[agent, sample.born] = sample
-            self._x[agent] = np.nan if sample.x is None else np.frombuffer(sample.x)
-            if sample.logged and sample.x is not None:
-                self._logs[agent] = sample.logged
-            else:
-                self._logs.pop(agent, None)
-        joined = self._joined.values()
-        self._make_point(
-            NetworkSample(
-                mark,
-                time,
-                self._x.copy(),
-                self._work_by_agent(),
-                messages=sum(sample.messages for sample in joined),
-                volume=sum(sample.volume for sample in joined),
-                flood_volume=sum(sample.flood_volume for sample in joined),
-                logged=mean_over_agents(self._logs[agent] for agent in sorted(self._logs)),
-            )
-        )
+            joined[agent, sample.born] = sample
+            x[agent] = sample.x or self._no_x
+            if sample.logged and sample.x:
+                logs[agent] = sample.logged
+            elif logs:
+                logs.pop(agent, None)
+        self._make_point(self._network_sample(mark, time))
+
+    def _network_sample(self, mark: int, time: int) -> NetworkSample:
+        """Of the samples that have been joined. An agent's counts are those of all its lives."""
+        iterations, exchanges = [0] * self._size, [0] * self._size
+        gradients: list[float] = [0] * self._size
+        messages = volume = flood_volume = 0
+        for (agent, _), life in self._joined.items():
+            iterations[agent] += life.iterations
+            exchanges[agent] += life.exchanges
+            gradients[agent] += life.gradients
+            messages += life.messages
+            volume += life.volume
+            flood_volume += life.flood_volume
+        work = AgentCounts(np.array(iterations), np.array(exchanges), _tidied(np.array(gradients)))
+        x = np.frombuffer(bytearray().join(self._x)).reshape(self._size, -1)
+        logs = self._logs
+        logged = mean_over_agents(logs[agent] for agent in sorted(logs)) if logs else None
+        return NetworkSample(mark, time, x, work, messages, volume, flood_volume, logged=logged)
 
     def _make_point(self, sample: NetworkSample) -> None:
         mark, time, volume, work = sample.mark, sample.time, sample.volume, sample.work
@@ -266,15 +274,6 @@ class Joiner:
         if not any(fault.at <= elapsed for fault in plan.network.faults):
             return parts
         return plan.parts(elapsed, end, self.dead | self.unheard.difference(*parts))
-
-    def _work_by_agent(self) -> AgentCounts:
-        iterations, exchanges = [0] * self._size, [0] * self._size
-        gradients: list[float] = [0] * self._size
-        for life in self._joined.values():
-            iterations[life.agent] += life.iterations
-            exchanges[life.agent] += life.exchanges
-            gradients[life.agent] += life.gradients
-        return AgentCounts(np.array(iterations), np.array(exchanges), _tidied(np.array(gradients)))
 
 
 def _tidied(gradients: NDArray[Any]) -> NDArray[Any]:

@@ -51,14 +51,15 @@ class TargetSearch:
         """Take the next point."""
         if self.found or self._is_plainly_far(point):
             return
-        if self.measure_name(point) == "distance":
-            self.untested.append(point)
-            self.settle()
+        if self.measure_name(point) != "grad_norm":
+            if self.is_met(point):
+                self.untested.append(point)
+                self._find_first()
+            else:
+                self.untested.clear()
             return
         if self._agrees(point):
             self.untested.append(point)
-            if self._is_accuracy:
-                self.settle()
         kept = len(self.untested) * point.snapshot.x.size
         if kept and (kept > _MOST_NUMBERS_KEPT or self._budget.allows(point)):
             self._budget.spend()
@@ -66,9 +67,14 @@ class TargetSearch:
 
     def settle(self) -> None:
         """Decide on the untested points, by the latest of them."""
+        if self.untested and self.is_met(self.untested[-1]):
+            self._find_first()
+        self.untested = []
+
+    def _find_first(self) -> None:
+        """Of the untested points, whose latest meets the target."""
         points, self.untested = self.untested, []
-        if points and self.is_met(points[-1]):
-            self.found = points[bisect_left(points, True, hi=len(points) - 1, key=self.is_met)]
+        self.found = points[bisect_left(points, True, hi=len(points) - 1, key=self.is_met)]
 
     def is_met(self, point: Point) -> bool:
         """Whether the agents agree, and the measure has reached the target."""

@@ -78,12 +78,36 @@ def test_the_first_fall_has_rows_however_costly_they_are(ending):
     assert (measured[2:] / measured[1:-1]).max() <= 6
 
 
-def test_a_long_run_is_sampled_at_once_and_all_along():
-    sampling = make_plan(load_scenario(None, RING | {"iterations": 10**7})).timing.sampling
+def marks_of(**settings):
+    sampling = make_plan(load_scenario(None, RING | settings)).timing.sampling
     marks = [0]
-    while marks[-1] < 10**7:
+    while marks[-1] < settings["iterations"]:
         marks.append(sampling.after(marks[-1]))
-    assert marks[:20] == list(range(20))
+    return np.array(marks)
+
+
+@pytest.mark.parametrize("iterations", [9, 22, 23, 40, 217, 3000])
+def test_a_target_has_the_fewest_marks_that_give_its_cost_to_five_percent(iterations):
+    marks = marks_of(iterations=iterations, target=1e-9)
+    soonest, reported = marks[:-1] + 1, marks[1:]
+    assert (reported <= 1.05 * soonest).all()
+    assert (reported + 1 > 1.05 * marks[:-1] + 1).all()
+    assert list(marks[:-1]) == list(marks_of(iterations=5000, target=1e-9)[: len(marks) - 1])
+
+
+def test_a_target_adds_no_rows_to_the_curve():
+    free = netemu.run(**RING, iterations=200).metrics
+    assert 12 < len(netemu.run(**RING, iterations=200, target=1e-9).metrics) <= len(free)
+
+
+def test_a_brief_run_is_not_measured_at_most_of_its_iterations_where_that_is_costly():
+    measured = netemu.run(**RING, problem="mlp", iterations=20).metrics.iteration
+    assert 6 <= len(measured) <= 10
+
+
+def test_a_long_run_is_sampled_at_once_and_all_along():
+    marks = marks_of(iterations=10**7)
+    assert list(marks[:20]) == list(range(20))
     assert np.diff(marks).max() <= 30_000  # of these four agents, about a second's work
 
 

@@ -83,14 +83,17 @@ def test_the_run_of_a_killed_launcher_is_interrupted(wait, killed_at, kept, tmp_
     """Each iteration is sampled. The samples of a quick run are measured 32 at a time."""
     code = f"""
 import os, pathlib, sys
+from netemu import prepare
+from netemu.driver import Sampling
 from netemu.recording import curve, recorder
 from netemu.runner import execute
 from netemu.scenario.load import load_scenario
+prepare.plan_sampling = lambda *_: Sampling(expected=50, count=50, growth=1)
 curve._LONGEST_WAIT = recorder._CHECKPOINT_EVERY = {wait}
 def die(share, row):
     if row["iteration"] == {killed_at}:
         os.kill(os.getpid(), 9)
-execute(load_scenario(None, {RUN | {"target": 1e-9}}), pathlib.Path(sys.argv[1]), progress=die)
+execute(load_scenario(None, {RUN}), pathlib.Path(sys.argv[1]), progress=die)
 """
     assert python(code, tmp_path).returncode == -9
     with (tmp_path / "metrics.csv").open("a") as file:

@@ -1,13 +1,13 @@
 """What went wrong in a case, if anything, judged from the oracle's curves alone."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
 from benchmarks.auto_step.cases import Case
 from benchmarks.auto_step.oracle import Oracle
-from benchmarks.auto_step.runs import Curve, Run, run_automatic, run_grid, seconds_on_sim
+from benchmarks.auto_step.runs import Curve, Run, run_again, run_automatic, run_grid, seconds_on_sim
 from netemu import InputError
 from netemu.vectors import Vector
 
@@ -18,8 +18,6 @@ FREE_SECONDS = 2  # for choosing a step, however short the run
 _GOAL = 1e-6  # of the first distance
 _ROUNDING = 1e-12  # of the first gap
 _HOPELESS = 0.9  # of the first gap
-_STILL_FALLING = "it is still falling"
-_LOW_FLOOR = "it is at a low noise floor"
 _BIASED = ("dgd", "sgp", "choco-sgd", "gossip")
 
 
@@ -78,19 +76,13 @@ def assess(case: Case) -> Finding:
         grid = [other for samples in others for other in samples.curves(oracles, length)]
         costs = [_cost(other, curve, by_gap=by_gap) for other in (curve, *grid)]
     best = int(np.argmin(costs))
-    lie = _lie(curve, summary["verdict"], noisy=summary["stochastic"])
-    jostled = case.settings["protocol"] in _BIASED and case.settings["loss"]
-    if lie == _STILL_FALLING and jostled and not _falls_further(case, run, oracles, curve):
-        lie = ""
-    if lie == _LOW_FLOOR and case.settings["protocol"] in _BIASED:
-        lie = "" if _is_mostly_bias(case, run, oracles, curve) else lie
     return Finding(
         case.number,
         str(case),
         _trouble(curve, grid, run.factors, by_gap=by_gap) if grid else "",
         summary["step"],
         summary["verdict"],
-        lie,
+        _lie(case, run, oracles, curve),
         by_gap,
         float(costs[0] / costs[best]) if grid else None,
         (1, *run.factors)[best],
@@ -99,25 +91,6 @@ def assess(case: Case) -> Finding:
         seconds_on_sim(run) if run.choosing > FREE_SECONDS else None,
         hopeless=bool(grid) and min(map(_last_gap, (curve, *grid))) > _HOPELESS,
     )
-
-
-def _falls_further(case: Case, run: Run, oracles: list[Oracle], curve: Curve) -> bool:
-    """Whether a run twice as long gets lower. Lost messages move a biased level by chance."""
-    length = 2 * run.plan.timing.iterations
-    settings = {"iterations": length, "step": run.summary["step"] or "auto"}
-    again = run_automatic(replace(case, settings=case.settings | settings))
-    (longer,) = again.samples.curves(oracles, length)
-    later = _stretch(longer, longer.distances, 0.5, 1).mean()
-    return bool(later < 0.9 * _stretch(curve, curve.distances, 0.75, 1).mean())
-
-
-def _is_mostly_bias(case: Case, run: Run, oracles: list[Oracle], curve: Curve) -> bool:
-    """Whether exact gradients, at the same step, end at least half as far away."""
-    settings = {"batch": "full", "step": run.summary["step"]}
-    again = run_automatic(replace(case, settings=case.settings | settings))
-    (exact,) = again.samples.curves(oracles, run.plan.timing.iterations)
-    noisy_level = _stretch(curve, curve.distances, 0.75, 1).mean()
-    return bool(_stretch(exact, exact.distances, 0.75, 1).mean() > noisy_level / 2)
 
 
 def _last_parts(run: Run) -> list[list[int]]:
@@ -177,8 +150,9 @@ def _trouble(curve: Curve, grid: list[Curve], factors: Sequence[float], *, by_ga
     return "oscillates" if swings and _fall(curve, curve.distances) > 0.95 else ""
 
 
-def _lie(curve: Curve, verdict: str, *, noisy: bool) -> str:
+def _lie(case: Case, run: Run, oracles: list[Oracle], curve: Curve) -> str:
     """Only what is plainly false counts: between these bounds either verdict may be right."""
+    verdict, noisy = run.summary["verdict"], run.summary["stochastic"]
     distance, gap = curve.distances[-1], _last_gap(curve)
     if verdict == "converged":
         return f"it is {distance:.1g} away" if distance > 100 * _GOAL else ""
@@ -186,11 +160,39 @@ def _lie(curve: Curve, verdict: str, *, noisy: bool) -> str:
         return "it is at the optimum"
     if verdict == "settled" and not noisy:
         return "there is no noise"
-    falls = _fall(curve, curve.distances), _fall(curve, curve.gaps + _ROUNDING)
     if verdict == "improving":
+        falls = _fall(curve, curve.distances), _fall(curve, curve.gaps + _ROUNDING)
         return "nothing falls" if min(falls) >= (1.5 if noisy else 1) else ""
-    if max(falls) < (0.5 if noisy else 0.9):
-        return _STILL_FALLING
-    if verdict == "stalled" and noisy and gap < 0.01 and distance < 0.1:
-        return _LOW_FLOOR
+    is_biased = case.settings["protocol"] in _BIASED
+    # Lost messages move a biased level by chance, as noise moves a floor.
+    wanders = noisy or (is_biased and case.settings["loss"])
+    if _fall_to_come(case, run, oracles, curve) < (0.5 if wanders else 0.9):
+        return "it is still falling"
+    is_low = verdict == "stalled" and noisy and gap < 0.01 and distance < 0.1
+    if is_low and not (is_biased and _is_mostly_bias(case, run, oracles, curve)):
+        return "it is at a low noise floor"
     return ""
+
+
+def _fall_to_come(case: Case, run: Run, oracles: list[Oracle], curve: Curve) -> float:
+    """The errors of the same run as it goes on to twice its length, as a share of its last ones.
+
+    Of the distance and the gap, it is the one that falls less.
+    """
+    length = 2 * run.plan.timing.iterations
+    (longer,) = run_again(case, run, iterations=length).samples.curves(oracles, length)
+    return max(
+        float(_stretch(longer, later, 0.75, 1).mean() / _stretch(curve, last, 0.75, 1).mean())
+        for later, last in (
+            (longer.distances, curve.distances),
+            (longer.gaps + _ROUNDING, curve.gaps + _ROUNDING),
+        )
+    )
+
+
+def _is_mostly_bias(case: Case, run: Run, oracles: list[Oracle], curve: Curve) -> bool:
+    """Whether exact gradients, at the same steps, end at least half as far away."""
+    again = run_again(case, run, batch="full")
+    (exact,) = again.samples.curves(oracles, run.plan.timing.iterations)
+    noisy_level = _stretch(curve, curve.distances, 0.75, 1).mean()
+    return bool(_stretch(exact, exact.distances, 0.75, 1).mean() > noisy_level / 2)

@@ -5,8 +5,8 @@ Both are on the arrays engine where it can serve, which gives sim's result to ro
 
 import time
 from collections import defaultdict
-from collections.abc import Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 from unittest.mock import patch
 
@@ -106,12 +106,18 @@ class Run:
 def run_automatic(case: Case) -> Run:
     """Run the case, listening to its samples and timing the choice of step."""
     try:
-        return _run_on("arrays", case)
+        return _run_on("arrays", case, choose_steps)
     except Unsupported:
-        return _run_on("sim", case)
+        return _run_on("sim", case, choose_steps)
 
 
-def _run_on(engine: str, case: Case) -> Run:
+def run_again(case: Case, run: Run, **changes: Any) -> Run:
+    """With other settings, and the very steps that the run took on each of its maps."""
+    changed = replace(case, settings=case.settings | changes)
+    return _run_on(run.plan.scenario.engine, changed, lambda *_: run.plan.steps)
+
+
+def _run_on(engine: str, case: Case, choose: Callable[..., Steps]) -> Run:
     plans: list[Plan] = []
     samples, choosing = Samples(), 0.0
     hear, hear_all = Observer.hear, Observer.hear_all
@@ -119,7 +125,7 @@ def _run_on(engine: str, case: Case) -> Run:
     def timed(*arguments: Any) -> Steps:
         nonlocal choosing
         began = time.process_time()
-        steps = choose_steps(*arguments)
+        steps = choose(*arguments)
         choosing = time.process_time() - began
         return steps
 
@@ -163,7 +169,7 @@ def run_grid(run: Run) -> list[Samples]:
 def _run_stacked(plan: Plan, steps: Steps, factors: Vector) -> Samples:
     def stacked(objective: Objective) -> Stack:
         starts = np.tile(objective.x0, (len(factors), 1))
-        return Stack(objective, starts, factors, np.zeros_like(starts))
+        return Stack(objective, starts, factors, np.zeros_like(starts), np.zeros_like(starts))
 
     samples = Samples()
     stacks = list(map(stacked, plan.problem.objectives))

@@ -45,6 +45,11 @@ def may_serve(scenario: Scenario, protocol: Protocol) -> bool:
 
 def obstacle(draft: Draft, dimension: int) -> str | None:
     """Why the engine cannot run this draft, on an x of so many numbers, if so."""
+    return plain_obstacle(draft) or mistake_when_stacked(draft, dimension)
+
+
+def plain_obstacle(draft: Draft) -> str | None:
+    """One that shows without running the protocol."""
     protocol = draft.method.protocol
     if not protocol.stacks:
         return f"{protocol.name} is not declared with stacks=True"
@@ -53,7 +58,7 @@ def obstacle(draft: Draft, dimension: int) -> str | None:
         return f"it does not emulate {unfollowed}"
     if draft.network.map.gave_diagonals and draft.network.map.size > MOST_DIAGONALS:
         return TOO_MANY_DIAGONALS
-    return mistake_when_stacked(draft, dimension)
+    return None
 
 
 def require_support(draft: Draft, dimension: int) -> None:

@@ -33,7 +33,7 @@ from netemu.autostep.cost import Costs
 from netemu.autostep.delay import step_for_delay
 from netemu.autostep.landscape import Landscape
 from netemu.autostep.lookalikes import carried_over
-from netemu.autostep.on_arrays import stacked_draft
+from netemu.autostep.on_arrays import place_on_arrays
 from netemu.autostep.parts import Part, find_parts
 from netemu.autostep.search import Search
 from netemu.driver import Clock
@@ -59,6 +59,7 @@ def choose_steps(draft: Draft, problem: Problem) -> Steps:
 def _automatic_steps(draft: Draft, problem: Problem) -> Steps:
     found = find_parts(draft)
     parts = found.tried
+    place_on_arrays(draft, parts, problem.dimension)
     costs = Costs(draft, draft.network, problem.objectives)
     whole = draft.network.map
     foreseen: dict[str, float] = {}
@@ -81,8 +82,7 @@ def _automatic_steps(draft: Draft, problem: Problem) -> Steps:
     foreseen |= carried_over(found, foreseen, problem)
 
     base = foreseen[parts[0].fingerprint]
-    stacked = stacked_draft(draft, parts[0].network, problem.dimension)
-    tried_on = "arrays" if stacked else "sim"
+    tried_on = "arrays" if parts[0].on_arrays else "sim"
     map_may_change = draft.network.may_change or draft.scenario.clock == Clock.WALL
     if draft.pacing is Pacing.SYNC or not map_may_change:
         return Steps(base, tried_on=tried_on)

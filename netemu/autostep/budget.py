@@ -5,6 +5,7 @@ from netemu.autostep.parts import Part
 
 _FREE_SECONDS = 1.5  # that may be spent on any run, however short
 _SHARE_OF_RUN = 0.7  # that may be spent on a longer one
+_OVERDRAFT = 2  # times a grant, as far as that leaves choosing cheaper than a longer run
 _SETUP_SECONDS = 0.01  # of any part: its optimum, its curvatures and the judging of its trials
 _LEAST_LEFT = 0.25  # of the budget, for the later parts, whatever the first ones had to spend
 
@@ -14,6 +15,7 @@ class Budget:
 
     def __init__(self, costs: Costs, claims: dict[Part, float]) -> None:
         self.left = 0.0  # of the present part's grant. It is overdrawn if no step is stable.
+        self._overdraft = 1.0
         self._run = costs.run
         self._claims = dict(claims)
         self._ungranted = 1.0  # the share of the whole
@@ -27,6 +29,15 @@ class Budget:
         unspent = max(self._ungranted + self.left / self._whole, _LEAST_LEFT)
         claims = sum(self._claims.values())
         share = unspent * self._claims.pop(part) / claims
-        self._whole = max(_FREE_SECONDS, _SHARE_OF_RUN * self._run * min(discount, 1))
+        self._whole = self._allowed(1, discount)
+        self._overdraft = self._allowed(_OVERDRAFT, discount) / self._whole
         self._ungranted = unspent - share
         self.left = share * self._whole - _SETUP_SECONDS
+
+    @property
+    def overdrawn(self) -> float:
+        """What is left, with all that can be added to it."""
+        return self._overdraft * self.left
+
+    def _allowed(self, times: float, discount: float) -> float:
+        return max(times * _FREE_SECONDS, _SHARE_OF_RUN * self._run * min(times * discount, 1))

@@ -30,10 +30,12 @@ _MOST_MOVING_SECONDS = 100  # of such a run
 # Prices, in seconds.
 _FRAME = 20e-6  # an agent's exchange, with the protocol's own arithmetic
 _DELIVERY = {Pacing.SYNC: 2.5e-6, Pacing.ASYNC: 8e-6}  # of a frame by one link
+_OBJECT_DELIVERY = 25e-6  # more, to unpack an object and to do what its protocol does with it
 _NUMBER_SENT = 14e-9
 _NUMBER_DELIVERED = 2e-9
 _ARRAY_EXCHANGE = {Pacing.SYNC: 50e-6, Pacing.ASYNC: 100e-6}  # of all agents, on the arrays engine
 _ARRAY_LINK = 0.1e-6
+_ARRAY_AGENT = 150e-6  # to join one agent's rows and starts to the others', once a run
 _ARRAY_SHARE = 0.4  # of the price of numbers that travel in frames
 _ARRAY_FEATURE = 1e-9  # for each trial, where all agents' gradients are one product
 _FLOODING = 3  # plain frames that cost as much as one with news of the map
@@ -80,7 +82,9 @@ class Costs:
         self._network = network
         self._objectives = objectives
         agents, links = network.map.size, len(network.models)
-        self._frames = agents * _FRAME + links * _DELIVERY[draft.pacing]
+        delivery = _DELIVERY[draft.pacing] + draft.rehearsal.objects * _OBJECT_DELIVERY
+        self._frames = agents * _FRAME + links * delivery
+        self._array_exchange = _ARRAY_EXCHANGE[draft.pacing] + links * _ARRAY_LINK
         numbers = draft.rehearsal.size / 8
         self._numbers = numbers * (agents * _NUMBER_SENT + links * _NUMBER_DELIVERED)
 
@@ -118,9 +122,10 @@ class Costs:
             return 0
         return most_hops(self._network.map) * self._frames * _FLOODING
 
-    @property
-    def launch(self) -> float:
+    def launch(self, *, on_arrays: bool) -> float:
         """Of setting up the agents of one run of trials."""
+        if on_arrays:
+            return _LAUNCH_FRAMES * self._array_exchange + len(self._objectives) * _ARRAY_AGENT
         return _LAUNCH_FRAMES * self._frames
 
     def on_sim(self, trials: int) -> float:
@@ -130,8 +135,7 @@ class Costs:
 
     def on_arrays(self, trials: int) -> float:
         """The same, with no drivers."""
-        exchange = _ARRAY_EXCHANGE[self._draft.pacing] + len(self._network.models) * _ARRAY_LINK
-        exchange += trials * _ARRAY_SHARE * self._numbers
+        exchange = self._array_exchange + trials * _ARRAY_SHARE * self._numbers
         if self._batched_features is None:
             return self._iteration(exchange, self._gradients(trials, _STACKING))
         return self._iteration(exchange, trials * self._batched_features * _ARRAY_FEATURE)

@@ -44,7 +44,7 @@ def step_for_delay(draft: Draft, part: Part, landscape: Landscape, step: float) 
     margin = math.pi / (2 * delay)
     shares = [_SPACING**-rung for rung in range(math.ceil(-math.log(margin, _SPACING)))]
     ladder = [float(f"{step * share:.3g}") for share in shares]
-    bench = Bench(draft, part.network, landscape, part.onset)
+    bench = Bench(draft, part, landscape)
     trials = bench.try_steps(ladder, iterations, _SAMPLES)
     steady = not landscape.stochastic and all(m.steady for m in part.network.distinct_models)
     calm = _calm(trials, lasting, _SAMPLING_ERROR if steady else _CHANCE)

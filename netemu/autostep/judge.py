@@ -9,6 +9,7 @@ import math
 from bisect import bisect_left
 from collections.abc import Collection, Sequence
 from itertools import pairwise
+from statistics import median
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +24,8 @@ _GONE = 0.03  # the share of a nudge below which the rest may be rounding, or qu
 _ROUNDED = 1e-7  # and the share below which even a steady growth may be
 _STEADY = 1.1  # from one quarter of a trial to the next: less growth may be the links' chance
 _FADING = 0.7  # and such a fall is no chance
+_LEAP = 3  # times the next smaller step's level of noise, which chance does not bring about
+_FEEDING = 5  # times the growth of the smaller steps' noise, which has had the same luck
 _AMPLIFIED = 30  # a nudge that has grown so much, and stays, has become an oscillation
 _LEVEL = 0.01  # a step so small that it gets nowhere may drift by this share of the error
 _WORST_JOLT = 0.2  # which no progress makes up for, since the run will meet longer silences
@@ -153,7 +156,7 @@ class Judge:
         if not any(map(has_moved, candidates)):
             # Their errors differ by chance, and only a larger step may yet get somewhere.
             return max(candidates, key=lambda trial: trial.step)
-        return min(candidates, key=lambda trial: self._rank(trial, evidence))
+        return min(_until_noise_is_fed(candidates), key=lambda trial: self._rank(trial, evidence))
 
     def meets_target(self, trial: Trial, evidence: Sequence[Trial]) -> bool:
         """Whether its step would reach the target within the run."""
@@ -263,6 +266,38 @@ def _keeps_growing(distances: Vector) -> bool:
     """Whether they grew in the last quarter, and just before it too."""
     earlier = distances[: -len(last_quarter(distances))]
     return len(earlier) > 1 and _growth(distances) > 1 and _growth(earlier) > 1
+
+
+def _until_noise_is_fed(trials: Sequence[Trial]) -> Sequence[Trial]:
+    """Of trials in order of their steps, those below the first whose noise feeds on itself.
+
+    Noise can hide an instability for longer than a trial. But its error then grows faster than that
+    of smaller steps, and ends higher than the square of the step explains.
+    """
+    noises = list(map(_Noise.of, trials))
+    for place, (below, noise) in enumerate(pairwise(noises), 1):
+        usual = median(smaller.growth for smaller in noises[:place])
+        if noise.growth > max(_FEEDING * usual, 1) and noise.level > _LEAP * below.level:
+            return trials[:place]
+    return trials
+
+
+class _Noise(NamedTuple):
+    """A noisy trial from the optimum, in its last quarter.
+
+    growth: since the second quarter. It is below 1 under variance reduction.
+    level: its error over the step's square, which falls as a stable step grows.
+    """
+
+    growth: float = 1.0
+    level: float = 0.0
+
+    @classmethod
+    def of(cls, trial: Trial) -> "_Noise":
+        if trial.rest_errors is None or len(trial.rest_errors) < _LEAST_FOR_QUARTERS:
+            return cls()
+        _, second, _, last = map(np.median, np.array_split(trial.rest_errors, 4))
+        return cls(float(last / (second + _TINY)), float(last / trial.step**2))
 
 
 def _noise_floor(trial: Trial) -> float:

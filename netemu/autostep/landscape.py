@@ -101,6 +101,10 @@ class Landscape:
         size = size or _NUDGE * np.linalg.norm(self.start - self.optimum)
         return np.array(self._bends * (size / np.sqrt(np.mean(np.sum(self._bends**2, axis=1)))))
 
+    @property
+    def longest_nudge(self) -> float:
+        return float(np.linalg.norm(self.nudges, axis=1).max())
+
     @cached_property
     def evenness(self) -> float:
         """Roughly, the agents' mean curvature as a share of the largest."""

@@ -13,9 +13,11 @@ import numpy as np
 from netemu.agent import Pacing
 from netemu.agent.oracle import Oracle, oracle_of
 from netemu.agent.work import sampling_stream
-from netemu.arrays.support import obstacle
+from netemu.arrays.probe import mistake_when_stacked
+from netemu.arrays.support import plain_obstacle
 from netemu.autostep.bundles import sizeless, trial_scenario
-from netemu.autostep.stack import Stack, folded
+from netemu.autostep.parts import Part
+from netemu.autostep.stack import Stack
 from netemu.network import LinkModel
 from netemu.objectives.linear import Linear
 from netemu.objectives.loss import Gradient
@@ -30,8 +32,17 @@ from netemu.vectors import Vector
 MOST_BATCHED = 2**14  # values an agent; past that, its own products hide the cost of a loop
 
 
-def stacked_draft(draft: Draft, network: Network, dimension: int) -> Draft | None:
-    """The draft of trials on this network, unless they need drivers."""
+def place_on_arrays(draft: Draft, parts: Sequence[Part], dimension: int) -> None:
+    """Mark the parts whose trials need no drivers. A user's protocol is checked once for all."""
+    drafts = {part: stacked_draft(draft, part.network) for part in parts if not part.onset}
+    able = [part for part, stacked in drafts.items() if not plain_obstacle(stacked)]
+    if able and not mistake_when_stacked(drafts[able[0]], dimension):
+        for part in able:
+            part.on_arrays = True
+
+
+def stacked_draft(draft: Draft, network: Network) -> Draft:
+    """The draft of trials on this network, with no drivers."""
     models: LinkModels | dict[tuple[int, int], LinkModel]
     if draft.pacing is Pacing.SYNC:  # links then change nothing that is computed
         models = LinkModels(network.map, LinkModel(), {})
@@ -40,10 +51,8 @@ def stacked_draft(draft: Draft, network: Network, dimension: int) -> Draft | Non
         models = LinkModels(network.map, sizeless(model, draft), {})
     else:
         models = {edge: sizeless(model, draft) for edge, model in network.models.items()}
-    trials = replace(
-        draft, scenario=trial_scenario(draft, 1), network=replace(network, models=models)
-    )
-    return None if obstacle(trials, dimension) else trials
+    scenario = trial_scenario(draft, 1)
+    return replace(draft, scenario=scenario, network=replace(network, models=models))
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,7 +74,7 @@ class AllStacks:
             own = zip(self.stacks, rngs, strict=True)
             return one_by_one([stack.sampler(stream) for stack, stream in own])
         offsets = np.array([stack.offsets.ravel() for stack in self.stacks])
-        return folded(gradients, offsets, self.stacks[0].factors)
+        return self.stacks[0].folded(gradients, offsets)
 
     def prox(self, v: Vector, step: float) -> Vector:
         return np.array([own.prox(row, step) for own, row in zip(self._oracles, v, strict=True)])

@@ -28,12 +28,14 @@ class Part:
     """Some agents, their network, in which they are numbered from 0, and its share of the run.
 
     onset: when its slow agents and degraded links begin, if the protocol runs on through that.
+    on_arrays: whether its trials need no drivers.
     """
 
     agents: list[int]
     network: Network
     share: float = 0.0
     onset: int = 0
+    on_arrays: bool = False
 
     @cached_property
     def fingerprint(self) -> str:

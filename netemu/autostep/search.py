@@ -46,7 +46,6 @@ _DRIFT_LEFT = 0.5  # the limit falls ever more slowly as trials get longer
 
 _SURVEY_SHARE = 0.2  # of the budget: the survey only has to find the right power of two
 _FINAL_SHARE = 0.8  # of what is then left. The rest is for a grid that has to move.
-_SHARE_AFTER_SETBACK = 2  # an overdraft, since a run that gets nowhere would waste more
 _MEASURING_SHARE = 0.2  # of a round, as in a run
 _SHORTEST = 8  # iterations of a trial, whatever they cost
 _LEAST_TELLING = 64  # iterations. In half as many, a step past the limit may yet look stable.
@@ -100,11 +99,13 @@ class Search:
         self._draft = draft
         self._landscape = landscape
         self._part = part
-        self._bench = Bench(draft, part.network, landscape, part.onset)
+        self._bench = Bench(draft, part, landscape)
         self._costs = Costs(draft, part.network, landscape.objectives)
-        self._price = self._costs.on_arrays if self._bench.on_arrays else self._costs.on_sim
+        self._price = self._costs.on_arrays if part.on_arrays else self._costs.on_sim
         stack = max(self._bench.stacks(len(_FINE.exact)))
-        budget.grant(part, self._price(stack) / self._costs.on_sim(stack))
+        # A run with faults has drivers, and nobody would gain by trials that are over sooner.
+        discount = 1 if draft.network.faults else self._price(stack) / self._costs.on_sim(stack)
+        budget.grant(part, discount)
         self._budget = budget
         scenario, horizon = draft.scenario, draft.expected_iterations
         if scenario.stop_at_target and self._bench.target is None:
@@ -144,10 +145,8 @@ class Search:
         delays = DELAYS_TO_SHOW * longest_delay(self._draft, self._part.network)
         longest = int(min(longest, max(2 * arrival(best), delays, _TELLING, telling)))
         margin = partial(self._margin, largest, longest)
-        share = _FINAL_SHARE if has_moved(best) else _SHARE_AFTER_SETBACK
-        seconds = share * self._budget.left
-        if self._bench.on_arrays:  # a dense graph's short phase may be left too little
-            seconds = max(seconds, self._cost(len(final), _LEAST_TELLING, _MOST_SAMPLES))
+        # A run that gets nowhere would waste more than an overdraft does.
+        seconds = _FINAL_SHARE * self._budget.left if has_moved(best) else self._budget.overdrawn
         chosen = self._settle(final, seconds, longest, margin)
         if chosen.iterations[-1] < telling:  # too few links came up to show an instability
             step = min(self._base_step(chosen), _step(_rung(_UNTRIED / self._landscape.curvature)))
@@ -234,10 +233,11 @@ class Search:
         """The best trial of a grid, which grows at its edge for as long as the best is there."""
         iterations, samples = self._afford(len(rungs), seconds, longest)
         trials = self._try(rungs, iterations, samples)
-        misled = may_be_misled(trials.values())
-        if misled and self._bench.drop_restless_trials(_step(min(rungs)), iterations):
-            self._evidence.clear()
-            trials = self._try(rungs, iterations, samples)
+        if may_be_misled(trials.values()):
+            self._budget.left -= self._cost(1, iterations, 0)  # for the controls
+            if self._bench.drop_restless_trials(_step(min(rungs)), iterations):
+                self._evidence.clear()
+                trials = self._try(rungs, iterations, samples)
         moves = 0
         shortened = max(iterations // 2, _SHORTEST, samples)
         self._tried = trials
@@ -246,6 +246,8 @@ class Search:
             lowest, highest = min(trials), max(trials)
             if gap := _gap_above_the_only_progress(trials, candidates, margin(trials)):
                 further = gap
+            elif lagging := self._catching_up(trials, candidates, margin(trials)):
+                return lagging
             elif not candidates:
                 self._require_hope(trials)
                 drop = 1 if is_stable(trials[lowest]) else _RUNGS_A_DOUBLING
@@ -266,6 +268,18 @@ class Search:
                 moves += 1
             trials |= self._try(further, iterations, samples)
 
+    def _catching_up(self, trials: _Round, candidates: list[Trial], margin: int) -> Trial | None:
+        """Where only steps with no margin get anywhere: a safe one that the run takes as far.
+
+        Its own trial may end before it has made up for a setback.
+        """
+        moved = [trial for trial in trials.values() if is_stable(trial) and has_moved(trial)]
+        safe = _with_margin(trials, margin, may_lag=True)
+        if not (moved and safe) or any(map(has_moved, candidates)):
+            return None
+        way = min(trial.step * trial.iterations[-1] for trial in moved)
+        return safe[-1] if safe[-1].step * self._horizon >= way else None
+
     def _try(self, rungs: Sequence[int], iterations: int, samples: int) -> _Round:
         self._budget.left -= self._cost(len(rungs), iterations, samples)
         trials = self._bench.try_steps([_step(rung) for rung in rungs], iterations, samples)
@@ -281,7 +295,9 @@ class Search:
         return iterations, min(samples, iterations)
 
     def _cost(self, steps: int, iterations: int, samples: int) -> float:
-        launches = len(self._bench.stacks(steps)) * self._costs.launch
+        launches = len(self._bench.stacks(steps)) * self._costs.launch(
+            on_arrays=self._part.on_arrays
+        )
         running = iterations * self._iteration_cost(steps)
         return launches + running + samples * self._sample_cost(steps)
 

@@ -31,21 +31,22 @@ class Stack:
 
     steps: a column, of what the gradients are multiplied by.
     offsets: what is first subtracted from them.
+    centres: the points that the protocol takes for 0. They are the same for every agent.
     """
 
     objective: Objective
     starts: Vector
     steps: Vector
     offsets: Vector
+    centres: Vector
 
     @property
     def x0(self) -> Vector:
-        return self.starts.ravel()
+        return (self.starts - self.centres).ravel()
 
-    @property
-    def factors(self) -> Vector:
-        """The step of each entry of x."""
-        return np.broadcast_to(self.steps, self.starts.shape).ravel()
+    def points(self, x: Vector) -> Vector:
+        """Where each trial is, when the protocol has this x."""
+        return x.reshape(self.starts.shape) + self.centres
 
     def sampler(self, rng: np.random.Generator) -> Gradient:
         """As `Objective.sampler`, for all trials at once."""
@@ -56,10 +57,24 @@ class Stack:
         moves = self._moves(lambda f, rng: f.oracle(rng).gradient, rng)
         return _StackOracle(self, self.objective.oracle(rng), moves)
 
+    def folded(self, gradients: _Estimate, offsets: Vector) -> _Estimate:
+        """One agent's gradients or all agents', less their offsets, times the steps, cut short."""
+        centres = self.centres.ravel()
+        factors = np.broadcast_to(self.steps, self.starts.shape).ravel()
+
+        def sample(x: Vector, *rows: Indices) -> Vector:
+            moves = gradients(x + centres, *rows)
+            moves -= offsets
+            moves *= factors
+            np.fmin(moves, _LONGEST_MOVE, moves)  # unlike `clip`, these also replace NaN
+            return np.fmax(moves, -_LONGEST_MOVE, moves)
+
+        return sample
+
     def _moves(self, estimator: _Estimator, rng: np.random.Generator) -> _Estimate:
         together = type(self.objective.loss) in (LeastSquares, Logistic) and len(self.starts) > 1
         gradients = (self._together if together else self._one_by_one)(estimator, rng)
-        return folded(gradients, self.offsets.ravel(), self.factors)
+        return self.folded(gradients, self.offsets.ravel())
 
     def _together(self, estimator: _Estimator, rng: np.random.Generator) -> _Estimate:
         f = self.objective
@@ -83,19 +98,6 @@ class Stack:
         return gradients
 
 
-def folded(gradients: _Estimate, offsets: Vector, factors: Vector) -> _Estimate:
-    """The gradients less their offsets, times their steps, and cut short."""
-
-    def sample(x: Vector, *rows: Indices) -> Vector:
-        moves = gradients(x, *rows)
-        moves -= offsets
-        moves *= factors
-        np.fmin(moves, _LONGEST_MOVE, moves)  # unlike `clip`, these also replace NaN
-        return np.fmax(moves, -_LONGEST_MOVE, moves)
-
-    return sample
-
-
 @dataclass(frozen=True, eq=False)
 class _StackOracle:
     """The `Oracle` of the sum of the trials' objectives, each times its step."""
@@ -116,7 +118,7 @@ class _StackOracle:
         return self.moves(x, rows)
 
     def value(self, x: Vector, rows: Indices | None) -> float:
-        stack, points = self.stack, x.reshape(self.stack.starts.shape)
+        stack, points = self.stack, self.stack.points(x)
         try:
             values = np.array([self.single.value(point, rows) for point in points])
         except (ArithmeticError, ValueError):
@@ -126,7 +128,7 @@ class _StackOracle:
     def prox(self, v: Vector, step: float) -> Vector:
         stack = self.stack
         thresholds = step * stack.objective.l1 * stack.steps
-        return soft_threshold(v.reshape(stack.starts.shape), thresholds).ravel()
+        return (soft_threshold(stack.points(v), thresholds) - stack.centres).ravel()
 
 
 def _or_infinite(sampler: _Estimate, x: Vector, *rows: Indices) -> Vector:

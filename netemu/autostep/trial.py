@@ -3,6 +3,9 @@
 At the optimum each agent's own gradient is subtracted from its objective. That changes no
 curvature and no noise, and puts every tracker at rest. What then moves the agents is only the
 gradients' noise, or, where there is none, a small nudge that dies away if the step is stable.
+
+A protocol whose own state begins at 0, such as ADMM's, is drawn there from any x0. For such a one
+the optimum is also moved to 0.
 """
 
 from collections import defaultdict
@@ -17,6 +20,7 @@ from netemu.arrays.run import run_stacked
 from netemu.autostep.bundles import trial_bundles, trial_scenario
 from netemu.autostep.landscape import Landscape, exact_gradient
 from netemu.autostep.on_arrays import AllStacks, stacked_draft
+from netemu.autostep.parts import Part
 from netemu.autostep.stack import Stack
 from netemu.driver import Sampling
 from netemu.driver.network_sample import NetworkSample
@@ -24,7 +28,6 @@ from netemu.driver.reports import Ended, Report, Sample
 from netemu.driver.timing import LAST
 from netemu.engines.sim import simulate
 from netemu.plan.draft import Draft
-from netemu.plan.network import Network
 from netemu.scenario.model import Accuracy
 from netemu.vectors import Vector
 
@@ -89,20 +92,18 @@ class _Launch:
 
 
 class Bench:
-    """Runs trials of the draft's protocol on one network, whose troubles begin at `onset`.
+    """Runs trials of the draft's protocol on one part.
 
     target: the distance from the optimum that the run is to reach, if it has one.
     lossy: whether agents mix without some of their messages.
     """
 
-    def __init__(
-        self, draft: Draft, network: Network, landscape: Landscape, onset: int = 0
-    ) -> None:
+    def __init__(self, draft: Draft, part: Part, landscape: Landscape) -> None:
         self._draft = draft
-        self._network = network
+        self._network = network = part.network
         self._landscape = landscape
-        self._onset = onset
-        self._stacked = None if onset else stacked_draft(draft, network, len(landscape.start))
+        self._onset = part.onset
+        self._stacked = stacked_draft(draft, network) if part.on_arrays else None
         self._starts = [False] if landscape.optimum is None else [False, True]
         self.lossy = draft.pacing is Pacing.ASYNC and any(m.loss for m in network.distinct_models)
         self.target = draft.scenario.target
@@ -110,11 +111,9 @@ class Bench:
             self.target = None
         numbers = network.map.size * len(landscape.start)
         self._widest = max(_MOST_NUMBERS // numbers, 1) if draft.method.protocol.separable else 1
-
-    @property
-    def on_arrays(self) -> bool:
-        """Whether the trials need no drivers."""
-        return self._stacked is not None
+        self._centre = np.zeros_like(landscape.start)  # of the trials from the optimum
+        if landscape.optimum is not None and self._moves_unnudged(_VANISHING / landscape.curvature):
+            self._centre = landscape.optimum
 
     def stacks(self, steps: int) -> list[int]:
         """The number of trials in each of the runs that so many steps take."""
@@ -137,29 +136,33 @@ class Bench:
         """Try only from the start from now on, if the protocol leaves the optimum by its nature.
 
         Its trials from there then show nothing of a step. Return whether it does, by two controls:
-        - With no nudge, a protocol that assumes a cold start moves.
+        - With no nudge, a protocol moves if it heads for some other point.
         - With no step to speak of, mixing takes the agents no further off than the furthest began,
           unless it mixes stale values, as one with a threshold does.
         """
         if len(self._starts) == 1:
             return False
-        nudges = self._landscape.nudges
-        furthest = np.linalg.norm(nudges, axis=1).max()
-        restless = (
-            self._control(step, 0 * nudges, _CHECKING_ITERATIONS).max() > _AT_REST * furthest
-            or self._control(_VANISHING * step, nudges, iterations)[-1] > _SLACK * furthest
+        nudges, furthest = self._landscape.nudges, self._landscape.longest_nudge
+        restless = self._moves_unnudged(step) or (
+            self._control(_VANISHING * step, nudges, iterations)[-1] > _SLACK * furthest
         )
         if restless:
             self._starts = [False]
         return bool(restless)
+
+    def _moves_unnudged(self, step: float) -> bool:
+        landscape = self._landscape
+        distances = self._control(step, 0 * landscape.nudges, _CHECKING_ITERATIONS)
+        return bool(distances.max() > _AT_REST * landscape.longest_nudge)
 
     def _control(self, step: float, nudges: Vector, iterations: int) -> Vector:
         """The distances of a run from the optimum with exact gradients, or 0 if it blew up."""
         optimum = self._landscape.optimum
         assert optimum is not None
         steps, factors = self._split_steps([step])
+        centres = self._centre[None]
         stacks = [
-            Stack(f, (optimum + nudge)[None], factors, exact_gradient(f, optimum)[None])
+            Stack(f, (optimum + nudge)[None], factors, exact_gradient(f, optimum)[None], centres)
             for f, nudge in zip(self._landscape.noiseless_objectives(), nudges, strict=True)
         ]
         (path,) = self._run_stacks(stacks, steps, iterations, _CHECKING_ITERATIONS)
@@ -185,7 +188,7 @@ class Bench:
         spacing = iterations // (glances * samples) | 1
         sampling = Sampling(spacing * iterations, count=iterations, growth=iterations)
         optimum = self._landscape.optimum if self.target or watched else None
-        samples_of = _Samples(stacks[0].starts, optimum, glances * spacing)
+        samples_of = _Samples(stacks[0], optimum, glances * spacing)
         with redirect_stdout(None):
             if self._stacked:
                 draft = replace(self._stacked, scenario=trial_scenario(self._draft, iterations))
@@ -201,13 +204,14 @@ class Bench:
     def _stack(self, agent: int, launches: Sequence[_Launch], factors: Vector) -> Stack:
         landscape = self._landscape
         starts = np.tile(landscape.start, (len(launches), 1))
-        offsets = np.zeros_like(starts)
+        offsets, centres = np.zeros_like(starts), np.zeros_like(starts)
         resting = [launch.at_optimum for launch in launches]
         if landscape.optimum is not None:
             nudge = 0 if landscape.stochastic else landscape.nudges[agent]
             starts[resting] = landscape.optimum + nudge
             offsets[resting] = landscape.resting_gradients[agent]
-        return Stack(landscape.objectives[agent], starts, factors, offsets)
+            centres[resting] = self._centre
+        return Stack(landscape.objectives[agent], starts, factors, offsets, centres)
 
     def _measure(self, step: float, cold: _Path, resting: _Path | None) -> Trial:
         landscape = self._landscape
@@ -260,14 +264,15 @@ def _distances(path: _Path, optimum: Vector) -> Vector:
 class _Samples:
     """It hears one run of a stack, on either engine.
 
-    `origins` has a point for each trial, near which the agents' x's are summed without rounding.
+    The agents' x's are summed without rounding near the starts of `stack`, which is any agent's.
     Samples are `spacing` apart, from mark 1. Any mark between is a glance at the furthest agent.
     """
 
     stopping = False
 
-    def __init__(self, origins: Vector, optimum: Vector | None, spacing: int) -> None:
-        self._origins = origins
+    def __init__(self, stack: Stack, optimum: Vector | None, spacing: int) -> None:
+        self._origins = origins = stack.starts
+        self._centres = stack.centres
         self._spacing = spacing
         self._optimum = optimum
         self._sums: dict[int, Vector] = defaultdict(lambda: np.zeros(origins.shape))
@@ -313,7 +318,7 @@ class _Samples:
 
     def _add(self, mark: int, numbers: Vector) -> None:
         """The x's of one or more agents."""
-        x = numbers.reshape(-1, *self._origins.shape)
+        x = numbers.reshape(-1, *self._origins.shape) + self._centres
         if self._optimum is not None:
             off = x - self._optimum
             self._furthest[mark] = np.maximum(self._furthest[mark], np.vecdot(off, off).max(axis=0))

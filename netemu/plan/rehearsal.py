@@ -20,7 +20,7 @@ from netemu.agent.addressed import ADDRESSED, part_for, unpack_parts
 from netemu.agent.epoch import weights_in
 from netemu.agent.node import LONGEST_CYCLE
 from netemu.agent.oracle import Oracle, oracle_of
-from netemu.agent.payload import HELLO, slice_bytes
+from netemu.agent.payload import HELLO, OBJECT, slice_bytes
 from netemu.agent.setup import LocalObjective
 from netemu.agent.work import Work
 from netemu.driver.timing import NominalPace
@@ -48,6 +48,7 @@ class Rehearsal:
 
     whole: the most bytes that must arrive together, which is less where messages are sliced.
     addresses: the protocol sends each neighbour a message of its own, or stays silent.
+    objects: it sends objects, which each listener has to unpack.
     smooth_only: it was seen to do without `prox`.
     """
 
@@ -56,6 +57,7 @@ class Rehearsal:
     size: int
     whole: int
     addresses: bool = False
+    objects: bool = False
     smooth_only: bool = False
 
     @property
@@ -108,10 +110,12 @@ def _rehearse(setups: Sequence[Setup], found: Map) -> Rehearsal:
 
 
 def _run_in_lockstep(agents: Sequence["_RehearsedAgent"], found: Map, x0: Vector) -> Rehearsal:
-    leader, size, whole, addresses = agents[0], 0, 0, False
+    leader, size, whole = agents[0], 0, 0
+    addresses = objects = False
     while True:
         payloads = [agent.step() for agent in agents]
         for payload in payloads:
+            objects |= payload.tag == ADDRESSED or payload.tag.startswith(OBJECT)
             if payload.tag == ADDRESSED:
                 addresses = True
                 length = _largest_part(payload, found, x0)
@@ -120,7 +124,7 @@ def _run_in_lockstep(agents: Sequence["_RehearsedAgent"], found: Map, x0: Vector
             size, whole = max(size, length), max(whole, slice_bytes(payload.tag) or length)
         if len(leader.yields) >= 2:
             first, second, *_ = leader.yields
-            return Rehearsal(first, second, size, whole, addresses, leader.smooth_only)
+            return Rehearsal(first, second, size, whole, addresses, objects, leader.smooth_only)
         for agent, own in zip(agents, payloads, strict=True):
             for sender in agent.senders():
                 if sender < len(agents):

@@ -2,7 +2,7 @@
 
 import signal
 import tracemalloc
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import count
 
 import numpy as np
@@ -15,6 +15,7 @@ from netemu.arrays.node import StackedNode
 from netemu.arrays.support import obstacle
 from netemu.plan.network import Network
 from netemu.prepare import make_plan
+from netemu.protocols import PROTOCOLS
 from netemu.scenario.load import load_scenario
 from netemu.testing import assert_same_bits
 from netemu.topology import load_graph
@@ -242,9 +243,21 @@ def test_the_automatic_step_is_tried_on_it_and_is_that_of_sim(settings, monkeypa
     stacked = steps("processes")
     assert stacked == steps("arrays")
     assert stacked.tried_on == "arrays"
-    monkeypatch.setattr("netemu.autostep.on_arrays.obstacle", lambda *_: "none")
+    monkeypatch.setattr("netemu.autostep.on_arrays.plain_obstacle", lambda *_: "none")
     simulated = steps("processes")
     assert (simulated.tried_on, simulated.base) == ("sim", stacked.base)
+
+
+def test_a_users_stacked_protocol_is_checked_once_for_all_the_parts(monkeypatch):
+    checks = []
+    monkeypatch.setattr(
+        "netemu.autostep.on_arrays.mistake_when_stacked", lambda *_: checks.append(1)
+    )
+    own = replace(PROTOCOLS["dsgt"], local=False)
+    halves = {"kind": "partition", "nodes": [0, 1], "at": "5ms"}
+    settings = {"protocol": own, "topology": "complete:4", "iterations": 60, "faults": [halves]}
+    steps = make_plan(load_scenario(None, settings)).steps
+    assert (len(steps.foreseen), steps.tried_on, len(checks)) == (3, "arrays", 1)
 
 
 def test_the_summary_says_where_the_step_was_tried():

@@ -7,6 +7,7 @@ import pytest
 import netemu
 from benchmarks.auto_step.assess import assess
 from benchmarks.auto_step.cases import make_case
+from netemu.metrics.verdict import Judgement, Verdict
 
 
 @pytest.mark.slow
@@ -27,6 +28,32 @@ def test_a_dense_graph_is_tried_for_long_enough_before_its_crash():
     case = make_case(5089)  # pull-diag-gt on complete:30
     result = netemu.run(engine="sim", set=case.settings | {"data": case.rows})
     assert result.summary["verdict"] == "converged"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("number", "most"),
+    [
+        pytest.param(5448, 1e-3, id="admm-tracking, whose state begins at 0"),
+        pytest.param(5493, 1e-8, id="gt-saga, whose noise a step feeds"),
+        pytest.param(5813, 1e-3, id="an instability that noise hides"),
+        pytest.param(5525, 0.8, id="progress only at the limit of stability"),
+    ],
+)
+def test_what_a_trial_barely_shows_decides_the_step(number, most):
+    case = make_case(number)
+    result = netemu.run(engine="sim", set=case.settings | {"data": case.rows})
+    gaps = result.metrics.suboptimality
+    assert gaps.iloc[-10:].max() < most * gaps[0]
+    assert result.summary["verdict"] != "stalled"
+
+
+@pytest.mark.parametrize(("iterations", "lie"), [(60, "it is still falling"), (1200, "")])
+def test_it_disputes_a_stall_only_if_the_run_goes_on_falling(iterations, lie, monkeypatch):
+    monkeypatch.setattr("netemu.recording.ending.judge", lambda _: Judgement(Verdict.STALLED))
+    case = make_case(1040)
+    settings = {"protocol": "dgd", "step": 0.1, "l2": 0.1, "iterations": iterations, "loss": 0}
+    assert assess(replace(case, settings=case.settings | settings)).lie == lie
 
 
 @pytest.mark.parametrize(

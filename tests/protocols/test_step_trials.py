@@ -1,11 +1,15 @@
 """A trial shows what a real run with that step does."""
 
+from itertools import count
+
 import numpy as np
 import pytest
 
 import netemu
 from netemu.autostep.judge import is_stable
 from netemu.autostep.landscape import Landscape
+from netemu.autostep.on_arrays import place_on_arrays
+from netemu.autostep.parts import Part
 from netemu.autostep.trial import Bench
 from netemu.plan.planner import make_draft
 from netemu.plan.topology import build_graph
@@ -21,8 +25,10 @@ def try_steps(steps, iterations, **settings):
     graph = build_graph(scenario.topology, scenario.seed)
     draft, problem = make_draft(scenario, graph, lambda t: build_problem(t, graph.names, 0))
     landscape = Landscape(problem, range(graph.map.size))
+    part = Part(list(range(graph.map.size)), draft.network)
+    place_on_arrays(draft, [part], problem.dimension)
     with np.errstate(all="ignore"):
-        return Bench(draft, draft.network, landscape).try_steps(steps, iterations, 16), landscape
+        return Bench(draft, part, landscape).try_steps(steps, iterations, 16), landscape
 
 
 @pytest.mark.parametrize("name", SEPARABLE)
@@ -49,3 +55,19 @@ def test_stability_ends_where_gradient_descents_does_though_the_error_stays_boun
     assert is_stable(below)
     assert above.errors[-1] < above.errors[0]
     assert not is_stable(above)
+
+
+@pytest.mark.parametrize("l1", [0, 0.01])
+def test_a_protocol_whose_state_begins_at_zero_still_shows_what_becomes_of_a_nudge(l1):
+    @netemu.protocol(separable=True, proximal=True)
+    async def moves_from_zero(node):
+        x, memory = node.x0, 0 * node.x0
+        for k in count():
+            ahead = node.prox(x - node.step(k) * node.gradient(x), node.step(k))
+            x = memory = await node.average((ahead + memory) / 2)
+            yield x
+
+    problem = {"problem": "least-squares", "problem.l1": l1}
+    (good, bad), _ = try_steps([0.5, 9], 80, protocol=moves_from_zero, topology="ring:3", **problem)
+    assert good.rest_distances[-1] < 1e-3 * good.rest_distances[0]
+    assert bad.rest_distances[-1] > 1e3 * bad.rest_distances[0]

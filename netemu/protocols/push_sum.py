@@ -1,7 +1,6 @@
 from collections.abc import AsyncIterator
 
 import numpy as np
-from numpy.typing import NDArray
 
 from netemu.agent import Node, protocol
 from netemu.vectors import Vector
@@ -44,12 +43,8 @@ class Ratio:
         self.share = self._v / self._node.push_weight(self._pushes)
         return pushed[..., :-1]
 
-    @property
-    def heard(self) -> NDArray[np.bool_]:
-        """Whether enough of v is left to divide by."""
-        return self.share > _LEAST_SHARE
-
     def of(self, u: Vector) -> Vector:
         """u/v."""
-        self._estimate = np.divide(u, self._v, out=self._estimate.copy(), where=self.heard)
+        heard = self.share > _LEAST_SHARE
+        self._estimate = np.divide(u, self._v, out=self._estimate.copy(), where=heard)
         return self._estimate

@@ -18,10 +18,10 @@ async def sgp(node: Node) -> AsyncIterator[Vector]:
     """
     x = u = node.x0
     ratio = Ratio(node)
-    shares = pushes = 0 * ratio.share
+    shares = 0 * ratio.share
     for k in count():
-        shares, pushes = shares + ratio.heard * ratio.share, pushes + ratio.heard
-        step = node.step(k) * ratio.share * pushes / shares
+        shares = shares + ratio.share
+        step = node.step(k) * ratio.share * (k + 1) / shares
         u = await ratio.push(u - step * node.gradient(x))
         x = ratio.of(u)
         yield x

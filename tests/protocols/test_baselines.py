@@ -147,14 +147,14 @@ def test_sgp_does_not_leap_while_a_dead_agent_drains_its_weight():
 
 def test_sgp_weighs_an_agent_with_lossy_links_like_the_others():
     centres = np.array([[0.0], [0.0], [3.0]])
-    links = {"links.override": [{"links": [[0, 2], [1, 2]], "loss": 0.7}]}
+    links = {"links.override": [{"links": [[0, 2], [1, 2]], "loss": 0.9}]}
 
     def bowl(x, agent):
         return (x - centres[agent]) @ (x - centres[agent]) / 2, x - centres[agent]
 
     usual = {"problem": bowl, "topology": "complete:3", "step": 0.01, "iterations": 1500}
     result = run(protocol="sgp", **usual, set=links | {"problem.dimension": 1})
-    np.testing.assert_allclose(result.x, 1, atol=0.15)
+    np.testing.assert_allclose(result.x, 1, atol=0.1)
 
 
 def test_push_sum_is_exact_where_an_agents_weight_is_tiny():

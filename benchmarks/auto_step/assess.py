@@ -18,6 +18,7 @@ FREE_SECONDS = 2  # for choosing a step, however short the run
 _GOAL = 1e-6  # of the first distance
 _ROUNDING = 1e-12  # of the first gap
 _HOPELESS = 0.9  # of the first gap
+_BLOWN_UP = 100  # times the last error
 _BIASED = ("dgd", "sgp", "choco-sgd", "gossip")
 
 
@@ -160,13 +161,19 @@ def _lie(case: Case, run: Run, oracles: list[Oracle], curve: Curve) -> str:
         return "it is at the optimum"
     if verdict == "settled" and not noisy:
         return "there is no noise"
+    falls = _fall(curve, curve.distances), _fall(curve, curve.gaps + _ROUNDING)
     if verdict == "improving":
-        falls = _fall(curve, curve.distances), _fall(curve, curve.gaps + _ROUNDING)
         return "nothing falls" if min(falls) >= (1.5 if noisy else 1) else ""
     is_biased = case.settings["protocol"] in _BIASED
-    # Lost messages move a biased level by chance, as noise moves a floor.
-    wanders = noisy or (is_biased and case.settings["loss"])
-    if _fall_to_come(case, run, oracles, curve) < (0.5 if wanders else 0.9):
+    to_come = _fall_to_come(case, run, oracles, curve)
+    if verdict == "settled" and not to_come < _BLOWN_UP:
+        return "it goes on to blow up"
+    least_fall = 0.5 if noisy else 0.9
+    # Lost messages move a biased level by chance, so there a slight fall has to be an old one too.
+    is_jostled = is_biased and case.settings["loss"] and case.settings["recovery"] == "sums"
+    if is_jostled and max(falls) >= least_fall:
+        least_fall = 0.5
+    if to_come < least_fall:
         return "it is still falling"
     is_low = verdict == "stalled" and noisy and gap < 0.01 and distance < 0.1
     if is_low and not (is_biased and _is_mostly_bias(case, run, oracles, curve)):
@@ -180,7 +187,10 @@ def _fall_to_come(case: Case, run: Run, oracles: list[Oracle], curve: Curve) -> 
     Of the distance and the gap, it is the one that falls less.
     """
     length = 2 * run.plan.timing.iterations
-    (longer,) = run_again(case, run, iterations=length).samples.curves(oracles, length)
+    again = run_again(case, run, iterations=length)
+    if again.summary["status"] != "finished":
+        return np.inf
+    (longer,) = again.samples.curves(oracles, length)
     return max(
         float(_stretch(longer, later, 0.75, 1).mean() / _stretch(curve, last, 0.75, 1).mean())
         for later, last in (

@@ -9,6 +9,8 @@ from benchmarks.auto_step.assess import assess
 from benchmarks.auto_step.cases import make_case
 from netemu.metrics.verdict import Judgement, Verdict
 
+FALLING = "it is still falling"
+
 
 @pytest.mark.slow
 def test_default_runs_arrive_and_say_so_truly():
@@ -48,11 +50,14 @@ def test_what_a_trial_barely_shows_decides_the_step(number, most):
     assert result.summary["verdict"] != "stalled"
 
 
-@pytest.mark.parametrize(("iterations", "lie"), [(60, "it is still falling"), (1200, "")])
-def test_it_disputes_a_stall_only_if_the_run_goes_on_falling(iterations, lie, monkeypatch):
+@pytest.mark.parametrize(
+    ("step", "iterations", "loss", "lie"),
+    [(0.006, 200, 0, FALLING), (0.006, 200, 0.1, FALLING), (0.1, 1200, 0, "")],
+)
+def test_it_disputes_a_stall_only_if_the_run_falls_on(step, iterations, loss, lie, monkeypatch):
     monkeypatch.setattr("netemu.recording.ending.judge", lambda _: Judgement(Verdict.STALLED))
     case = make_case(1040)
-    settings = {"protocol": "dgd", "step": 0.1, "l2": 0.1, "iterations": iterations, "loss": 0}
+    settings = {"protocol": "dgd", "step": step, "l2": 0.1, "iterations": iterations, "loss": loss}
     assert assess(replace(case, settings=case.settings | settings)).lie == lie
 
 

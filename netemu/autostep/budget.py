@@ -35,8 +35,8 @@ class Budget:
         self.left = share * self._whole - _SETUP_SECONDS
 
     @property
-    def overdrawn(self) -> float:
-        """What is left, with all that can be added to it."""
+    def left_with_overdraft(self) -> float:
+        """The most that may be spent."""
         return self._overdraft * self.left
 
     def _allowed(self, times: float, discount: float) -> float:

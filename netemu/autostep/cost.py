@@ -36,7 +36,8 @@ _NUMBER_DELIVERED = 2e-9
 _ARRAY_EXCHANGE = {Pacing.SYNC: 50e-6, Pacing.ASYNC: 100e-6}  # of all agents, on the arrays engine
 _ARRAY_LINK = 0.1e-6
 _ARRAY_AGENT = 150e-6  # to join one agent's rows and starts to the others', once a run
-_ARRAY_SHARE = 0.4  # of the price of numbers that travel in frames
+_ARRAY_SHARE = 0.2  # of the price of numbers that travel in frames
+_ARRAY_NUMBER = 8e-9  # of a gradient, to scale it and to step by it
 _ARRAY_FEATURE = 1e-9  # for each trial, where all agents' gradients are one product
 _FLOODING = 3  # plain frames that cost as much as one with news of the map
 _LAUNCH_FRAMES = 20  # frames that cost as much as making an agent and its links
@@ -137,8 +138,11 @@ class Costs:
         """The same, with no drivers."""
         exchange = self._array_exchange + trials * _ARRAY_SHARE * self._numbers
         if self._batched_features is None:
-            return self._iteration(exchange, self._gradients(trials, _STACKING))
-        return self._iteration(exchange, trials * self._batched_features * _ARRAY_FEATURE)
+            products = self._gradients(trials, _STACKING)
+        else:
+            products = trials * self._batched_features * _ARRAY_FEATURE
+        numbers = len(self._objectives) * trials * len(self._objectives[0].x0)
+        return self._iteration(exchange, products + numbers * _ARRAY_NUMBER)
 
     @cached_property
     def _run_iteration(self) -> float:

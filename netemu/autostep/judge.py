@@ -1,8 +1,8 @@
 """Which steps are stable, and which of them is best.
 
-Each step is judged by its own trial: a smaller step is not taken to be stable because a larger one
-is. An error that stays bounded is not enough, since a loss that flattens turns an unstable step
-into a lasting oscillation. The nudge at the optimum must not grow either.
+A step is stable only by its own trial, and never because a larger one is. An error that stays
+bounded is not enough, since a loss that flattens turns an unstable step into a lasting oscillation.
+The nudge at the optimum must not grow either.
 """
 
 import math
@@ -285,7 +285,7 @@ def _until_noise_is_fed(trials: Sequence[Trial]) -> Sequence[Trial]:
 class _Noise(NamedTuple):
     """A noisy trial from the optimum, in its last quarter.
 
-    growth: since the second quarter. It is below 1 under variance reduction.
+    growth: since the second quarter. It is below 1 under variance reduction, and 0 once it is gone.
     level: its error over the step's square, which falls as a stable step grows.
     """
 
@@ -297,7 +297,9 @@ class _Noise(NamedTuple):
         if trial.rest_errors is None or len(trial.rest_errors) < _LEAST_FOR_QUARTERS:
             return cls()
         _, second, _, last = map(np.median, np.array_split(trial.rest_errors, 4))
-        return cls(float(last / (second + _TINY)), float(last / trial.step**2))
+        rounding = ARRIVED * trial.errors[0]
+        growth = last / (second + _TINY) if last > rounding else 0
+        return cls(float(growth), float(last / trial.step**2))
 
 
 def _noise_floor(trial: Trial) -> float:

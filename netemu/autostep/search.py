@@ -146,7 +146,8 @@ class Search:
         longest = int(min(longest, max(2 * arrival(best), delays, _TELLING, telling)))
         margin = partial(self._margin, largest, longest)
         # A run that gets nowhere would waste more than an overdraft does.
-        seconds = _FINAL_SHARE * self._budget.left if has_moved(best) else self._budget.overdrawn
+        budget = self._budget
+        seconds = _FINAL_SHARE * budget.left if has_moved(best) else budget.left_with_overdraft
         chosen = self._settle(final, seconds, longest, margin)
         if chosen.iterations[-1] < telling:  # too few links came up to show an instability
             step = min(self._base_step(chosen), _step(_rung(_UNTRIED / self._landscape.curvature)))
@@ -277,8 +278,9 @@ class Search:
         safe = _with_margin(trials, margin, may_lag=True)
         if not (moved and safe) or any(map(has_moved, candidates)):
             return None
-        way = min(trial.step * trial.iterations[-1] for trial in moved)
-        return safe[-1] if safe[-1].step * self._horizon >= way else None
+        total = self._envelope.total
+        way = min(trial.step * total(trial.iterations[-1]) for trial in moved)
+        return safe[-1] if safe[-1].step * total(self._horizon) >= way else None
 
     def _try(self, rungs: Sequence[int], iterations: int, samples: int) -> _Round:
         self._budget.left -= self._cost(len(rungs), iterations, samples)

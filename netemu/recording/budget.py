@@ -65,11 +65,12 @@ def most_together(plan: Plan) -> int:
 def curve_budget(plan: Plan) -> tuple[Budget, Estimate | None]:
     """The budget for the curve's rows, and their estimate if even a few exact ones are too dear."""
     problem, costs = plan.problem, costs_of(plan.problem)
-    iterations = plan.size * plan.timing.sampling.expected
+    length = plan.timing.sampling.expected
+    iterations = plan.size * length
     work = costs.sure_work(iterations, gradients=iterations)
     exact = Budget(costs, costs.exact_row, CURVE_SHARE)
-    early_rows = math.log(max(plan.timing.sampling.expected / FEWEST_ROWS, 1), EARLY_GROWTH)
-    fewest_cost = (FEWEST_ROWS + early_rows) * costs.exact_row
+    early_rows = math.log(max(length / FEWEST_ROWS, 1), EARLY_GROWTH)
+    fewest_cost = (min(FEWEST_ROWS, 2 + length / LEAST_GAP) + early_rows) * costs.exact_row
     if costs.is_slight(costs.exact_row) or fewest_cost <= _EXACT_SHARE * work:
         return exact, None
     # The last row is exact whatever it costs, and may be more work than the whole run.

@@ -52,11 +52,8 @@ class TargetSearch:
         if self.found or self._is_plainly_far(point):
             return
         if self.measure_name(point) != "grad_norm":
-            if self.is_met(point):
-                self.untested.append(point)
-                self._find_first()
-            else:
-                self.untested.clear()
+            self.untested.append(point)
+            self.settle()
             return
         if self._agrees(point):
             self.untested.append(point)
@@ -67,14 +64,9 @@ class TargetSearch:
 
     def settle(self) -> None:
         """Decide on the untested points, by the latest of them."""
-        if self.untested and self.is_met(self.untested[-1]):
-            self._find_first()
-        self.untested = []
-
-    def _find_first(self) -> None:
-        """Of the untested points, whose latest meets the target."""
         points, self.untested = self.untested, []
-        self.found = points[bisect_left(points, True, hi=len(points) - 1, key=self.is_met)]
+        if points and self.is_met(points[-1]):
+            self.found = points[bisect_left(points, True, hi=len(points) - 1, key=self.is_met)]
 
     def is_met(self, point: Point) -> bool:
         """Whether the agents agree, and the measure has reached the target."""

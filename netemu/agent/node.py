@@ -46,6 +46,7 @@ class Node:
         x0: Where to start. After a change of the map, that is the agent's current x.
         rng: The agent's own NumPy generator.
         dtype: The type in which the model's numbers travel: float32 for a neural network.
+        in_lockstep: Whether pacing is sync, so that no message is ever missed.
     """
 
     def __init__(self, setup: Setup, work: Work, epoch: Epoch, weights: Weights) -> None:
@@ -53,6 +54,7 @@ class Node:
         self.x0 = (setup.objective.x0 if setup.protocol.averages else work.x).copy()
         self.rng = work.rng
         self.dtype = setup.dtype
+        self.in_lockstep = setup.pacing is Pacing.SYNC
         self.channels: dict[bytes, AnyChannel] = {}  # by tag, for the agent to fill
         self._setup = setup
         self._work = work

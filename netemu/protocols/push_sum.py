@@ -40,7 +40,8 @@ class Ratio:
         pushed = await self._node.conserve(np.concatenate([mass, self._v], axis=-1))
         self._v = pushed[..., -1:]
         self._pushes += 1
-        self.share = self._v / self._node.push_weight(self._pushes)
+        if not self._node.in_lockstep:
+            self.share = self._v / self._node.push_weight(self._pushes)
         return pushed[..., :-1]
 
     def of(self, u: Vector) -> Vector:

@@ -25,6 +25,13 @@ def metropolis(graph):
     return w + np.diag(1 - w.sum(1))
 
 
+def hearing(arrows):
+    hears = np.eye(4)
+    for sender, receiver in arrows:
+        hears[receiver, sender] = 1
+    return hears
+
+
 def descent(graph_of):
     x = np.zeros((4, 3))
     for k in range(20):
@@ -63,13 +70,26 @@ def test_both_exchanges_of_push_pull_use_their_iterations_one_way_graph():
     x = np.zeros((4, 3))
     y = g = QUADRATICS.gradients(x)
     for k in range(20):
-        hears = np.eye(4)
-        for sender, receiver in ARROWS[k % 3]:
-            hears[receiver, sender] = 1
+        hears = hearing(ARROWS[k % 3])
         x = hears / hears.sum(1, keepdims=True) @ (x - 0.05 * y)
         g, previous = QUADRATICS.gradients(x), g
         y = hears / hears.sum(0) @ (y + g - previous)
     np.testing.assert_allclose(run(ARROWS, protocol="push-pull").x, x, atol=1e-13)
+
+
+def test_sgp_pushes_along_each_iterations_one_way_graph():
+    x, u, v = np.zeros((4, 3)), np.zeros((4, 3)), np.ones((4, 1))
+    for k in range(20):
+        hears = hearing(ARROWS[k % 3])
+        pushes = hears / hears.sum(0)
+        u, v = pushes @ (u - 0.05 * QUADRATICS.gradients(x)), pushes @ v
+        x = u / v
+    np.testing.assert_allclose(run(ARROWS, protocol="sgp").x, x, atol=1e-13)
+
+
+def test_push_diging_is_exact_on_one_way_graphs_that_change():
+    result = run(ARROWS, protocol="push-diging", step="auto", iterations=1000)
+    assert np.abs(result.x - QUADRATICS.optimum).max() < 1e-8
 
 
 def test_dsgt_is_exact_with_the_automatic_step():

@@ -153,7 +153,10 @@ def _wrong_point(plan: Plan) -> str:
     protocol = plan.method.protocol
     if plan.method.is_biased:
         exact = EXACT_IN_PLACE_OF[protocol.name]
-        return f"{protocol.name} is biased, and comes to rest off the optimum: {exact} is exact."
+        fact = f"{protocol.name} is biased, and comes to rest off the optimum"
+        if protocol.averages:
+            return f"{fact}: {exact} is exact."
+        return f"{fact}: {exact} is exact, and a smaller step in a longer run gets nearer."
     if protocol.averages:
         return "The agents rest off the mean: the protocol is biased here, or rounding limits it."
     return "The error has stopped falling, and the agents are off the optimum."

@@ -17,6 +17,7 @@ MetricRows = Sequence[Mapping[str, Any]]  # of metrics.csv
 # The share of pairs in which the later value must be the lower (the Mann-Whitney statistic).
 # Noise gives a half.
 _CLEAR_MAJORITY = 0.85
+_SAME = 1e-5  # relatively: values so close are one point of a cycle
 _LEAST_FOR_PEAKS = 8  # values, for their largest to say how high a ripple goes
 
 
@@ -25,11 +26,13 @@ class Trend:
     """One measure's values in the last quarter of a stretch of time, and in the one before.
 
     halfway: the value midway in time between the first and the last of them.
+    earlier: the values before both.
     """
 
     before: list[float]
     last: list[float]
     halfway: float | None = None
+    earlier: Sequence[float] = ()
 
     @classmethod
     def of(cls, rows: MetricRows, name: str, *, floor: float = 0.0, span: float = 1 / 4) -> "Trend":
@@ -46,7 +49,7 @@ class Trend:
         first = _within(sum(row[axis] <= end - 2 * width for row in known), 0, middle - 1)
         times = [row[axis] for row in known]
         halfway = float(np.interp((times[first] + end) / 2, times, values))
-        return cls(values[first:middle], values[middle:], halfway)
+        return cls(values[first:middle], values[middle:], halfway, values[:first])
 
     @property
     def values(self) -> list[float]:
@@ -61,7 +64,14 @@ class Trend:
         if lower < _CLEAR_MAJORITY * len(self.before) * len(self.last):
             return False
         height = median(self.before)
-        return median(self.last) < height - gain * abs(height)
+        return median(self.last) < height - gain * abs(height) and not self._cycles()
+
+    def _cycles(self) -> bool:
+        """Whether it has had its last values before: a cycle's samples may look like a fall."""
+        seen = [*self.earlier, *self.before]
+        return all(
+            any(math.isclose(late, early, rel_tol=_SAME) for early in seen) for late in self.last
+        )
 
     def peaks_halve(self) -> bool:
         """Whether its ripples die down, as those of a method with momentum do."""

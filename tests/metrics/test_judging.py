@@ -200,6 +200,14 @@ def test_a_summary_with_no_advice_still_prints():
     assert describe(summary).startswith("Not converged; the run stalled")
 
 
+def test_a_cycle_of_two_is_no_fall_wherever_its_samples_lie():
+    def trend(errors):
+        return Trend.of([{"time": k, "error": error} for k, error in enumerate(errors)], "error")
+
+    assert not trend([9, 4, 5, 4, 4, 5, 5, 4, 4]).falls(0.01)
+    assert trend([9, 8, 7, 6, 6, 5, 5, 4, 4]).falls(0.01)
+
+
 def test_a_trend_goes_by_time_and_not_by_rows():
     """Most rows show the early fall, and most of the time is spent level."""
     times = [*range(100), 300, 500, 600, 700, 800, 900, 1000]

@@ -9,15 +9,17 @@ clock, so a scenario always gets the same step.
     moving.py     the stretch of a changing network that its trials see
     landscape.py  one such network's problem: its optimum, and the error of a point
     search.py     the rounds of trials
-    bias.py       a smaller step, where the best trial has come to rest off the optimum
+    bias.py       a smaller step, where the protocol comes to rest off the optimum
     delay.py      a last round, for delays that are too long for those
     cost.py       what a trial costs
     budget.py     what each network's trials may spend
-    trial.py      running steps, and measuring them
+    bench.py      running steps, and measuring them
+    trial.py      what one step did
     bundles.py    how a trial's agents differ from the run's
     on_arrays.py  trials with no agents, on the arrays engine
     stack.py      many trials as one run
     judge.py      which steps are stable, and which is best
+    forecast.py   a trial's error in a longer run
 """
 
 from collections import defaultdict

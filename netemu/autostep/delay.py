@@ -11,11 +11,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from netemu.autostep.bench import Bench
 from netemu.autostep.bundles import longest_delay
 from netemu.autostep.judge import is_stable
 from netemu.autostep.landscape import Landscape
 from netemu.autostep.parts import Part
-from netemu.autostep.trial import Bench, Trial
+from netemu.autostep.trial import Trial
 from netemu.plan.draft import Draft
 from netemu.vectors import Vector
 

@@ -14,7 +14,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from netemu.autostep.trial import Trial
+from netemu.autostep.forecast import Forecast
+from netemu.autostep.trial import (
+    LEAST_FOR_QUARTERS,
+    TINY,
+    Trial,
+    last_quarter,
+    log_envelope,
+    quarters,
+)
 from netemu.plan.envelope import Envelope
 from netemu.vectors import Vector
 
@@ -32,14 +40,11 @@ _WORST_JOLT = 0.2  # which no progress makes up for, since the run will meet lon
 _SETBACK = 2  # times the first error
 _JOLT = 0.05  # of the first distance, which shows on a plot
 _RECOVERED = 0.1  # of the first error: a trial that ends so low has outgrown an early setback
-_LEAST_FOR_QUARTERS = 12  # samples, for a median of three in each
-_SLOWEST_RATE = 0.5  # stochastic gradient descent's error falls as 1/√k, or faster
 # Times the noise floor, that must fit under a target's square. One lucky sample stops a run, but
 # one that goes on must still be there at its end.
 _ROOM_TO_STOP = 1.5
 _ROOM_TO_STAY = 4
 _TIMES_A_DOUBLING = 8  # at which a target is looked for, so that they are less than 10% apart
-_TINY = 1e-300
 
 
 def is_stable(trial: Trial, *, may_lag: bool = False) -> bool:
@@ -58,7 +63,7 @@ def is_stable(trial: Trial, *, may_lag: bool = False) -> bool:
     if spiked or ((rose or erratic) and not (may_lag and tried_at_rest)):
         return False
     if trial.rest_errors is not None:
-        return bool(_noise_floor(trial) < first) or _is_recovering(trial)
+        return bool(trial.noise_floor < first) or _is_recovering(trial)
     if trial.rest_distances is None or _dies_away(trial.rest_distances):
         return True
     return not has_moved(trial) and _only_circulates(trial.rest_distances)
@@ -100,9 +105,9 @@ def _is_recovering(trial: Trial) -> bool:
 def _relapsed(trial: Trial) -> bool:
     """Whether noise threw it back above its start on the way, so that its end is mostly luck."""
     errors, first = trial.errors[1:], trial.errors[0]
-    if trial.rest_errors is None or len(errors) < _LEAST_FOR_QUARTERS:
+    if trial.rest_errors is None or len(errors) < LEAST_FOR_QUARTERS:
         return False
-    levels = [np.median(quarter) for quarter in np.array_split(errors, 4)]
+    levels = quarters(errors)
     if levels[-1] < _RECOVERED * first:
         return False
     return any(level > max(before, (1 + _LEVEL) * first) for before, level in pairwise(levels))
@@ -110,7 +115,7 @@ def _relapsed(trial: Trial) -> bool:
 
 def _is_jolted(trial: Trial) -> bool:
     """Whether the ends of long silences throw agents further back than they otherwise get on."""
-    if trial.reaches is None or len(trial.reaches) < _LEAST_FOR_QUARTERS:
+    if trial.reaches is None or len(trial.reaches) < LEAST_FOR_QUARTERS:
         return False
     later = trial.reaches[len(trial.reaches) // 2 :]
     before, last = map(np.median, np.array_split(later, 2))
@@ -121,7 +126,7 @@ def _is_jolted(trial: Trial) -> bool:
 
 def time_below(trial: Trial, error: float) -> float:
     """The iteration from which it stayed below this error, or infinity."""
-    logs, goal = _log_envelope(trial.errors), math.log(error + _TINY)
+    logs, goal = log_envelope(trial.errors), math.log(error + TINY)
     if logs[-1] > goal:
         return math.inf
     after = max(int(np.argmax(logs <= goal)), 1)
@@ -147,7 +152,7 @@ class Judge:
         self, iterations: int, envelope: Envelope, target: float | None, *, stops: bool
     ) -> None:
         self._iterations = iterations
-        self._envelope = envelope
+        self._forecast = Forecast(envelope)
         self._target = target
         self._room = _ROOM_TO_STOP if stops else _ROOM_TO_STAY
 
@@ -165,12 +170,12 @@ class Judge:
     def _rank(self, trial: Trial, evidence: Sequence[Trial]) -> _Rank:
         to_target = self._to_target(trial, evidence)
         if trial.rest_distances is not None:
-            return _Rank(to_target, arrival(trial), float(_log_envelope(trial.errors)[-1]))
+            return _Rank(to_target, arrival(trial), float(log_envelope(trial.errors)[-1]))
         whole_run = trial.iterations[-1] >= self._iterations
         if trial.rest_errors is None or whole_run or _is_recovering(trial):
             return _Rank(to_target, arrival(trial), float(last_quarter(trial.errors).mean()))
         end = self._iterations
-        error = self._floor(trial, end) + self._transient(trial, evidence, end)
+        error = self._forecast.floor(trial, end) + self._forecast.transient(trial, evidence, end)
         return _Rank(to_target, math.inf, error)
 
     def _to_target(self, trial: Trial, evidence: Sequence[Trial]) -> float:
@@ -184,57 +189,14 @@ class Judge:
         others = [other.by_distance for other in evidence if other.by_distance]
 
         def is_there(iteration: float) -> bool:
-            noise = self._room * self._floor(distances, iteration)
-            return noise + self._transient(distances, others, iteration) <= goal
+            noise = self._room * self._forecast.floor(distances, iteration)
+            return noise + self._forecast.transient(distances, others, iteration) <= goal
 
         count = int(_TIMES_A_DOUBLING * math.log2(self._iterations)) + 1
         times = [2 ** (place / _TIMES_A_DOUBLING) for place in range(count)]
         if not is_there(times[-1]):
             return math.inf
         return float(times[bisect_left(times, True, key=is_there)])
-
-    def _floor(self, trial: Trial, iteration: float) -> float:
-        """The noise floor at this iteration, which falls with a step that decays."""
-        lately = self._envelope.lately
-        shrinking = lately(iteration) / lately(trial.iterations[-1])
-        return float(shrinking * _noise_floor(trial))
-
-    def _transient(self, trial: Trial, evidence: Sequence[Trial], iteration: float) -> float:
-        """What is left of the first error at this iteration, apart from the noise."""
-        way = float(trial.step * self._envelope.total(iteration))
-        if iteration <= trial.iterations[-1]:
-            return self._seen(trial, way)
-        # A larger step's error may be a bias of its own, so this one's own trend counts too. But
-        # that may be only the end of the steep directions, and is trusted for no fast fall.
-        own = self._beyond(trial, way, min(self._rate(trial), _SLOWEST_RATE))
-        return min(own, self._guided(trial, evidence, way))
-
-    def _guided(self, trial: Trial, evidence: Sequence[Trial], way: float) -> float:
-        """The same, as a larger step shows it, since progress depends on the sum of the steps."""
-        larger = [other for other in evidence if other.step >= trial.step]
-        further = [other for other in larger if self._ways(other)[-1] >= way]
-        if further:
-            return self._seen(min(further, key=lambda other: other.step), way)
-        guide = min(larger, key=lambda other: _transients(other)[-1])
-        return self._beyond(guide, way, max(self._rate(guide), _SLOWEST_RATE))
-
-    def _seen(self, trial: Trial, way: float) -> float:
-        """The transient when the steps had added up to `way`."""
-        return math.exp(np.interp(way, self._ways(trial), _log_envelope(_transients(trial))))
-
-    def _rate(self, trial: Trial) -> float:
-        """The exponent of the power law by which the transient fell in the trial's second half."""
-        end = self._ways(trial)[-1]
-        return math.log2(self._seen(trial, end / 2) / self._seen(trial, end))
-
-    def _beyond(self, trial: Trial, way: float, rate: float) -> float:
-        """The transient past the trial's end, if it goes on falling by this power law."""
-        end = self._ways(trial)[-1]
-        return float(self._seen(trial, end) * (end / way) ** rate)
-
-    def _ways(self, trial: Trial) -> Vector:
-        """At each sample, the sum of the steps taken."""
-        return trial.step * self._envelope.total(trial.iterations)
 
 
 def _dies_away(distances: Vector) -> bool:
@@ -294,31 +256,9 @@ class _Noise(NamedTuple):
 
     @classmethod
     def of(cls, trial: Trial) -> "_Noise":
-        if trial.rest_errors is None or len(trial.rest_errors) < _LEAST_FOR_QUARTERS:
+        if trial.rest_errors is None or len(trial.rest_errors) < LEAST_FOR_QUARTERS:
             return cls()
-        _, second, _, last = map(np.median, np.array_split(trial.rest_errors, 4))
+        _, second, _, last = quarters(trial.rest_errors)
         rounding = ARRIVED * trial.errors[0]
-        growth = last / (second + _TINY) if last > rounding else 0
+        growth = last / (second + TINY) if last > rounding else 0
         return cls(float(growth), float(last / trial.step**2))
-
-
-def _noise_floor(trial: Trial) -> float:
-    assert trial.rest_errors is not None
-    return float(trial.rest_errors[len(trial.rest_errors) // 2 :].mean())
-
-
-def _transients(trial: Trial) -> Vector:
-    assert trial.transients is not None
-    return trial.transients
-
-
-def last_quarter(values: Vector) -> Vector:
-    """Of a trial's samples, and at least one."""
-    return values[-max(len(values) // 4, 1) :]
-
-
-def _log_envelope(errors: Vector) -> Vector:
-    """The worst error from each sample on, so that a swing through the optimum is no arrival."""
-    envelope = np.maximum.accumulate(errors[::-1])[::-1]
-    envelope[-1] = envelope[-2]  # nor is the last sample's luck
-    return np.log(envelope + _TINY)

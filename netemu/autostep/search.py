@@ -10,15 +10,17 @@ from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
-from netemu.autostep.bias import share_for_bias, share_for_hidden_bias
+from netemu.autostep.bench import Bench
+from netemu.autostep.bias import share_for_bias, shows_a_level
 from netemu.autostep.budget import Budget
 from netemu.autostep.bundles import longest_delay
 from netemu.autostep.cost import Costs
 from netemu.autostep.delay import DELAYS_TO_SHOW
+from netemu.autostep.forecast import Forecast
 from netemu.autostep.judge import Judge, arrival, has_moved, is_stable, may_be_misled
 from netemu.autostep.landscape import Landscape
 from netemu.autostep.parts import Part
-from netemu.autostep.trial import Bench, Trial
+from netemu.autostep.trial import Trial
 from netemu.driver import Clock
 from netemu.errors import InputError
 from netemu.plan.draft import Draft
@@ -46,6 +48,7 @@ _DRIFT_LEFT = 0.5  # the limit falls ever more slowly as trials get longer
 
 _SURVEY_SHARE = 0.2  # of the budget: the survey only has to find the right power of two
 _FINAL_SHARE = 0.8  # of what is then left. The rest is for a grid that has to move.
+_BIAS_SHARE = 0.4  # of the budget, and partly on top of it
 _MEASURING_SHARE = 0.2  # of a round, as in a run
 _SHORTEST = 8  # iterations of a trial, whatever they cost
 _LEAST_TELLING = 64  # iterations. In half as many, a step past the limit may yet look stable.
@@ -135,6 +138,7 @@ class Search:
         grids = _FINE if cheap else _COARSE
         longest = min(max(self._draft.expected_iterations, _TELLING), self._costs.enough_iterations)
 
+        bias_seconds = _BIAS_SHARE * self._budget.left
         survey = [self._top + rung for rung in grids.survey]
         telling = _TELLING_JOININGS * self._costs.joining
         surveyed = min(longest, max(_LONGEST_SURVEY, telling))
@@ -155,7 +159,7 @@ class Search:
         bounded = _with_margin(self._tried, self._least_margin, may_lag=True)
         helped = any(has_moved(trial) and is_stable(trial) for trial in self._tried.values())
         most = chosen if helped else bounded[-1]
-        step = self._base_step(chosen, self._share_for_bias(chosen))
+        step = self._base_step(chosen, self._share_for_bias(chosen, bias_seconds, longest))
         return Choice(step, self._base_step(most))
 
     def safe_step(self, usual: float) -> Choice:
@@ -173,18 +177,21 @@ class Search:
         """The `protocol.step` that gives this share of the trial's step at the schedule's peak."""
         return float(f"{share * trial.step / self._envelope.peak:.3g}")
 
-    def _share_for_bias(self, best: Trial) -> float:
-        """A step that decays takes its level down by itself, and a target may lie above it."""
+    def _share_for_bias(self, best: Trial, seconds: float, longest: int) -> float:
+        """Of the best trial's step, by one longer trial of it where the protocol may be biased."""
+        method = self._draft.method
+        if self._landscape.optimum is None or (method.is_built_in and not method.is_biased):
+            return 1.0
+        # A step that decays takes its level down by itself, and a target may lie above it.
         if self._envelope.halved_by is not None or self._judge.meets_target(best, self._evidence):
             return 1.0
-        method, share = self._draft.method, 1.0
-        if method.is_biased:
-            share = share_for_hidden_bias(best, self._tried.values(), self._horizon)
-        # An exact protocol has no level, and a slow agent's onset makes any error look level.
-        if (method.is_biased or not method.is_built_in) and not self._part.onset:
-            seen = share_for_bias(best, self._tried.values(), self._landscape, self._horizon)
-            share = min(share, seen)
-        return share
+        iterations, samples = self._afford(1, seconds, longest)
+        self._budget.left -= self._cost(1, iterations, samples)
+        trial = self._bench.try_for_bias(best.step, iterations, samples)
+        if trial is None or not (method.is_biased or shows_a_level(trial)):
+            return 1.0
+        noise = 0.0 if best.rest_errors is None else best.noise_floor
+        return share_for_bias(trial, noise, Forecast(self._envelope), self._horizon)
 
     def _final_grid(self, grids: _Grids, best: Trial, largest: Trial) -> list[int]:
         """The rungs for the long trials, given the survey's best and its largest stable step."""

@@ -283,6 +283,12 @@ def test_the_cost_of_a_target_does_not_depend_on_the_cap():
     assert near["iterations"] == far["iterations"] < 2500
 
 
+def test_noise_that_fades_is_no_floor_above_the_target(shared):
+    usual = {"data": shared / "tables/heart_scale", "split": "label", "topology": "cycle:6"}
+    usual |= {"protocol": "gt-saga", "batch": 4, "loss": 0.2, "iterations": 10**6}
+    assert run(**usual, target=1e-3, stop_at_target=True).summary["iterations"] < 1000
+
+
 @pytest.mark.parametrize("scale", [1e-35, 1e35, 1e60])
 def test_the_labels_units_do_not_change_the_step(scale):
     rng = np.random.default_rng(0)

@@ -7,6 +7,7 @@ import pytest
 
 import netemu
 from netemu import protocol
+from netemu.compressors import expand, top_k
 
 
 @protocol(matrix="W")
@@ -33,6 +34,22 @@ def tracking_along(direction):
             yield x
 
     return tracking
+
+
+@protocol(matrix="W")
+async def compressed_tracking(node):
+    """BEER, whose trackers take long to undo the first pull of the agents' own gradients."""
+    x = node.x0
+    y = g = node.gradient(x)
+    copies = mixed = np.zeros((2, len(x)))
+    for k in count():
+        pull, tracker_pull = 0.4 * (mixed - copies)
+        x = x + pull - node.step(k) * y
+        g, previous = node.gradient(x), g
+        y = y + tracker_pull + g - previous
+        changes = np.array([expand(top_k(change, 0.3)) for change in (x, y) - copies])
+        copies, mixed = copies + changes, mixed + await node.average(changes)
+        yield x
 
 
 sign_tracking = tracking_along(np.sign)
@@ -65,3 +82,18 @@ def test_a_flat_direction_is_not_taken_for_a_bias():
     built_in, _ = last_gap(protocol="dsgt", data=data, l2=0)
     assert step > built_in / 2
     assert gap < last_gap(protocol=tracking, data=data, l2=0, step=step / 2)[1]
+
+
+@pytest.fixture
+def one_class_each(shared):
+    data = shared / "tables/heart_scale"
+    return {"data": data, "split": "label", "topology": "cycle:8", "problem": "logistic"}
+
+
+def test_a_slow_tracker_is_not_taken_for_a_bias(one_class_each):
+    assert last_gap(protocol=compressed_tracking, **one_class_each)[1] < 1e-10
+
+
+def test_a_bias_is_seen_where_the_loss_flattens(one_class_each):
+    _, gap = last_gap(protocol="choco-sgd", **one_class_each)
+    assert gap < 3 * last_gap(protocol="choco-sgd", **one_class_each, step=0.03)[1]

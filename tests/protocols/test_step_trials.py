@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 import netemu
+from netemu.autostep.bench import Bench
 from netemu.autostep.judge import is_stable
 from netemu.autostep.landscape import Landscape
 from netemu.autostep.on_arrays import place_on_arrays
 from netemu.autostep.parts import Part
-from netemu.autostep.trial import Bench
 from netemu.plan.planner import make_draft
 from netemu.plan.topology import build_graph
 from netemu.problems.build import build_problem

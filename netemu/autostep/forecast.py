@@ -1,0 +1,84 @@
+"""What a trial's error would be in a longer run: a floor, and what is left of the first error."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from netemu.autostep.trial import LEAST_FOR_QUARTERS, Trial, log_envelope, quarters
+from netemu.plan.envelope import Envelope
+from netemu.vectors import Vector
+
+_SLOWEST_RATE = 0.5  # stochastic gradient descent's error falls as 1/√k, or faster
+_FADED = 10  # times the last quarter's noise in the second's, which chance does not bring about
+_SECOND_TO_LAST = 7 / 3  # the ratio of the times of those quarters' middles
+
+
+class Forecast:
+    """For trials with `rest_errors` and `transients`, under a schedule with this envelope."""
+
+    def __init__(self, envelope: Envelope) -> None:
+        self._envelope = envelope
+
+    def floor(self, trial: Trial, iteration: float) -> float:
+        """The noise floor at this iteration. A decaying step or variance reduction lowers it."""
+        assert trial.rest_errors is not None
+        end = trial.iterations[-1]
+        rate = _fading(trial.rest_errors)
+        if not rate:
+            lately = self._envelope.lately
+            return float(lately(iteration) / lately(end) * trial.noise_floor)
+        seen = math.exp(np.interp(iteration, trial.iterations, log_envelope(trial.rest_errors)))
+        return float(seen * min(end / iteration, 1) ** rate)
+
+    def transient(self, trial: Trial, evidence: Sequence[Trial], iteration: float) -> float:
+        """What is left of the first error at this iteration, apart from the floor."""
+        way = float(trial.step * self._envelope.total(iteration))
+        if iteration <= trial.iterations[-1]:
+            return self._seen(trial, way)
+        # A larger step's error may be a bias of its own, so this one's own trend counts too. But
+        # that may be only the end of the steep directions, and is trusted for no fast fall.
+        own = self._beyond(trial, way, min(self._rate(trial), _SLOWEST_RATE))
+        return min(own, self._guided(trial, evidence, way))
+
+    def _guided(self, trial: Trial, evidence: Sequence[Trial], way: float) -> float:
+        """The same, as a larger step shows it, since progress depends on the sum of the steps."""
+        larger = [other for other in evidence if other.step >= trial.step]
+        further = [other for other in larger if self._ways(other)[-1] >= way]
+        if further:
+            return self._seen(min(further, key=lambda other: other.step), way)
+        guide = min(larger, key=lambda other: _transients(other)[-1])
+        return self._beyond(guide, way, max(self._rate(guide), _SLOWEST_RATE))
+
+    def _seen(self, trial: Trial, way: float) -> float:
+        """The transient when the steps had added up to `way`."""
+        return math.exp(np.interp(way, self._ways(trial), log_envelope(_transients(trial))))
+
+    def _rate(self, trial: Trial) -> float:
+        """The exponent of the power law by which the transient fell in the trial's second half."""
+        end = self._ways(trial)[-1]
+        return math.log2(self._seen(trial, end / 2) / self._seen(trial, end))
+
+    def _beyond(self, trial: Trial, way: float, rate: float) -> float:
+        """The transient past the trial's end, if it goes on falling by this power law."""
+        end = self._ways(trial)[-1]
+        return float(self._seen(trial, end) * (end / way) ** rate)
+
+    def _ways(self, trial: Trial) -> Vector:
+        """At each sample, the sum of the steps taken."""
+        return trial.step * self._envelope.total(trial.iterations)
+
+
+def _fading(noise: Vector) -> float:
+    """The exponent of the power law by which it clearly falls, or 0."""
+    if len(noise) < LEAST_FOR_QUARTERS:
+        return 0.0
+    _, second, third, last = quarters(noise)
+    if second > third > last > 0 and second > _FADED * last:
+        return math.log(second / last, _SECOND_TO_LAST)
+    return 0.0
+
+
+def _transients(trial: Trial) -> Vector:
+    assert trial.transients is not None
+    return trial.transients

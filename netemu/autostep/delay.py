@@ -63,7 +63,7 @@ def _calm(trials: Sequence[Trial], lasting: float, least_growth: float) -> list[
         last = np.array_split(trial.offsets, 4)[-1]
         # Growth is at first half hidden by what is dying away, and another step may show it better.
         growth = min(_growth(trial) ** 2, fastest)
-        quarters = 4 * (lasting / trial.iterations[-1] - 1)
+        quarters = 4 * (lasting / trial.length - 1)
         return bool(_swing(last) * np.power(growth, quarters) <= _UNNOTICED * _size(last))
 
     return list(filter(is_calm, bounded))

@@ -23,7 +23,7 @@ class Forecast:
     def floor(self, trial: Trial, iteration: float) -> float:
         """The noise floor at this iteration. A decaying step or variance reduction lowers it."""
         assert trial.rest_errors is not None
-        end = trial.iterations[-1]
+        end = trial.length
         rate = _fading(trial.rest_errors)
         if not rate:
             lately = self._envelope.lately
@@ -34,7 +34,7 @@ class Forecast:
     def transient(self, trial: Trial, evidence: Sequence[Trial], iteration: float) -> float:
         """What is left of the first error at this iteration, apart from the floor."""
         way = float(trial.step * self._envelope.total(iteration))
-        if iteration <= trial.iterations[-1]:
+        if iteration <= trial.length:
             return self._seen(trial, way)
         # A larger step's error may be a bias of its own, so this one's own trend counts too. But
         # that may be only the end of the steep directions, and is trusted for no fast fall.

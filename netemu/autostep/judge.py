@@ -7,7 +7,7 @@ The nudge at the optimum must not grow either.
 
 import math
 from bisect import bisect_left
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from itertools import pairwise
 from statistics import median
 from typing import NamedTuple
@@ -36,6 +36,7 @@ _LEAP = 3  # times the next smaller step's level of noise, which chance does not
 _FEEDING = 5  # times the growth of the smaller steps' noise, which has had the same luck
 _AMPLIFIED = 30  # a nudge that has grown so much, and stays, has become an oscillation
 _LEVEL = 0.01  # a step so small that it gets nowhere may drift by this share of the error
+_SLIGHT = 0.1  # of the first error
 _WORST_JOLT = 0.2  # which no progress makes up for, since the run will meet longer silences
 _SETBACK = 2  # times the first error
 _JOLT = 0.05  # of the first distance, which shows on a plot
@@ -67,6 +68,21 @@ def is_stable(trial: Trial, *, may_lag: bool = False) -> bool:
     if trial.rest_distances is None or _dies_away(trial.rest_distances):
         return True
     return not has_moved(trial) and _only_circulates(trial.rest_distances)
+
+
+def keeps_its_nudge(trial: Trial, others: Iterable[Trial]) -> bool:
+    """Whether its nudge ends larger than it began, though a step nearly as large loses its own.
+
+    Lost messages make a lasting oscillation wax and wane, so that it may seem to be dying away.
+    """
+    near = (other for other in others if trial.step / 2 <= other.step < trial.step)
+    return _nudge_left(trial) > 1 and any(_nudge_left(other) < _GONE for other in near)
+
+
+def _nudge_left(trial: Trial) -> float:
+    if trial.rest_distances is None:
+        return math.nan
+    return float(last_quarter(trial.rest_distances).max() / trial.rest_distances[0])
 
 
 def has_moved(trial: Trial) -> bool:
@@ -110,7 +126,8 @@ def _relapsed(trial: Trial) -> bool:
     levels = quarters(errors)
     if levels[-1] < _RECOVERED * first:
         return False
-    return any(level > max(before, (1 + _LEVEL) * first) for before, level in pairwise(levels))
+    gain = np.clip(1 - levels[-1] / first, _LEVEL, _SLIGHT)  # it makes up for as slight a relapse
+    return any(level > max(before, (1 + gain) * first) for before, level in pairwise(levels))
 
 
 def _is_jolted(trial: Trial) -> bool:
@@ -171,7 +188,7 @@ class Judge:
         to_target = self._to_target(trial, evidence)
         if trial.rest_distances is not None:
             return _Rank(to_target, arrival(trial), float(log_envelope(trial.errors)[-1]))
-        whole_run = trial.iterations[-1] >= self._iterations
+        whole_run = trial.length >= self._iterations
         if trial.rest_errors is None or whole_run or _is_recovering(trial):
             return _Rank(to_target, arrival(trial), float(last_quarter(trial.errors).mean()))
         end = self._iterations

@@ -55,11 +55,8 @@ class Landscape:
             return self.curvature
         return largest_curvature(self._sample, self.optimum) or self.curvature
 
-    def errors(self, points: Vector, disagreements: Vector | float = 0.0) -> Vector:
-        """For each row, how far f is above its minimum, or f itself where there is none.
-
-        `disagreements` are the agents' mean squared distances from those points.
-        """
+    def errors(self, points: Vector) -> Vector:
+        """For each row, how far f is above its minimum, or f itself where there is none."""
         values, gradients = _evaluated(self._sample, points)
         if self._sample.operator:
             # In the units of a function's value, and zero at the optimum though f is a sample.
@@ -71,14 +68,12 @@ class Landscape:
             values = np.maximum(values - value - (points - self.optimum) @ slope, 0)
         elif self._sample.l1:
             values = values + self._sample.l1 * np.abs(points).sum(axis=1)
-        values = values + _DISAGREEMENT_WEIGHT * self.curvature / 2 * disagreements
         return np.where(np.isnan(values), np.inf, values)
 
-    def squared_slopes(self, offsets: Vector) -> Vector:
-        """‖∇f‖² at each of these offsets from the optimum."""
-        assert self.optimum is not None
-        _, gradients = _evaluated(self._sample, self.optimum + offsets)
-        return 2 * merit(gradients - self._at_optimum[1])
+    def with_disagreements(self, errors: Vector, disagreements: Vector) -> Vector:
+        """The errors of agents at these mean squared distances from points with those errors."""
+        values = errors + _DISAGREEMENT_WEIGHT * self.curvature / 2 * disagreements
+        return np.where(np.isnan(values), np.inf, values)
 
     @cached_property
     def resting_gradients(self) -> Vector:

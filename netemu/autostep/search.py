@@ -14,10 +14,18 @@ from netemu.autostep.bench import Bench
 from netemu.autostep.bias import share_for_bias, shows_a_level
 from netemu.autostep.budget import Budget
 from netemu.autostep.bundles import longest_delay
+from netemu.autostep.ceiling import by_failure_times, by_falling_limit
 from netemu.autostep.cost import Costs
 from netemu.autostep.delay import DELAYS_TO_SHOW
 from netemu.autostep.forecast import Forecast
-from netemu.autostep.judge import Judge, arrival, has_moved, is_stable, may_be_misled
+from netemu.autostep.judge import (
+    Judge,
+    arrival,
+    has_moved,
+    is_stable,
+    keeps_its_nudge,
+    may_be_misled,
+)
 from netemu.autostep.landscape import Landscape
 from netemu.autostep.parts import Part
 from netemu.autostep.trial import Trial
@@ -39,11 +47,10 @@ _SETBACK = 54
 
 _MARGIN = 1  # rungs above a step that must be stable too, since the run's luck will differ
 _WALL_MARGIN = 4  # real timing is rougher than a trial's
-_ERRATIC_MARGIN = 3  # a short trial misses the worst meetings of a steep batch and a long silence
+_ERRATIC_MARGIN = 3  # a trial may miss the worst meetings of a steep batch and a long silence
 _PHASE_MARGIN = 3  # a slow agent's exchanges meet others in a run than in its trial
 _MOVING_MARGIN = 2  # a trial sees one stretch of the changes, and the run sees them all
 _UNTRIED = 0.5  # times 1/curvature: well inside gradient descent's own limit
-_AS_FAST = 0.8  # of a rate, since a survey places the limit only to a doubling
 _DRIFT_LEFT = 0.5  # the limit falls ever more slowly as trials get longer
 
 _SURVEY_SHARE = 0.2  # of the budget: the survey only has to find the right power of two
@@ -127,7 +134,8 @@ class Search:
         if any(one.factor > 1 for one in part.network.faults):
             self._least_margin = max(self._least_margin, _PHASE_MARGIN)
         self._is_erratic = self._bench.lossy and landscape.stochastic
-        self._evidence: list[Trial] = []
+        self._trials: list[Trial] = []
+        self._evidence: list[Trial] = []  # the stable ones
         self._tried: _Round = {}  # the latest grid, as far as it has grown
         flattest = max(landscape.final_curvature, landscape.curvature / _MOST_FLATTENING)
         self._top = _rung(_TOP / min(flattest, landscape.curvature))
@@ -153,14 +161,15 @@ class Search:
         budget = self._budget
         seconds = _FINAL_SHARE * budget.left if has_moved(best) else budget.left_with_overdraft
         chosen = self._settle(final, seconds, longest, margin)
-        if chosen.iterations[-1] < telling:  # too few links came up to show an instability
+        if chosen.length < telling:  # too few links came up to show an instability
             step = min(self._base_step(chosen), _step(_rung(_UNTRIED / self._landscape.curvature)))
             return Choice(step, step)
         bounded = _with_margin(self._tried, self._least_margin, may_lag=True)
         helped = any(has_moved(trial) and is_stable(trial) for trial in self._tried.values())
         most = chosen if helped else bounded[-1]
         step = self._base_step(chosen, self._share_for_bias(chosen, bias_seconds, longest))
-        return Choice(step, self._base_step(most))
+        highest = self._ceiling(largest)
+        return Choice(min(step, highest), min(self._base_step(most), highest))
 
     def safe_step(self, usual: float) -> Choice:
         """The largest stable step up to `usual`, for a part whose speed does not matter."""
@@ -176,6 +185,18 @@ class Search:
     def _base_step(self, trial: Trial, share: float = 1.0) -> float:
         """The `protocol.step` that gives this share of the trial's step at the schedule's peak."""
         return float(f"{share * trial.step / self._envelope.peak:.3g}")
+
+    def _ceiling(self, largest: Trial) -> float:
+        """The largest `protocol.step` that will last, given the survey's largest stable trial."""
+        iterations = min(self._horizon, self._costs.enough_iterations)
+        # Agents that drift apart for a while leave x̄ alone, unless their messages get lost.
+        trials = self._trials if self._bench.lossy else list(map(Trial.of_mean, self._trials))
+        highest = by_failure_times(trials, iterations)
+        stable = [rung for rung, trial in self._tried.items() if is_stable(trial)]
+        shows_limit = stable and max(stable) < max(self._tried)
+        if self._bench.lossy and shows_limit and largest.length >= _LEAST_TELLING:
+            highest = min(highest, by_falling_limit(largest, self._tried[max(stable)], iterations))
+        return float(f"{highest / self._envelope.peak:.3g}")
 
     def _share_for_bias(self, best: Trial, seconds: float, longest: int) -> float:
         """Of the best trial's step, by one longer trial of it where the protocol may be biased."""
@@ -216,23 +237,18 @@ class Search:
         Trials of the `longest` length, which could not be afforded, would then find it lower still.
         """
         margin = self._least_margin
-        length = max(trial.iterations[-1] for trial in trials.values())
+        length = max(trial.length for trial in trials.values())
         too_short = self._landscape.optimum is not None and length < _LEAST_TELLING / 2
-        if too_short or (self._is_erratic and length < longest / 2):
+        if too_short or self._is_erratic:
             margin = max(margin, _ERRATIC_MARGIN)
         stable = [rung for rung, trial in trials.items() if is_stable(trial)]
         if not stable or max(stable) == max(trials):
             return margin
         drop = _rung(largest.step) - max(stable)
-        length = trials[max(stable)].iterations[-1]
-        tried, untried = math.log(length / largest.iterations[-1]), math.log(longest / length)
+        length = trials[max(stable)].length
+        tried, untried = math.log(length / largest.length), math.log(longest / length)
         if drop <= 0 or tried <= 0:
             return margin
-        # Under loss it may fall as 1/length: any step then goes wrong when its sum is as large.
-        keeps_up = drop >= _AS_FAST * _RUNGS_A_DOUBLING * tried / math.log(2)
-        was_telling = largest.iterations[-1] >= _LEAST_TELLING
-        if self._bench.lossy and was_telling and keeps_up and drop > _RUNGS_A_DOUBLING:
-            return margin + round(drop * untried / tried)
         return margin + min(round(_DRIFT_LEFT * drop * untried / tried), _RUNGS_A_DOUBLING)
 
     def _settle(
@@ -286,12 +302,13 @@ class Search:
         if not (moved and safe) or any(map(has_moved, candidates)):
             return None
         total = self._envelope.total
-        way = min(trial.step * total(trial.iterations[-1]) for trial in moved)
+        way = min(trial.step * total(trial.length) for trial in moved)
         return safe[-1] if safe[-1].step * total(self._horizon) >= way else None
 
     def _try(self, rungs: Sequence[int], iterations: int, samples: int) -> _Round:
         self._budget.left -= self._cost(len(rungs), iterations, samples)
         trials = self._bench.try_steps([_step(rung) for rung in rungs], iterations, samples)
+        self._trials += trials
         self._evidence += filter(is_stable, trials)
         return dict(zip(rungs, trials, strict=True))
 
@@ -356,7 +373,10 @@ def _stable_from(
     trials: _Round, lowest: int, highest: float = math.inf, *, may_lag: bool = False
 ) -> bool:
     between = (trial for rung, trial in trials.items() if lowest <= rung <= highest)
-    return all(is_stable(trial, may_lag=may_lag) for trial in between)
+    return all(
+        is_stable(trial, may_lag=may_lag) and not keeps_its_nudge(trial, trials.values())
+        for trial in between
+    )
 
 
 def _step(rung: int) -> float:

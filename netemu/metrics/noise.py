@@ -111,7 +111,9 @@ def _has_gained(run: Evidence, rows: MetricRows, noise: _Noise) -> bool:
     first_slope = run.rows[0]["grad_norm"] or 0.0
     if first_slope**2 <= _DROWNED * noise.variance:
         return True
-    cold, level = run.cold_objective, median(Trend.of(rows, "objective").values)
+    # A run that ends in a burst is no success, however low it was before.
+    objectives = Trend.of(rows, "objective").values, Trend.of(rows, "objective", span=1 / 8).last
+    cold, level = run.cold_objective, max(map(median, objectives))
     if run.optimum_objective is None:
         return level <= cold - _LEAST_FALL * abs(cold)
     if _further_than_cold_start(run, rows):

@@ -8,6 +8,7 @@ from netemu.agent import Node, protocol
 from netemu.vectors import Vector
 
 _LONE_MOMENTUM = 0.6  # with 0.75, x blows up on a cycle at heavy loss, whatever the step
+_ROW_ERROR = 1e-12  # more than that by which the weights of a balanced row can miss 1
 
 
 @protocol(tolerates_loss=True, matrix="psd-W", separable=True, stacks=True, varying=False)
@@ -22,7 +23,8 @@ async def ass_dsgt(node: Node) -> AsyncIterator[Vector]:
     Nor has it loss. An agent that has heard nobody is held back by no one, so it caps γ for x.
     """
     gamma = 1 / (1 + sqrt(1 - (1 - node.spectral_gap) ** 2))
-    rounding = 4 * float(np.finfo(node.dtype).eps)  # of a mean that has only one's own term
+    # Of a mean that has only one's own term.
+    rounding = max(4 * float(np.finfo(node.dtype).eps), _ROW_ERROR)
     x = x_old = node.x0
     s = s_old = h = g = node.gradient(x)
     for k in count():

@@ -322,3 +322,9 @@ def test_momentum_does_not_blow_up_where_agents_often_hear_nobody():
     usual = {"protocol": "ass-dsgt", "topology": "cycle:20", "loss": 0.9, "step": 1e-4}
     rows = netemu.run(**usual, engine="arrays", iterations=1500).metrics
     assert rows.distance.iloc[-1] < rows.distance.iloc[0]
+
+
+def test_nor_does_it_with_the_balanced_weights_that_a_crash_leaves():
+    usual = {"protocol": "ass-dsgt", "topology": "cycle:16", "loss": 0.9, "step": 1e-4}
+    crash = {"kind": "crash", "at": "50ms", "nodes": [3]}
+    assert run(**usual, faults=[crash], iterations=1200).summary["consensus_error"] < 1e-3

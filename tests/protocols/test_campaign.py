@@ -40,6 +40,9 @@ def test_a_dense_graph_is_tried_for_long_enough_before_its_crash():
         pytest.param(5493, 1e-8, id="gt-saga, whose noise a step feeds"),
         pytest.param(5813, 1e-3, id="an instability that noise hides"),
         pytest.param(5525, 0.8, id="progress only at the limit of stability"),
+        pytest.param(11225, 0.6, id="a limit that falls as trials get longer"),
+        pytest.param(11580, 1e-6, id="an oscillation that waxes and wanes"),
+        pytest.param(12577, 0.9, id="a slight relapse"),
     ],
 )
 def test_what_a_trial_barely_shows_decides_the_step(number, most):
@@ -73,7 +76,7 @@ def test_it_tells_a_bad_step_from_a_good_one(step, trouble):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    "number", [236, 503, 578, 481, 710, 1167, 1486, 1546, 1630, 2052, 5072, 5125]
+    "number", [236, 503, 578, 481, 710, 1167, 1486, 1546, 1630, 2052, 5072, 5125, 5954]
 )
 def test_heavy_loss_a_slow_agent_and_many_parts_upset_neither_the_step_nor_the_verdict(number):
     found = assess(make_case(number))

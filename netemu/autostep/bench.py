@@ -214,7 +214,7 @@ class Bench:
             return Trial(step, np.zeros(1), np.array([np.inf]), failure=failure)
         if resting and landscape.stochastic:
             return self._with_floor(step, cold, resting)
-        trial = self._alone(step, cold)
+        trial = Trial(step, cold.iterations, landscape.errors(cold.means, cold.disagreements))
         optimum = landscape.optimum
         if optimum is None:
             return trial
@@ -228,12 +228,6 @@ class Bench:
             reaches=np.sqrt(cold.glanced) if self.lossy else None,
             by_distance=by_distance,
         )
-
-    def _alone(self, step: float, path: _Path) -> Trial:
-        """What one run shows by itself."""
-        mean_errors = self._landscape.errors(path.means)
-        errors = self._landscape.with_disagreements(mean_errors, path.disagreements)
-        return Trial(step, path.iterations, errors, mean_errors)
 
     def _with_floor(self, step: float, cold: _Path, resting: _Path) -> Trial:
         """The run from the optimum shows a floor, and the runs' difference all else."""
@@ -251,14 +245,11 @@ class Bench:
                 rest_errors=resting.furthest[-count:],
                 transients=np.vecdot(differences, differences),
             )
-        alone = self._alone(step, cold)
-        assert alone.mean_errors is not None
         return Trial(
             step,
             iterations,
-            alone.errors[-count:],
-            alone.mean_errors[-count:],
-            rest_errors=self._alone(step, resting).errors[-count:],
+            landscape.errors(cold.means, cold.disagreements)[-count:],
+            rest_errors=landscape.errors(resting.means, resting.disagreements)[-count:],
             transients=landscape.errors(optimum + differences),
             offsets=differences,
             by_distance=by_distance,

@@ -55,8 +55,11 @@ class Landscape:
             return self.curvature
         return largest_curvature(self._sample, self.optimum) or self.curvature
 
-    def errors(self, points: Vector) -> Vector:
-        """For each row, how far f is above its minimum, or f itself where there is none."""
+    def errors(self, points: Vector, disagreements: Vector | float = 0.0) -> Vector:
+        """For each row, how far f is above its minimum, or f itself where there is none.
+
+        `disagreements` are the agents' mean squared distances from those points.
+        """
         values, gradients = _evaluated(self._sample, points)
         if self._sample.operator:
             # In the units of a function's value, and zero at the optimum though f is a sample.
@@ -68,11 +71,7 @@ class Landscape:
             values = np.maximum(values - value - (points - self.optimum) @ slope, 0)
         elif self._sample.l1:
             values = values + self._sample.l1 * np.abs(points).sum(axis=1)
-        return np.where(np.isnan(values), np.inf, values)
-
-    def with_disagreements(self, errors: Vector, disagreements: Vector) -> Vector:
-        """The errors of agents at these mean squared distances from points with those errors."""
-        values = errors + _DISAGREEMENT_WEIGHT * self.curvature / 2 * disagreements
+        values = values + _DISAGREEMENT_WEIGHT * self.curvature / 2 * disagreements
         return np.where(np.isnan(values), np.inf, values)
 
     @cached_property

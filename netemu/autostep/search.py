@@ -168,7 +168,7 @@ class Search:
         helped = any(has_moved(trial) and is_stable(trial) for trial in self._tried.values())
         most = chosen if helped else bounded[-1]
         step = self._base_step(chosen, self._share_for_bias(chosen, bias_seconds, longest))
-        highest = self._ceiling(largest)
+        highest = self._ceiling(chosen, largest)
         return Choice(min(step, highest), min(self._base_step(most), highest))
 
     def safe_step(self, usual: float) -> Choice:
@@ -186,16 +186,14 @@ class Search:
         """The `protocol.step` that gives this share of the trial's step at the schedule's peak."""
         return float(f"{share * trial.step / self._envelope.peak:.3g}")
 
-    def _ceiling(self, largest: Trial) -> float:
+    def _ceiling(self, chosen: Trial, largest: Trial) -> float:
         """The largest `protocol.step` that will last, given the survey's largest stable trial."""
         iterations = min(self._horizon, self._costs.enough_iterations)
-        # Agents that drift apart for a while leave x̄ alone, unless their messages get lost.
-        trials = self._trials if self._bench.lossy else list(map(Trial.of_mean, self._trials))
-        highest = by_failure_times(trials, iterations)
+        highest = by_failure_times(self._trials, chosen.step, iterations)
         stable = [rung for rung, trial in self._tried.items() if is_stable(trial)]
-        shows_limit = stable and max(stable) < max(self._tried)
-        if self._bench.lossy and shows_limit and largest.length >= _LEAST_TELLING:
-            highest = min(highest, by_falling_limit(largest, self._tried[max(stable)], iterations))
+        limit = max([_rung(chosen.step), *stable])
+        if self._bench.lossy and limit < max(self._tried) and largest.length >= _LEAST_TELLING:
+            highest = min(highest, by_falling_limit(largest, self._tried[limit], iterations))
         return float(f"{highest / self._envelope.peak:.3g}")
 
     def _share_for_bias(self, best: Trial, seconds: float, longest: int) -> float:

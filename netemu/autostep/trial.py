@@ -1,6 +1,6 @@
 """The record of one step's trial, and the ways of reading its curves."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -15,7 +15,6 @@ class Trial:
     """What one step did. Each array has a value for each of `iterations`, of which the first is 0.
 
     errors: of the run from the start.
-    mean_errors: the same, of x̄ alone, with no charge for the agents' disagreement.
     rest_distances: the agents' root mean square distance from the optimum, in the run from there.
     rest_errors: that run's errors, with noisy gradients or a bias.
     transients: the errors of the difference between the runs, in which those cancel.
@@ -28,7 +27,6 @@ class Trial:
     step: float
     iterations: Vector
     errors: Vector
-    mean_errors: Vector | None = None
     rest_distances: Vector | None = None
     rest_errors: Vector | None = None
     transients: Vector | None = None
@@ -36,10 +34,6 @@ class Trial:
     reaches: Vector | None = None
     by_distance: "Trial | None" = None
     failure: str = ""
-
-    def of_mean(self) -> "Trial":
-        """With x̄'s errors for errors."""
-        return self if self.mean_errors is None else replace(self, errors=self.mean_errors)
 
     @property
     def length(self) -> float:

@@ -38,7 +38,7 @@ def test_a_stacked_trial_is_the_real_run_though_its_neighbour_blows_up(name, kin
     (wild, trial), landscape = try_steps([1e9, 0.002], 40, **usual)
     x = netemu.run(**usual, engine="sim", step=0.002, iterations=40).x
     mean = x.mean(axis=0)
-    (error,) = landscape.with_disagreements(landscape.errors(mean[None]), x.var(axis=0).sum())
+    (error,) = landscape.errors(mean[None], np.mean(np.sum((x - mean) ** 2, axis=1)))
     assert trial.errors[-1] == pytest.approx(error, rel=1e-4)
     assert not is_stable(wild)
 

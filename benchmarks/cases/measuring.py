@@ -63,13 +63,17 @@ def measuring(bench: Bench) -> Case:
     """The share of a run's CPU time that goes on measuring it, from brief runs to long ones."""
     rows = make_workload(bench.folder, bench.a9a)
     data = {"data": str(rows.folder / "rows.npz")}
+    accuracy = {"problem.test": 0.2, "target": "99.9%"}
+    gossip = {"problem": "average", "protocol": "gossip", "target": 1e-20}
     problems = {
         "logistic": _Setting({}, sim=200, arrays=3000),
         "with a target": _Setting({"target": 1e-6}, sim=200, arrays=3000),
+        "with an accuracy to reach": _Setting(accuracy, sim=200, arrays=3000),
         "with loss": _Setting({"loss": 0.2}, sim=130, arrays=1500),
         "4 agents": _Setting({"topology": "ring:4"}, sim=1000, arrays=4000),
         "200 agents": _Setting({"topology": "exponential:200"}, sim=10, arrays=500),
         "average": _Setting({"problem": "average", "protocol": "pull-sum"}, sim=300, arrays=6000),
+        "gossip, with a target": _Setting(gossip, sim=300, arrays=6000),
         "least-squares": _Setting({"problem": "least-squares"}, sim=200, arrays=3500),
         "mlp": _Setting({"problem": "mlp"}, sim=20, arrays=50),
         rows.name: _Setting(data, sim=25, arrays=100),

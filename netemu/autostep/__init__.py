@@ -9,6 +9,7 @@ clock, so a scenario always gets the same step.
     moving.py     the stretch of a changing network that its trials see
     landscape.py  one such network's problem: its optimum, and the error of a point
     search.py     the rounds of trials
+    ladder.py     the steps of a round, and their margins
     ceiling.py    a smaller step, where smaller steps only take longer to go wrong
     bias.py       a smaller step, where the protocol comes to rest off the optimum
     delay.py      a last round, for delays that are too long for those

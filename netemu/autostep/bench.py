@@ -102,12 +102,13 @@ class Bench:
         """Run each step for so many iterations, and measure it about `samples` times."""
         launches = [_Launch(step, start) for step in steps for start in self._starts]
         paths = self._run_all(launches, iterations, samples)
-        return [
+        trials = (
             self._measure(
                 step, paths[_Launch(step, _Start.COLD)], paths.get(_Launch(step, _Start.RESTING))
             )
             for step in steps
-        ]
+        )
+        return [replace(trial, biased=self._draft.method.is_biased) for trial in trials]
 
     def try_for_bias(self, step: float, iterations: int, samples: int) -> Trial | None:
         """A trial whose `rest_errors` include the protocol's bias, or None if it blew up."""

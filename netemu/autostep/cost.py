@@ -87,7 +87,8 @@ class Costs:
         self._frames = agents * _FRAME + links * delivery
         self._array_exchange = _ARRAY_EXCHANGE[draft.pacing] + links * _ARRAY_LINK
         numbers = draft.rehearsal.size / 8
-        self._numbers = numbers * (agents * _NUMBER_SENT + links * _NUMBER_DELIVERED)
+        delivered = _NUMBER_DELIVERED + draft.rehearsal.objects * _NUMBER_SENT
+        self._numbers = numbers * (agents * _NUMBER_SENT + links * delivered)
 
     @cached_property
     def run(self) -> float:

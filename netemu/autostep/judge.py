@@ -61,7 +61,8 @@ def is_stable(trial: Trial, *, may_lag: bool = False) -> bool:
     rose = np.median(last_quarter(errors)) - first > _LEVEL * abs(first)
     erratic = _relapsed(trial) or _is_jolted(trial)
     tried_at_rest = trial.rest_errors is not None or trial.rest_distances is not None
-    if spiked or ((rose or erratic) and not (may_lag and tried_at_rest)):
+    excused = (may_lag or trial.biased) and tried_at_rest
+    if spiked or ((rose or erratic) and not excused):
         return False
     if trial.rest_errors is not None:
         return bool(trial.noise_floor < first) or _is_recovering(trial)

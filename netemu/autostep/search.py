@@ -1,7 +1,7 @@
 """Finding one network's step: a short survey of a wide grid, and then long trials near its best.
 
-A grid is a set of rungs on one ladder of steps, with three rungs to a doubling. Whenever the best
-step is at a grid's edge, or none is stable, the grid moves on and is tried again.
+A grid is a set of rungs on the ladder of steps. Whenever the best step is at a grid's edge, or none
+is stable, the grid moves on and is tried again.
 """
 
 import math
@@ -23,8 +23,16 @@ from netemu.autostep.judge import (
     arrival,
     has_moved,
     is_stable,
-    keeps_its_nudge,
     may_be_misled,
+)
+from netemu.autostep.ladder import (
+    RUNGS_A_DOUBLING,
+    Round,
+    gap_above_the_only_progress,
+    rung_of,
+    stable_from,
+    step_of,
+    with_margin,
 )
 from netemu.autostep.landscape import Landscape
 from netemu.autostep.parts import Part
@@ -34,9 +42,6 @@ from netemu.errors import InputError
 from netemu.plan.draft import Draft
 from netemu.plan.envelope import Envelope
 
-_Round = dict[int, Trial]  # trials of one length, by rung
-
-_RUNGS_A_DOUBLING = 3  # so the nearest rung costs at most a quarter more iterations than the best
 _TOP = 4  # times 1/curvature: twice the limit of gradient descent
 _MOST_FLATTENING = 64  # of the curvature between the start and the optimum, that is allowed for
 _DEEPEST = 200  # rungs below the top, about 20 powers of ten
@@ -67,7 +72,6 @@ _LEAST_SAMPLES = 4  # one a quarter, since quarters are what is compared
 _MOST_MOVES = 3  # of a grid that has a stable step, which takes it 16 times up or 256 times down
 _BEYOND = (1, 2, 4)  # the rungs that it then gains above its edge, or twice as far below
 _FALLBACKS = (3, 7)  # rungs below a grid that a long trial may well find all unstable
-_NEAR = 2  # rungs, within which a finer grid would show nothing new
 _CHEAP_STACK = 5  # a fine grid is used if it costs no more than so many single trials
 
 # A brief part gets one round, down from the whole network's step.
@@ -133,12 +137,17 @@ class Search:
             self._least_margin = max(self._least_margin, _MOVING_MARGIN)
         if any(one.factor > 1 for one in part.network.faults):
             self._least_margin = max(self._least_margin, _PHASE_MARGIN)
+        self._may_be_biased = (
+            (method.is_biased or not method.is_built_in)
+            and landscape.optimum is not None
+            and envelope.halved_by is None  # a step that decays takes its level down by itself
+        )
         self._is_erratic = self._bench.lossy and landscape.stochastic
         self._trials: list[Trial] = []
         self._evidence: list[Trial] = []  # the stable ones
-        self._tried: _Round = {}  # the latest grid, as far as it has grown
+        self._tried: Round = {}  # the latest grid, as far as it has grown
         flattest = max(landscape.final_curvature, landscape.curvature / _MOST_FLATTENING)
-        self._top = _rung(_TOP / min(flattest, landscape.curvature))
+        self._top = rung_of(_TOP / min(flattest, landscape.curvature))
 
     def best_step(self) -> Choice:
         """Raise InputError if no step is stable."""
@@ -146,7 +155,7 @@ class Search:
         grids = _FINE if cheap else _COARSE
         longest = min(max(self._draft.expected_iterations, _TELLING), self._costs.enough_iterations)
 
-        bias_seconds = _BIAS_SHARE * self._budget.left
+        bias_seconds = _BIAS_SHARE * self._budget.left if self._may_be_biased else 0.0
         survey = [self._top + rung for rung in grids.survey]
         telling = _TELLING_JOININGS * self._costs.joining
         surveyed = min(longest, max(_LONGEST_SURVEY, telling))
@@ -158,13 +167,16 @@ class Search:
         longest = int(min(longest, max(2 * arrival(best), delays, _TELLING, telling)))
         margin = partial(self._margin, largest, longest)
         # A run that gets nowhere would waste more than an overdraft does.
-        budget = self._budget
-        seconds = _FINAL_SHARE * budget.left if has_moved(best) else budget.left_with_overdraft
+        seconds = _FINAL_SHARE * self._budget.left
+        if not has_moved(best):
+            seconds = self._budget.left_with_overdraft - bias_seconds
         chosen = self._settle(final, seconds, longest, margin)
         if chosen.length < telling:  # too few links came up to show an instability
-            step = min(self._base_step(chosen), _step(_rung(_UNTRIED / self._landscape.curvature)))
+            step = min(
+                self._base_step(chosen), step_of(rung_of(_UNTRIED / self._landscape.curvature))
+            )
             return Choice(step, step)
-        bounded = _with_margin(self._tried, self._least_margin, may_lag=True)
+        bounded = with_margin(self._tried, self._least_margin, may_lag=True)
         helped = any(has_moved(trial) and is_stable(trial) for trial in self._tried.values())
         most = chosen if helped else bounded[-1]
         step = self._base_step(chosen, self._share_for_bias(chosen, bias_seconds, longest))
@@ -174,11 +186,11 @@ class Search:
     def safe_step(self, usual: float) -> Choice:
         """The largest stable step up to `usual`, for a part whose speed does not matter."""
         longest = max(int(2 * self._part.share * self._draft.expected_iterations), _LEAST_BRIEF)
-        top = _rung(usual * self._envelope.peak)
+        top = rung_of(usual * self._envelope.peak)
         rungs = [top + offset for offset in (self._least_margin, *_BRIEF_GRID)]
         iterations, samples = self._afford(len(rungs), _FINAL_SHARE * self._budget.left, longest)
         trials = self._try(rungs, iterations, min(samples, _BRIEF_SAMPLES))
-        safe = _with_margin(trials, self._least_margin, may_lag=True)
+        safe = with_margin(trials, self._least_margin, may_lag=True)
         step = min(self._base_step(safe[-1]) if safe else self.best_step().step, usual)
         return Choice(step, step)
 
@@ -191,23 +203,20 @@ class Search:
         iterations = min(self._horizon, self._costs.enough_iterations)
         highest = by_failure_times(self._trials, chosen.step, iterations)
         stable = [rung for rung, trial in self._tried.items() if is_stable(trial)]
-        limit = max([_rung(chosen.step), *stable])
+        limit = max([rung_of(chosen.step), *stable])
         if self._bench.lossy and limit < max(self._tried) and largest.length >= _LEAST_TELLING:
             highest = min(highest, by_falling_limit(largest, self._tried[limit], iterations))
         return float(f"{highest / self._envelope.peak:.3g}")
 
     def _share_for_bias(self, best: Trial, seconds: float, longest: int) -> float:
         """Of the best trial's step, by one longer trial of it where the protocol may be biased."""
-        method = self._draft.method
-        if self._landscape.optimum is None or (method.is_built_in and not method.is_biased):
-            return 1.0
-        # A step that decays takes its level down by itself, and a target may lie above it.
-        if self._envelope.halved_by is not None or self._judge.meets_target(best, self._evidence):
+        # A target may lie above the level.
+        if not self._may_be_biased or self._judge.meets_target(best, self._evidence):
             return 1.0
         iterations, samples = self._afford(1, seconds, longest)
         self._budget.left -= self._cost(1, iterations, samples)
         trial = self._bench.try_for_bias(best.step, iterations, samples)
-        if trial is None or not (method.is_biased or shows_a_level(trial)):
+        if trial is None or not (best.biased or shows_a_level(trial)):
             return 1.0
         noise = 0.0 if best.rest_errors is None else best.noise_floor
         return share_for_bias(trial, noise, Forecast(self._envelope), self._horizon)
@@ -215,21 +224,21 @@ class Search:
     def _final_grid(self, grids: _Grids, best: Trial, largest: Trial) -> list[int]:
         """The rungs for the long trials, given the survey's best and its largest stable step."""
         if self._landscape.stochastic:
-            centre, offsets = _rung(best.step), grids.noisy
+            centre, offsets = rung_of(best.step), grids.noisy
         else:
             # A larger step that is behind after a short trial often leads after a long one.
-            centre = min(_rung(best.step) + _RUNGS_A_DOUBLING, _rung(largest.step))
+            centre = min(rung_of(best.step) + RUNGS_A_DOUBLING, rung_of(largest.step))
             offsets = grids.exact
         if not has_moved(best):
             # The protocol's first iterations set it back, and a longer trial may make up for that.
-            centre = _rung(largest.step)
+            centre = rung_of(largest.step)
             offsets = range(_SETBACK, -1, -_SETBACK // len(offsets))
         rungs = [centre + offset for offset in offsets]
         if self._is_erratic:
             rungs += [min(rungs) - offset for offset in _FALLBACKS]
         return rungs
 
-    def _margin(self, largest: Trial, longest: int, trials: _Round) -> int:
+    def _margin(self, largest: Trial, longest: int, trials: Round) -> int:
         """More, if the limit of stability has come down since the survey's largest stable step.
 
         Trials of the `longest` length, which could not be afforded, would then find it lower still.
@@ -242,37 +251,37 @@ class Search:
         stable = [rung for rung, trial in trials.items() if is_stable(trial)]
         if not stable or max(stable) == max(trials):
             return margin
-        drop = _rung(largest.step) - max(stable)
+        drop = rung_of(largest.step) - max(stable)
         length = trials[max(stable)].length
         tried, untried = math.log(length / largest.length), math.log(longest / length)
         if drop <= 0 or tried <= 0:
             return margin
-        return margin + min(round(_DRIFT_LEFT * drop * untried / tried), _RUNGS_A_DOUBLING)
+        return margin + min(round(_DRIFT_LEFT * drop * untried / tried), RUNGS_A_DOUBLING)
 
     def _settle(
-        self, rungs: Sequence[int], seconds: float, longest: int, margin: Callable[[_Round], int]
+        self, rungs: Sequence[int], seconds: float, longest: int, margin: Callable[[Round], int]
     ) -> Trial:
         """The best trial of a grid, which grows at its edge for as long as the best is there."""
         iterations, samples = self._afford(len(rungs), seconds, longest)
         trials = self._try(rungs, iterations, samples)
         if may_be_misled(trials.values()):
             self._budget.left -= self._cost(1, iterations, 0)  # for the controls
-            if self._bench.drop_restless_trials(_step(min(rungs)), iterations):
+            if self._bench.drop_restless_trials(step_of(min(rungs)), iterations):
                 self._evidence.clear()
                 trials = self._try(rungs, iterations, samples)
         moves = 0
         shortened = max(iterations // 2, _SHORTEST, samples)
         self._tried = trials
         while True:
-            candidates = _with_margin(trials, margin(trials))
+            candidates = with_margin(trials, margin(trials))
             lowest, highest = min(trials), max(trials)
-            if gap := _gap_above_the_only_progress(trials, candidates, margin(trials)):
+            if gap := gap_above_the_only_progress(trials, candidates, margin(trials)):
                 further = gap
             elif lagging := self._catching_up(trials, candidates, margin(trials)):
                 return lagging
             elif not candidates:
                 self._require_hope(trials)
-                drop = 1 if is_stable(trials[lowest]) else _RUNGS_A_DOUBLING
+                drop = 1 if is_stable(trials[lowest]) else RUNGS_A_DOUBLING
                 further = [lowest + rung - max(rungs) - drop for rung in rungs]
                 if self._budget.left < self._cost(len(further), iterations, samples):
                     iterations = min(iterations, shortened)
@@ -281,31 +290,31 @@ class Search:
                 affordable = self._budget.left > self._cost(len(_BEYOND), iterations, samples)
                 if moves == _MOST_MOVES or not affordable or not has_moved(best):
                     return best
-                if _rung(best.step) == lowest:
+                if rung_of(best.step) == lowest:
                     further = [lowest - 2 * offset for offset in _BEYOND]
-                elif best is candidates[-1] and _stable_from(trials, _rung(best.step)):
+                elif best is candidates[-1] and stable_from(trials, rung_of(best.step)):
                     further = [highest + offset for offset in _BEYOND]
                 else:
                     return best
                 moves += 1
             trials |= self._try(further, iterations, samples)
 
-    def _catching_up(self, trials: _Round, candidates: list[Trial], margin: int) -> Trial | None:
+    def _catching_up(self, trials: Round, candidates: list[Trial], margin: int) -> Trial | None:
         """Where only steps with no margin get anywhere: a safe one that the run takes as far.
 
         Its own trial may end before it has made up for a setback.
         """
         moved = [trial for trial in trials.values() if is_stable(trial) and has_moved(trial)]
-        safe = _with_margin(trials, margin, may_lag=True)
+        safe = with_margin(trials, margin, may_lag=True)
         if not (moved and safe) or any(map(has_moved, candidates)):
             return None
         total = self._envelope.total
         way = min(trial.step * total(trial.length) for trial in moved)
         return safe[-1] if safe[-1].step * total(self._horizon) >= way else None
 
-    def _try(self, rungs: Sequence[int], iterations: int, samples: int) -> _Round:
+    def _try(self, rungs: Sequence[int], iterations: int, samples: int) -> Round:
         self._budget.left -= self._cost(len(rungs), iterations, samples)
-        trials = self._bench.try_steps([_step(rung) for rung in rungs], iterations, samples)
+        trials = self._bench.try_steps([step_of(rung) for rung in rungs], iterations, samples)
         self._trials += trials
         self._evidence += filter(is_stable, trials)
         return dict(zip(rungs, trials, strict=True))
@@ -333,7 +342,7 @@ class Search:
         curves = 3 if landscape.stochastic and landscape.optimum is not None else 1
         return steps * curves * landscape.measure_seconds + self._iteration_cost(steps)
 
-    def _require_hope(self, trials: _Round) -> None:
+    def _require_hope(self, trials: Round) -> None:
         name, smallest = self._draft.method.protocol.name, trials[min(trials)]
         if smallest.failure:
             raise InputError(
@@ -345,41 +354,3 @@ class Search:
                 f"{name} is unstable on this network at every step down to {smallest.step:.0e}; "
                 "try pull-sum-gt or a better connected graph, or give a --step"
             )
-
-
-def _with_margin(trials: _Round, margin: int, *, may_lag: bool = False) -> list[Trial]:
-    """The stable trials, smallest step first, above which all is stable for `margin` rungs."""
-    safe = []
-    for rung in sorted(trials):
-        cleared = min((other for other in trials if other >= rung + margin), default=None)
-        if cleared is not None and _stable_from(trials, rung, cleared, may_lag=may_lag):
-            safe.append(trials[rung])
-    return safe
-
-
-def _gap_above_the_only_progress(trials: _Round, candidates: list[Trial], margin: int) -> list[int]:
-    """The rung that would give a margin to a step that gets somewhere, where no candidate does."""
-    if any(map(has_moved, candidates)):
-        return []
-    moved = [rung for rung, trial in trials.items() if is_stable(trial) and has_moved(trial)]
-    if not moved or any(0 <= rung - min(moved) - margin <= _NEAR for rung in trials):
-        return []
-    return [min(moved) + margin]
-
-
-def _stable_from(
-    trials: _Round, lowest: int, highest: float = math.inf, *, may_lag: bool = False
-) -> bool:
-    between = (trial for rung, trial in trials.items() if lowest <= rung <= highest)
-    return all(
-        is_stable(trial, may_lag=may_lag) and not keeps_its_nudge(trial, trials.values())
-        for trial in between
-    )
-
-
-def _step(rung: int) -> float:
-    return float(f"{2 ** (rung / _RUNGS_A_DOUBLING):.2g}")
-
-
-def _rung(step: float) -> int:
-    return round(_RUNGS_A_DOUBLING * math.log2(step))

@@ -21,6 +21,7 @@ class Trial:
     offsets: a row for each sample, of x̄ less the optimum, or with noise of that difference.
     reaches: the furthest agent's distance from the optimum, with exact gradients on lossy links.
     by_distance: the same trial, with squared distances for errors, if the target is a distance.
+    biased: the protocol is known to rest off the optimum, so a high error is no instability.
     failure: what the protocol raised, if it did.
     """
 
@@ -33,6 +34,7 @@ class Trial:
     offsets: Vector | None = None
     reaches: Vector | None = None
     by_distance: "Trial | None" = None
+    biased: bool = False
     failure: str = ""
 
     @property

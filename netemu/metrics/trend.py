@@ -7,6 +7,7 @@ Values are compared by rank and by ratio, so neither their units nor an outlier 
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from statistics import fmean, median
 from typing import Any
 
@@ -88,6 +89,16 @@ class Trend:
         if min(len(self.before), len(self.last)) < _LEAST_FOR_PEAKS:
             return False
         return max(self.last) < max(self.before) and min(self.last) < (1 - gain) * min(self.before)
+
+    def descends(self, gain: float) -> bool:
+        """Whether it falls from nearly every value to the next, to a new low by this share.
+
+        A rare kick upsets ranks and means, but not that.
+        """
+        if min(len(self.before), len(self.last)) < _LEAST_FOR_PEAKS:
+            return False
+        falls = [late < early for early, late in pairwise(self.values)]
+        return fmean(falls) >= _CLEAR_MAJORITY and self.last[-1] < (1 - gain) * min(self.before)
 
     def fall_to_come(self) -> float:
         """How much further a smooth fall will go (Aitken's Δ²), or infinity unless it slows."""

@@ -141,7 +141,7 @@ def _is_falling(run: Evidence, rows: MetricRows) -> bool:
     tests = _objective_falls, _error_falls, _mean_falls
     earlier = _first_three_quarters(rows)
     if run.problem.stochastic and run.optimum_objective is not None and len(earlier) > 1:
-        if _plunges(run, rows):
+        if _plunges(run, rows) or Trend.of(rows, run.error).descends(_NOISY_GAIN):
             return True
         return any(falls(run, rows, 1 / 4) and falls(run, earlier, 1 / 3) for falls in tests)
     return any(falls(run, rows, 1 / 4) for falls in tests)

@@ -208,6 +208,14 @@ def test_a_cycle_of_two_is_no_fall_wherever_its_samples_lie():
     assert trend([9, 8, 7, 6, 6, 5, 5, 4, 4]).falls(0.01)
 
 
+def test_a_kick_does_not_hide_a_steady_descent():
+    errors = [0.98**k + 0.3 * (32 <= k < 37) for k in range(41)]
+    trend = Trend.of([{"time": k, "error": error} for k, error in enumerate(errors)], "error")
+    assert trend.descends(0.1)
+    sawtooth = [{"time": k, "error": 0.9 ** (k % 11)} for k in range(44)]
+    assert not Trend.of(sawtooth, "error").descends(0.1)
+
+
 def test_a_trend_goes_by_time_and_not_by_rows():
     """Most rows show the early fall, and most of the time is spent level."""
     times = [*range(100), 300, 500, 600, 700, 800, 900, 1000]

@@ -16,6 +16,8 @@ from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 
+import numpy as np
+
 import netemu
 from benchmarks.bench import Bench, Case, Contender, Failed, Figures, Target
 from benchmarks.workload import BATCH, make_workload
@@ -63,7 +65,7 @@ def measuring(bench: Bench) -> Case:
     """The share of a run's CPU time that goes on measuring it, from brief runs to long ones."""
     rows = make_workload(bench.folder, bench.a9a)
     data = {"data": str(rows.folder / "rows.npz")}
-    accuracy = {"problem.test": 0.2, "target": "99.9%"}
+    accuracy = _with_test_rows(bench.folder) | {"target": "99%"}
     gossip = {"problem": "average", "protocol": "gossip", "target": 1e-20}
     problems = {
         "logistic": _Setting({}, sim=200, arrays=3000),
@@ -89,6 +91,18 @@ def measuring(bench: Bench) -> Case:
         contenders[contender] = partial(_share, bench, settings, length.pairs)
         targets.append(Target(length.figure, contender, most=_MOST))
     return Case("A run beside the same run unmeasured, by CPU time", contenders, targets)
+
+
+def _with_test_rows(folder: Path) -> dict[str, Any]:
+    """A small problem, whose labels are too noisy for a high accuracy."""
+    rng = np.random.default_rng(0)
+    files: dict[str, Any] = {}
+    for key, count in (("problem.data", 1000), ("problem.test", 250)):
+        rows = rng.standard_normal((count, 10))
+        labels = np.sign(rows.sum(axis=1) + rng.standard_normal(count))
+        files[key] = str(folder / f"{key}.npz")
+        np.savez(files[key], X=rows, y=labels)
+    return files
 
 
 def _share(bench: Bench, settings: dict[str, Any], pairs: int) -> Figures:

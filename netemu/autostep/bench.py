@@ -19,6 +19,7 @@ import numpy as np
 from netemu.agent import Pacing, Steps
 from netemu.arrays.run import run_stacked
 from netemu.autostep.bundles import trial_bundles, trial_scenario
+from netemu.autostep.judge import has_spiked
 from netemu.autostep.landscape import Landscape, exact_gradient
 from netemu.autostep.on_arrays import AllStacks, stacked_draft
 from netemu.autostep.parts import Part
@@ -116,7 +117,8 @@ class Bench:
         cold, pulled = self._run_all(launches, iterations, samples).values()
         if not (len(cold.iterations) and len(pulled.iterations)):
             return None
-        return self._with_floor(step, cold, pulled)
+        trial = self._with_floor(step, cold, pulled)
+        return None if has_spiked(trial) else trial
 
     def drop_restless_trials(self, step: float, iterations: int) -> bool:
         """Try only from the start from now on, if the protocol leaves the optimum by its nature.

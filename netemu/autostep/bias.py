@@ -19,7 +19,7 @@ from netemu.autostep.trial import Trial, last_quarter
 _FALLS, _RISES = 0.75, 1.5  # from the second quarter to the last: between these it is level
 _BAND = 2  # times its level, within which an error has arrived there
 _SPARE = 3  # times the sum of steps that reached the trial's level, since the run's lies lower
-_SHARES = [2 ** (-rung / 3) for rung in range(60)]
+_SHARES = np.geomspace(1, 1e-6, 61)  # a factor of 1.26 apart, as the ladder's steps are
 
 
 def shows_a_level(trial: Trial) -> bool:
@@ -40,7 +40,7 @@ def share_for_bias(trial: Trial, noise: float, forecast: Forecast, iterations: i
     """
     assert trial.transients is not None
     bias = trial.noise_floor - noise
-    if bias <= noise:
+    if bias <= max(noise, ARRIVED * trial.errors[0]):
         return 1.0
 
     def last_error(share: float) -> float:
@@ -50,5 +50,6 @@ def share_for_bias(trial: Trial, noise: float, forecast: Forecast, iterations: i
 
     # Where moves jitter, the two runs never meet, and hide how the first error goes on falling.
     reached = _BAND * max(trial.noise_floor, last_quarter(trial.transients).max())
-    arrival = time_below(replace(trial, errors=trial.transients), reached)
-    return min(max(min(_SHARES, key=last_error), _SPARE * arrival / iterations), 1.0)
+    to_level = time_below(replace(trial, errors=trial.transients), reached)
+    least = _SPARE * max(to_level, trial.iterations[1]) / iterations
+    return float(min(max(min(_SHARES, key=last_error), least), 1.0))

@@ -29,8 +29,10 @@ _AS_FAST = 0.8  # of 1/length, since a survey places the limit only to a doublin
 
 def by_failure_times(trials: Sequence[Trial], chosen: float, iterations: int) -> float:
     """For a run of so many iterations, or infinity unless the times follow a power law."""
-    longest = {trial.step: trial for trial in sorted(trials, key=lambda trial: trial.length)}
-    failures = {step: _failure(longest[step]) for step in sorted(longest)}
+    # One that blew up has no samples, and so no length.
+    by_length = sorted(trials, key=lambda trial: trial.length or math.inf)
+    by_step = {trial.step: trial for trial in by_length}
+    failures = {step: _failure_time(by_step[step]) for step in sorted(by_step)}
     steps = [step for step, time in failures.items() if time][:_FITTED]
     if len(steps) < _FEWEST or steps[0] > _FURTHEST * chosen:
         return math.inf
@@ -40,7 +42,7 @@ def by_failure_times(trials: Sequence[Trial], chosen: float, iterations: int) ->
     slope, _ = np.polyfit(np.log(steps), np.log(times), 1)
     if not -1 / _FLATTEST < slope < 0:
         return math.inf
-    for trial in longest.values():
+    for trial in by_step.values():
         due = times[0] * (trial.step / steps[0]) ** slope
         if due < _OVERDUE * trial.length and _holds(trial):
             return math.inf
@@ -60,14 +62,16 @@ def by_falling_limit(early: Trial, late: Trial, iterations: int) -> float:
 
 def _holds(trial: Trial) -> bool:
     """Whether it has not failed, and is not on its way to that."""
+    if not trial.length:
+        return False
     *_, before, last = quarters(trial.errors)
     return last < min(_FAILED * trial.errors[0], _TURNING * before)
 
 
-def _failure(trial: Trial) -> float:
+def _failure_time(trial: Trial) -> float:
     """The iteration at which its error rose far above the first, or 0 if that cannot be timed."""
     errors = trial.errors
-    if not np.isfinite(errors).all() or errors[0] <= 0:
+    if trial.biased or not np.isfinite(errors).all() or errors[0] <= 0:
         return 0.0
     level = _FAILED * errors[0]
     (below,) = np.nonzero(errors <= level)

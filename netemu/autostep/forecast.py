@@ -23,48 +23,53 @@ class Forecast:
     def floor(self, trial: Trial, iteration: float) -> float:
         """The noise floor at this iteration. A decaying step or variance reduction lowers it."""
         assert trial.rest_errors is not None
-        end = trial.length
-        rate = _fading(trial.rest_errors)
+        end, lately = trial.length, self._envelope.lately
+        shrinking = lately(iteration) / lately(end)
+        unscheduled = (
+            trial.rest_errors * lately(end) / np.array(list(map(lately, trial.iterations)))
+        )
+        rate = _fading(unscheduled)
         if not rate:
-            lately = self._envelope.lately
-            return float(lately(iteration) / lately(end) * trial.noise_floor)
-        seen = math.exp(np.interp(iteration, trial.iterations, log_envelope(trial.rest_errors)))
-        return float(seen * min(end / iteration, 1) ** rate)
+            return float(shrinking * trial.noise_floor)
+        seen = math.exp(np.interp(iteration, trial.iterations, log_envelope(unscheduled)))
+        return float(shrinking * seen * min(end / iteration, 1) ** rate)
 
     def transient(self, trial: Trial, evidence: Sequence[Trial], iteration: float) -> float:
         """What is left of the first error at this iteration, apart from the floor."""
-        way = float(trial.step * self._envelope.total(iteration))
+        step_sum = float(trial.step * self._envelope.total(iteration))
         if iteration <= trial.length:
-            return self._seen(trial, way)
+            return self._seen(trial, step_sum)
         # A larger step's error may be a bias of its own, so this one's own trend counts too. But
         # that may be only the end of the steep directions, and is trusted for no fast fall.
-        own = self._beyond(trial, way, min(self._rate(trial), _SLOWEST_RATE))
-        return min(own, self._guided(trial, evidence, way))
+        own = self._beyond(trial, step_sum, min(self._rate(trial), _SLOWEST_RATE))
+        return min(own, self._guided(trial, evidence, step_sum))
 
-    def _guided(self, trial: Trial, evidence: Sequence[Trial], way: float) -> float:
+    def _guided(self, trial: Trial, evidence: Sequence[Trial], step_sum: float) -> float:
         """The same, as a larger step shows it, since progress depends on the sum of the steps."""
         larger = [other for other in evidence if other.step >= trial.step]
-        further = [other for other in larger if self._ways(other)[-1] >= way]
+        further = [other for other in larger if self._step_sums(other)[-1] >= step_sum]
         if further:
-            return self._seen(min(further, key=lambda other: other.step), way)
-        guide = min(larger, key=lambda other: _transients(other)[-1])
-        return self._beyond(guide, way, max(self._rate(guide), _SLOWEST_RATE))
+            return self._seen(min(further, key=lambda other: other.step), step_sum)
+        guide = min(larger, key=lambda other: _transients(other)[-1], default=trial)
+        return self._beyond(guide, step_sum, max(self._rate(guide), _SLOWEST_RATE))
 
-    def _seen(self, trial: Trial, way: float) -> float:
-        """The transient when the steps had added up to `way`."""
-        return math.exp(np.interp(way, self._ways(trial), log_envelope(_transients(trial))))
+    def _seen(self, trial: Trial, step_sum: float) -> float:
+        """The transient when the steps had added up to `step_sum`."""
+        return math.exp(
+            np.interp(step_sum, self._step_sums(trial), log_envelope(_transients(trial)))
+        )
 
     def _rate(self, trial: Trial) -> float:
         """The exponent of the power law by which the transient fell in the trial's second half."""
-        end = self._ways(trial)[-1]
+        end = self._step_sums(trial)[-1]
         return math.log2(self._seen(trial, end / 2) / self._seen(trial, end))
 
-    def _beyond(self, trial: Trial, way: float, rate: float) -> float:
+    def _beyond(self, trial: Trial, step_sum: float, rate: float) -> float:
         """The transient past the trial's end, if it goes on falling by this power law."""
-        end = self._ways(trial)[-1]
-        return float(self._seen(trial, end) * (end / way) ** rate)
+        end = self._step_sums(trial)[-1]
+        return float(self._seen(trial, end) * (end / step_sum) ** rate)
 
-    def _ways(self, trial: Trial) -> Vector:
+    def _step_sums(self, trial: Trial) -> Vector:
         """At each sample, the sum of the steps taken."""
         return trial.step * self._envelope.total(trial.iterations)
 

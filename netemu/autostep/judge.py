@@ -33,6 +33,7 @@ _ROUNDED = 1e-7  # and the share below which even a steady growth may be
 _STEADY = 1.1  # from one quarter of a trial to the next: less growth may be the links' chance
 _FADING = 0.7  # and such a fall is no chance
 _LEAP = 3  # times the next smaller step's level of noise, which chance does not bring about
+_NEARLY = 0.45  # of a step: half, with room for the rounding of steps
 _FEEDING = 5  # times the growth of the smaller steps' noise, which has had the same luck
 _AMPLIFIED = 30  # a nudge that has grown so much, and stays, has become an oscillation
 _LEVEL = 0.01  # a step so small that it gets nowhere may drift by this share of the error
@@ -53,16 +54,14 @@ def is_stable(trial: Trial, *, may_lag: bool = False) -> bool:
 
     With `may_lag` the second is enough, since another trial has judged the step's progress.
     """
-    errors = trial.errors
-    if not np.isfinite(errors).all():
+    if has_spiked(trial):
         return False
-    first = errors[0]
-    spiked = errors.max() - first > _SPIKE * abs(first)
+    errors, first = trial.errors, trial.errors[0]
     rose = np.median(last_quarter(errors)) - first > _LEVEL * abs(first)
     erratic = _relapsed(trial) or _is_jolted(trial)
     tried_at_rest = trial.rest_errors is not None or trial.rest_distances is not None
     excused = (may_lag or trial.biased) and tried_at_rest
-    if spiked or ((rose or erratic) and not excused):
+    if (rose or erratic) and not excused:
         return False
     if trial.rest_errors is not None:
         return bool(trial.noise_floor < first) or _is_recovering(trial)
@@ -71,12 +70,18 @@ def is_stable(trial: Trial, *, may_lag: bool = False) -> bool:
     return not has_moved(trial) and _only_circulates(trial.rest_distances)
 
 
+def has_spiked(trial: Trial) -> bool:
+    """Whether its error blew up on the way."""
+    errors, first = trial.errors, trial.errors[0]
+    return not np.isfinite(errors).all() or bool(errors.max() - first > _SPIKE * abs(first))
+
+
 def keeps_its_nudge(trial: Trial, others: Iterable[Trial]) -> bool:
     """Whether its nudge ends larger than it began, though a step nearly as large loses its own.
 
     Lost messages make a lasting oscillation wax and wane, so that it may seem to be dying away.
     """
-    near = (other for other in others if trial.step / 2 <= other.step < trial.step)
+    near = (other for other in others if _NEARLY * trial.step <= other.step < trial.step)
     return _nudge_left(trial) > 1 and any(_nudge_left(other) < _GONE for other in near)
 
 
@@ -219,13 +224,18 @@ class Judge:
 
 def _dies_away(distances: Vector) -> bool:
     nudge = distances[0]
-    last = last_quarter(distances)
-    now, before = last.max(), distances[-2 * len(last) : -len(last)].max()
+    before, now = _last_peaks(distances)
     if _keeps_growing(distances):
         return False  # the quick directions may have died away, but a slow one is growing
     if now < _GONE * nudge or now < _FADING * before:
         return True
     return bool(now < _STEADY * before and now < _AMPLIFIED * nudge)
+
+
+def _last_peaks(distances: Vector) -> tuple[float, float]:
+    """Of the last two quarters."""
+    last = last_quarter(distances)
+    return distances[-2 * len(last) : -len(last)].max(), last.max()
 
 
 def _only_circulates(distances: Vector) -> bool:
@@ -235,8 +245,7 @@ def _only_circulates(distances: Vector) -> bool:
 
 def _growth(distances: Vector) -> float:
     """The factor by which their peaks grew in the last quarter, or 1 if that may be chance."""
-    last = last_quarter(distances)
-    now, before = last.max(), distances[-2 * len(last) : -len(last)].max()
+    before, now = _last_peaks(distances)
     if now > _ROUNDED * distances[0] and now > _STEADY * before:
         return float(now / before)
     return 1.0

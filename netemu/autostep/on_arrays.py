@@ -86,7 +86,8 @@ class AllStacks:
         losses = [stack.objective.loss for stack in self.stacks]
         first = losses[0]
         small = sum(loss.features.size for loss in losses) <= MOST_BATCHED * len(losses)
-        if not (isinstance(first, Linear | Mlp) and first.dense and small):
+        alike = len({stack.objective.weight for stack in self.stacks}) == 1  # unless thinned
+        if not (isinstance(first, Linear | Mlp) and first.dense and small and alike):
             return None
         together = replace(
             first,

@@ -56,6 +56,7 @@ _ERRATIC_MARGIN = 3  # a trial may miss the worst meetings of a steep batch and 
 _PHASE_MARGIN = 3  # a slow agent's exchanges meet others in a run than in its trial
 _MOVING_MARGIN = 2  # a trial sees one stretch of the changes, and the run sees them all
 _UNTRIED = 0.5  # times 1/curvature: well inside gradient descent's own limit
+_AFTER_BLOW_UP = 0.25  # of a step whose longer trial has blown up
 _DRIFT_LEFT = 0.5  # the limit falls ever more slowly as trials get longer
 
 _SURVEY_SHARE = 0.2  # of the budget: the survey only has to find the right power of two
@@ -172,9 +173,8 @@ class Search:
             seconds = self._budget.left_with_overdraft - bias_seconds
         chosen = self._settle(final, seconds, longest, margin)
         if chosen.length < telling:  # too few links came up to show an instability
-            step = min(
-                self._base_step(chosen), step_of(rung_of(_UNTRIED / self._landscape.curvature))
-            )
+            untried = step_of(rung_of(_UNTRIED / self._landscape.curvature))
+            step = min(self._base_step(chosen), untried)
             return Choice(step, step)
         bounded = with_margin(self._tried, self._least_margin, may_lag=True)
         helped = any(has_moved(trial) and is_stable(trial) for trial in self._tried.values())
@@ -216,7 +216,9 @@ class Search:
         iterations, samples = self._afford(1, seconds, longest)
         self._budget.left -= self._cost(1, iterations, samples)
         trial = self._bench.try_for_bias(best.step, iterations, samples)
-        if trial is None or not (best.biased or shows_a_level(trial)):
+        if trial is None:
+            return _AFTER_BLOW_UP
+        if not (best.biased or shows_a_level(trial)):
             return 1.0
         noise = 0.0 if best.rest_errors is None else best.noise_floor
         return share_for_bias(trial, noise, Forecast(self._envelope), self._horizon)
@@ -252,8 +254,8 @@ class Search:
         if not stable or max(stable) == max(trials):
             return margin
         drop = rung_of(largest.step) - max(stable)
-        length = trials[max(stable)].length
-        tried, untried = math.log(length / largest.length), math.log(longest / length)
+        held = trials[max(stable)].length
+        tried, untried = math.log(held / largest.length), math.log(longest / held)
         if drop <= 0 or tried <= 0:
             return margin
         return margin + min(round(_DRIFT_LEFT * drop * untried / tried), RUNGS_A_DOUBLING)
@@ -309,8 +311,10 @@ class Search:
         if not (moved and safe) or any(map(has_moved, candidates)):
             return None
         total = self._envelope.total
-        way = min(trial.step * total(trial.length) for trial in moved)
-        return safe[-1] if safe[-1].step * total(self._horizon) >= way else None
+        step_sum = min(trial.step * total(trial.length) for trial in moved)
+        lagging = safe[-1]
+        gets_as_far = lagging.step * total(self._horizon) >= step_sum
+        return lagging if lagging.length < self._horizon and gets_as_far else None
 
     def _try(self, rungs: Sequence[int], iterations: int, samples: int) -> Round:
         self._budget.left -= self._cost(len(rungs), iterations, samples)

@@ -91,9 +91,9 @@ class Trend:
         return max(self.last) < max(self.before) and min(self.last) < (1 - gain) * min(self.before)
 
     def descends(self, gain: float) -> bool:
-        """Whether it falls from nearly every value to the next, to a new low by this share.
+        """Whether it falls from nearly every value to the next, which a rare kick does not upset.
 
-        A rare kick upsets ranks and means, but not that.
+        It must end by this share below all of the quarter before.
         """
         if min(len(self.before), len(self.last)) < _LEAST_FOR_PEAKS:
             return False

@@ -8,7 +8,7 @@ from netemu.agent import Node, protocol
 from netemu.vectors import Vector
 
 _LONE_MOMENTUM = 0.6  # with 0.75, x blows up on a cycle at heavy loss, whatever the step
-_ROW_ERROR = 1e-12  # more than that by which the weights of a balanced row can miss 1
+_ROW_ERROR = 1e-12  # a balanced row's weights sum to 1 within this
 
 
 @protocol(tolerates_loss=True, matrix="psd-W", separable=True, stacks=True, varying=False)
@@ -23,7 +23,7 @@ async def ass_dsgt(node: Node) -> AsyncIterator[Vector]:
     Nor has it loss. An agent that has heard nobody is held back by no one, so it caps γ for x.
     """
     gamma = 1 / (1 + sqrt(1 - (1 - node.spectral_gap) ** 2))
-    # Of a mean that has only one's own term.
+    # An agent that hears nobody gets its own message back, to within this.
     rounding = max(4 * float(np.finfo(node.dtype).eps), _ROW_ERROR)
     x = x_old = node.x0
     s = s_old = h = g = node.gradient(x)

@@ -26,7 +26,7 @@ class Ratio:
     While an agent hears nobody, v drains away, and u/v would be a step of any length, and in the
     end rounding error. The agent then keeps its last estimate.
 
-    share: v over what it would be had nothing been lost.
+    share: v over what it would be had nothing been lost, and so 1 in lockstep.
     """
 
     def __init__(self, node: Node) -> None:

@@ -44,6 +44,7 @@ def test_a_dense_graph_is_tried_for_long_enough_before_its_crash():
         pytest.param(11225, 0.8, id="a limit that falls as trials get longer"),
         pytest.param(11580, 1e-6, id="an oscillation that waxes and wanes"),
         pytest.param(6467, 1e-4, id="a bias that lost messages jostle"),
+        pytest.param(14169, 0.9, id="a setback that the whole run does not make up for"),
         pytest.param(12577, 0.9, id="a slight relapse"),
     ],
 )

@@ -20,15 +20,20 @@ from netemu.scenario.load import load_scenario
 SEPARABLE = [name for name, rule in PROTOCOLS.items() if rule.separable and name != "frost"]
 
 
-def try_steps(steps, iterations, **settings):
+def bench_of(**settings):
     scenario = load_scenario(None, settings)
     graph = build_graph(scenario.topology, scenario.seed)
     draft, problem = make_draft(scenario, graph, lambda t: build_problem(t, graph.names, 0))
     landscape = Landscape(problem, range(graph.map.size))
     part = Part(list(range(graph.map.size)), draft.network)
     place_on_arrays(draft, [part], problem.dimension)
+    return Bench(draft, part, landscape), landscape
+
+
+def try_steps(steps, iterations, **settings):
+    bench, landscape = bench_of(**settings)
     with np.errstate(all="ignore"):
-        return Bench(draft, part, landscape).try_steps(steps, iterations, 16), landscape
+        return bench.try_steps(steps, iterations, 16), landscape
 
 
 @pytest.mark.parametrize("name", SEPARABLE)
@@ -41,6 +46,13 @@ def test_a_stacked_trial_is_the_real_run_though_its_neighbour_blows_up(name, kin
     (error,) = landscape.errors(mean[None], np.mean(np.sum((x - mean) ** 2, axis=1)))
     assert trial.errors[-1] == pytest.approx(error, rel=1e-4)
     assert not is_stable(wild)
+
+
+def test_a_protocol_at_rest_is_seen_to_be_so_though_its_agents_have_unequal_rows():
+    rng = np.random.default_rng(0)
+    data = [(rng.standard_normal((n, 3)), rng.standard_normal(n)) for n in (300, 40, 90)]
+    bench, _ = bench_of(topology="cycle:3", problem="least-squares", data=data)
+    assert not bench.drop_restless_trials(0.01, 50)
 
 
 def test_stability_ends_where_gradient_descents_does_though_the_error_stays_bounded():

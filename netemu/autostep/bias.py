@@ -19,6 +19,7 @@ from netemu.autostep.trial import Trial, last_quarter
 _FALLS, _RISES = 0.75, 1.5  # from the second quarter to the last: between these it is level
 _BAND = 2  # times its level, within which an error has arrived there
 _SPARE = 3  # times the sum of steps that reached the trial's level, since the run's lies lower
+_WITHIN = 0.6  # of a target, for the level: a large step's bias grows less than in proportion
 _SHARES = np.geomspace(1, 1e-6, 61)  # a factor of 1.26 apart, as the ladder's steps are
 
 
@@ -33,10 +34,13 @@ def shows_a_level(trial: Trial) -> bool:
     return any(_FALLS * size(second) < size(last) < _RISES * size(second) for size in sizes)
 
 
-def share_for_bias(trial: Trial, noise: float, forecast: Forecast, iterations: int) -> float:
+def share_for_bias(
+    trial: Trial, noise: float, forecast: Forecast, iterations: int, target: float | None
+) -> float:
     """The share of the trial's step that ends lowest in a run of so many iterations.
 
-    `noise` is the part of its level that the gradients' noise explains.
+    `noise` is the part of its level that the gradients' noise explains. With a `target` distance it
+    is the share that rests just within that, since a smaller one would get there later.
     """
     assert trial.transients is not None
     bias = trial.noise_floor - noise
@@ -52,4 +56,8 @@ def share_for_bias(trial: Trial, noise: float, forecast: Forecast, iterations: i
     reached = _BAND * max(trial.noise_floor, last_quarter(trial.transients).max())
     to_level = time_below(replace(trial, errors=trial.transients), reached)
     least = _SPARE * max(to_level, trial.iterations[1]) / iterations
+    if target and trial.by_distance:
+        within = _WITHIN * target / trial.by_distance.noise_floor**0.5
+        if within >= least:
+            return min(within, 1.0)
     return float(min(max(min(_SHARES, key=last_error), least), 1.0))

@@ -111,6 +111,12 @@ class Costs:
             return enough
         return max(enough, min(_JOININGS * self.joining, affordable))
 
+    @property
+    def circling(self) -> int:
+        """The iterations in which an instability round a one-way cycle shows, or 0 with none."""
+        edges = self._network.map
+        return 0 if edges.two_way else _MIXING_TIMES * most_hops(edges) ** 2
+
     @cached_property
     def joining(self) -> int:
         """The iterations in which changing links join all the agents, or 0 if they always do."""

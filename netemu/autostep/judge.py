@@ -60,11 +60,11 @@ def is_stable(trial: Trial, *, may_lag: bool = False) -> bool:
     rose = np.median(last_quarter(errors)) - first > _LEVEL * abs(first)
     erratic = _relapsed(trial) or _is_jolted(trial)
     tried_at_rest = trial.rest_errors is not None or trial.rest_distances is not None
-    excused = (may_lag or trial.biased) and tried_at_rest
+    excused = (may_lag and tried_at_rest) or (trial.biased and trial.rest_distances is not None)
     if (rose or erratic) and not excused:
         return False
     if trial.rest_errors is not None:
-        return bool(trial.noise_floor < first) or _is_recovering(trial)
+        return bool(trial.noise_floor < first) or is_recovering(trial)
     if trial.rest_distances is None or _dies_away(trial.rest_distances):
         return True
     return not has_moved(trial) and _only_circulates(trial.rest_distances)
@@ -113,7 +113,7 @@ def may_be_misled(trials: Collection[Trial]) -> bool:
     return bool(moved) and not any(map(is_stable, moved))
 
 
-def _is_recovering(trial: Trial) -> bool:
+def is_recovering(trial: Trial) -> bool:
     """Whether both noisy runs are coming back from a setback, so that neither shows a floor yet.
 
     A protocol that magnifies its first steps also magnifies their noise at the optimum.
@@ -195,7 +195,7 @@ class Judge:
         if trial.rest_distances is not None:
             return _Rank(to_target, arrival(trial), float(log_envelope(trial.errors)[-1]))
         whole_run = trial.length >= self._iterations
-        if trial.rest_errors is None or whole_run or _is_recovering(trial):
+        if trial.rest_errors is None or whole_run or is_recovering(trial):
             return _Rank(to_target, arrival(trial), float(last_quarter(trial.errors).mean()))
         end = self._iterations
         error = self._forecast.floor(trial, end) + self._forecast.transient(trial, evidence, end)

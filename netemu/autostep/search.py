@@ -14,7 +14,7 @@ from netemu.autostep.bench import Bench
 from netemu.autostep.bias import share_for_bias, shows_a_level
 from netemu.autostep.budget import Budget
 from netemu.autostep.bundles import longest_delay
-from netemu.autostep.ceiling import by_failure_times, by_falling_limit
+from netemu.autostep.ceiling import LEAST_TELLING, Ceiling
 from netemu.autostep.cost import Costs
 from netemu.autostep.delay import DELAYS_TO_SHOW
 from netemu.autostep.forecast import Forecast
@@ -22,6 +22,7 @@ from netemu.autostep.judge import (
     Judge,
     arrival,
     has_moved,
+    is_recovering,
     is_stable,
     may_be_misled,
 )
@@ -64,7 +65,6 @@ _FINAL_SHARE = 0.8  # of what is then left. The rest is for a grid that has to m
 _BIAS_SHARE = 0.4  # of the budget, and partly on top of it
 _MEASURING_SHARE = 0.2  # of a round, as in a run
 _SHORTEST = 8  # iterations of a trial, whatever they cost
-_LEAST_TELLING = 64  # iterations. In half as many, a step past the limit may yet look stable.
 _TELLING = 200  # iterations, which even a shorter run's trials have if they are cheap
 _LONGEST_SURVEY = 300  # iterations, in which a step twice the limit has plainly blown up
 _TELLING_JOININGS = 5  # the least that a trial on changing links must span
@@ -144,7 +144,6 @@ class Search:
             and envelope.halved_by is None  # a step that decays takes its level down by itself
         )
         self._is_erratic = self._bench.lossy and landscape.stochastic
-        self._trials: list[Trial] = []
         self._evidence: list[Trial] = []  # the stable ones
         self._tried: Round = {}  # the latest grid, as far as it has grown
         flattest = max(landscape.final_curvature, landscape.curvature / _MOST_FLATTENING)
@@ -174,14 +173,16 @@ class Search:
         chosen = self._settle(final, seconds, longest, margin)
         if chosen.length < telling:  # too few links came up to show an instability
             untried = step_of(rung_of(_UNTRIED / self._landscape.curvature))
-            step = min(self._base_step(chosen), untried)
+            step = min(self._base_step(chosen.step), untried)
             return Choice(step, step)
         bounded = with_margin(self._tried, self._least_margin, may_lag=True)
         helped = any(has_moved(trial) and is_stable(trial) for trial in self._tried.values())
         most = chosen if helped else bounded[-1]
-        step = self._base_step(chosen, self._share_for_bias(chosen, bias_seconds, longest))
-        highest = self._ceiling(chosen, largest)
-        return Choice(min(step, highest), min(self._base_step(most), highest))
+        step = self._base_step(chosen.step * self._share_for_bias(chosen, bias_seconds, longest))
+        lasting = min(self._horizon, self._costs.enough_iterations)
+        ceiling = Ceiling(lasting, self._costs.circling, self._bench.lossy)
+        highest = self._base_step(ceiling.above(chosen, largest, self._tried))
+        return Choice(min(step, highest), min(self._base_step(most.step), highest))
 
     def safe_step(self, usual: float) -> Choice:
         """The largest stable step up to `usual`, for a part whose speed does not matter."""
@@ -191,22 +192,12 @@ class Search:
         iterations, samples = self._afford(len(rungs), _FINAL_SHARE * self._budget.left, longest)
         trials = self._try(rungs, iterations, min(samples, _BRIEF_SAMPLES))
         safe = with_margin(trials, self._least_margin, may_lag=True)
-        step = min(self._base_step(safe[-1]) if safe else self.best_step().step, usual)
+        step = min(self._base_step(safe[-1].step) if safe else self.best_step().step, usual)
         return Choice(step, step)
 
-    def _base_step(self, trial: Trial, share: float = 1.0) -> float:
-        """The `protocol.step` that gives this share of the trial's step at the schedule's peak."""
-        return float(f"{share * trial.step / self._envelope.peak:.3g}")
-
-    def _ceiling(self, chosen: Trial, largest: Trial) -> float:
-        """The largest `protocol.step` that will last, given the survey's largest stable trial."""
-        iterations = min(self._horizon, self._costs.enough_iterations)
-        highest = by_failure_times(self._trials, chosen.step, iterations)
-        stable = [rung for rung, trial in self._tried.items() if is_stable(trial)]
-        limit = max([rung_of(chosen.step), *stable])
-        if self._bench.lossy and limit < max(self._tried) and largest.length >= _LEAST_TELLING:
-            highest = min(highest, by_falling_limit(largest, self._tried[limit], iterations))
-        return float(f"{highest / self._envelope.peak:.3g}")
+    def _base_step(self, peak: float) -> float:
+        """The `protocol.step` that gives this step at the schedule's peak."""
+        return float(f"{peak / self._envelope.peak:.3g}")
 
     def _share_for_bias(self, best: Trial, seconds: float, longest: int) -> float:
         """Of the best trial's step, by one longer trial of it where the protocol may be biased."""
@@ -221,7 +212,8 @@ class Search:
         if not (best.biased or shows_a_level(trial)):
             return 1.0
         noise = 0.0 if best.rest_errors is None else best.noise_floor
-        return share_for_bias(trial, noise, Forecast(self._envelope), self._horizon)
+        forecast = Forecast(self._envelope)
+        return share_for_bias(trial, noise, forecast, self._horizon, self._bench.target)
 
     def _final_grid(self, grids: _Grids, best: Trial, largest: Trial) -> list[int]:
         """The rungs for the long trials, given the survey's best and its largest stable step."""
@@ -247,10 +239,12 @@ class Search:
         """
         margin = self._least_margin
         length = max(trial.length for trial in trials.values())
-        too_short = self._landscape.optimum is not None and length < _LEAST_TELLING / 2
-        if too_short or self._is_erratic:
-            margin = max(margin, _ERRATIC_MARGIN)
+        too_short = self._landscape.optimum is not None and length < LEAST_TELLING / 2
         stable = [rung for rung, trial in trials.items() if is_stable(trial)]
+        # A protocol that magnifies its first steps also magnifies the luck of its first batches.
+        by_luck = any(is_recovering(trials[rung]) for rung in stable)
+        if too_short or self._is_erratic or by_luck:
+            margin = max(margin, _ERRATIC_MARGIN)
         if not stable or max(stable) == max(trials):
             return margin
         drop = rung_of(largest.step) - max(stable)
@@ -319,7 +313,6 @@ class Search:
     def _try(self, rungs: Sequence[int], iterations: int, samples: int) -> Round:
         self._budget.left -= self._cost(len(rungs), iterations, samples)
         trials = self._bench.try_steps([step_of(rung) for rung in rungs], iterations, samples)
-        self._trials += trials
         self._evidence += filter(is_stable, trials)
         return dict(zip(rungs, trials, strict=True))
 

@@ -29,6 +29,7 @@ _SAME_LEVEL = 2  # times an earlier level: a change of the network that costs le
 _STANDSTILL = 0.02  # of the error: a run that never moved it by more has stood still
 _AT_REST = 0.01  # of the error: a fixed point varies by less
 _OVERSHOOT = 1.5  # times the distance: the best step goes 1, and a cycle of two goes 2
+_FLUNG = 1e3  # times the first distance
 _FURTHEST_OPTIMUM = 1e3  # times the first objective: how high another part's optimum may lie
 
 
@@ -234,7 +235,7 @@ def blew_up(run: Evidence) -> bool:
     objectives = [row["objective"] for row in rows if row["objective"] is not None]
     if not objectives or not run.parts:
         return False
-    if not math.isfinite(objectives[-1]):
+    if not math.isfinite(objectives[-1]) or _flies_apart(run, rows):
         return True
     if _is_coming_back(rows):
         return False
@@ -243,6 +244,15 @@ def blew_up(run: Evidence) -> bool:
     rise = median(ending) - baseline
     # The problem's own scale serves where f starts near 0. It costs more, so it comes second.
     return bool(rise > abs(baseline) and rise > run.problem.scale())
+
+
+def _flies_apart(run: Evidence, rows: MetricRows) -> bool:
+    """Agents can do that about an x̄ that stays good, so that the objective shows nothing."""
+    optimum, distance = run.problem.optimum(run.worst.agents), Trend.of(rows, "distance")
+    if optimum is None or not distance.last or min(distance.last) <= max(distance.before):
+        return False
+    cold = math.dist(run.problem.whole.x0, optimum)
+    return distance.last[-1] > _FLUNG * max(cold, rows[0]["distance"] or 0.0)
 
 
 def _is_coming_back(rows: MetricRows) -> bool:

@@ -54,7 +54,7 @@ def judge_ending(
     if run is None or (unfinished and not run.rows[-1]["iteration"]):
         return RunEnding("interrupted", Verdict.UNKNOWN, _STOPPED)
     if not unfinished and not plan.method.protocol.averages and blew_up(run):
-        return _diverged(plan, "the objective ended far above where it began", run.worst.step)
+        return _diverged(plan, "the error ended far above where it began", run.worst.step)
     judgement = judge(run)
     advice = advise_on_real_links(plan, run, links) or advise(plan, run, judgement)
     if unfinished:

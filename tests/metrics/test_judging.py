@@ -179,6 +179,19 @@ def test_a_run_that_fails_at_the_optimum_has_not_converged():
     assert (summary["status"], summary["verdict"]) == ("failed", "unknown")
 
 
+def test_agents_that_fly_apart_about_a_good_mean_have_diverged():
+    @netemu.protocol(matrix="W")
+    async def repelling(node):
+        x = node.x0
+        while True:
+            x = 1.2 * x - 0.2 * await node.average(x) - 0.01 * node.gradient(0 * x)
+            yield x
+
+    summary = fit(protocol=repelling, iterations=100).summary
+    assert summary["objective"] < squares(0 * BEST, X, Y)[0]
+    assert summary["status"] == "diverged"
+
+
 def test_a_live_run_is_running(tmp_path):
     seen = []
 

@@ -13,6 +13,7 @@ from netemu.agent.epoch import Epoch
 from netemu.prepare import make_plan
 from netemu.protocols import PROTOCOLS
 from netemu.scenario.load import load_scenario
+from tests.protocols.test_step_for_bias import tracking
 from tests.quadratics import Quadratics
 from tests.testing.broken import starts_at_zero
 
@@ -328,3 +329,9 @@ def test_nor_does_it_with_the_balanced_weights_that_a_crash_leaves():
     usual = {"protocol": "ass-dsgt", "topology": "cycle:16", "loss": 0.9, "step": 1e-4}
     crash = {"kind": "crash", "at": "50ms", "nodes": [3]}
     assert run(**usual, faults=[crash], iterations=1200).summary["consensus_error"] < 1e-3
+
+
+def test_trials_of_hardly_a_lap_of_a_one_way_ring_do_not_mislead(shared):
+    usual = {"data": shared / "tables/heart_scale", "topology": "ring:14", "engine": "sim"}
+    distances = netemu.run(protocol=tracking, **usual).metrics.distance
+    assert distances.iloc[-1] < distances[0] / 2

@@ -97,3 +97,12 @@ def test_a_slow_tracker_is_not_taken_for_a_bias(one_class_each):
 def test_a_bias_is_seen_where_the_loss_flattens(one_class_each):
     _, gap = last_gap(protocol="choco-sgd", **one_class_each)
     assert gap < 3 * last_gap(protocol="choco-sgd", **one_class_each, step=0.03)[1]
+
+
+def test_the_cap_does_not_lower_the_step_for_a_target_above_the_level(one_class_each):
+    usual = {"protocol": "dgd", "engine": "arrays", "target": 0.1, "stop_at_target": True}
+    near, far = (
+        netemu.run(**one_class_each | usual, iterations=cap).summary for cap in (30_000, 10**6)
+    )
+    assert near["verdict"] == "converged"
+    assert near["iterations"] == far["iterations"]

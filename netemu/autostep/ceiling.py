@@ -9,7 +9,7 @@ and is taken to fall on so.
 import math
 from dataclasses import dataclass, replace
 
-from netemu.autostep.judge import is_stable
+from netemu.autostep.judge import has_moved, is_stable
 from netemu.autostep.ladder import Round, rung_of
 from netemu.autostep.trial import Trial
 
@@ -31,8 +31,7 @@ class Ceiling:
 
     def above(self, chosen: Trial, surveyed: Trial, trials: Round) -> float:
         """From the survey's largest stable trial and the last round, or infinity for none."""
-        # A jolt passes, and so says nothing of a longer run.
-        stable = [rung for rung, trial in trials.items() if is_stable(replace(trial, reaches=None))]
+        stable = [rung for rung, trial in trials.items() if _has_lasted(trial)]
         limit = max([rung_of(chosen.step), *stable])
         if limit == max(trials):
             return math.inf
@@ -44,3 +43,8 @@ class Ceiling:
         by_loss = self.lossy and surveyed.length >= LEAST_TELLING
         until = self.iterations if by_loss else min(self.iterations, self.circling)
         return _SAFE * last.step * last.length / until if last.length < until else math.inf
+
+
+def _has_lasted(trial: Trial) -> bool:
+    """One that is back at its start has not. A jolt passes, and says nothing of a longer run."""
+    return is_stable(replace(trial, reaches=None)) and has_moved(trial)

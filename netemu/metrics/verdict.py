@@ -157,7 +157,8 @@ def _plunges(run: Evidence, rows: MetricRows) -> bool:
 
 def _creeps_down(run: Evidence, rows: MetricRows) -> bool:
     """Whether a noisy error falls slowly, but quarter after quarter."""
-    return all(trend.falls(_LEAST_GAIN) for trend in _successive_trends(run, rows))
+    trends = _successive_trends(run, rows)
+    return all(trend.falls(_LEAST_GAIN) or trend.sinks(_NOISY_GAIN) for trend in trends)
 
 
 def _successive_trends(run: Evidence, rows: MetricRows) -> list[Trend]:

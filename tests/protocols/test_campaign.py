@@ -79,7 +79,7 @@ def test_it_tells_a_bad_step_from_a_good_one(step, trouble):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    "number", [236, 503, 578, 481, 710, 1167, 1486, 1546, 1630, 2052, 5072, 5125]
+    "number", [236, 503, 578, 481, 710, 1167, 1486, 1546, 1630, 2052, 5072, 5125, 6531, 6585]
 )
 def test_heavy_loss_a_slow_agent_and_many_parts_upset_neither_the_step_nor_the_verdict(number):
     found = assess(make_case(number))

@@ -75,7 +75,7 @@ def measuring(bench: Bench) -> Case:
         "4 agents": _Setting({"topology": "ring:4"}, sim=1000, arrays=4000),
         "200 agents": _Setting({"topology": "exponential:200"}, sim=10, arrays=500),
         "average": _Setting({"problem": "average", "protocol": "pull-sum"}, sim=300, arrays=6000),
-        "gossip, with a target": _Setting(gossip, sim=300, arrays=6000),
+        "gossip, with a target": _Setting(gossip, sim=600, arrays=20_000),
         "least-squares": _Setting({"problem": "least-squares"}, sim=200, arrays=3500),
         "mlp": _Setting({"problem": "mlp"}, sim=20, arrays=50),
         rows.name: _Setting(data, sim=25, arrays=100),

@@ -197,4 +197,4 @@ class Logistic(Linear):
     def accuracy(self, x: Vector) -> float:
         """The share of rows whose sign x gets right. A score of 0 counts as the class −1."""
         scores = self.features @ x
-        return float(np.where(self.labels > 0, scores < 0, scores <= 0).mean())
+        return np.count_nonzero(np.where(self.labels > 0, scores < 0, scores <= 0)) / len(scores)

@@ -10,6 +10,7 @@ import numpy as np
 
 from netemu.metrics.part import PartState
 from netemu.objectives import Problem
+from netemu.vectors import Vector
 
 _SUBSET_SIZES = 128, 512, 2048
 _RISK = 1e-6  # that one subset rules out an x that meets the target
@@ -20,6 +21,7 @@ class AccuracyScreen:
 
     def __init__(self, problem: Problem, target: float) -> None:
         self._target = target
+        self._problem = problem
         self._subsets = []
         if problem.test:
             order = np.random.default_rng(0).permutation(len(problem.test))
@@ -28,13 +30,16 @@ class AccuracyScreen:
 
     def rules_out(self, parts: Sequence[PartState]) -> bool:
         """Whether every part's x̄ is plainly short of the target."""
-        return all(self._falls_short(part) for part in parts if len(part.x))
+        return all(self.falls_short(part.mean) for part in parts if len(part.x))
 
-    def _falls_short(self, part: PartState) -> bool:
+    def falls_short(self, x: Vector) -> bool:
+        """Whether this x is plainly short of the target."""
+        if not self._subsets:  # the test rows are as few as a subset's
+            return (self._problem.accuracy(x) or 0.0) < self._target
         from scipy.special import bdtr  # which takes longer to import than a small run takes
 
         for subset in self._subsets:
-            right = round((subset.accuracy(part.mean) or 0.0) * len(subset))
+            right = round((subset.accuracy(x) or 0.0) * len(subset))
             if bdtr(right, len(subset), self._target) < _RISK:
                 return True
         return False

@@ -82,10 +82,14 @@ class TargetSearch:
         return value >= self._target if self._is_accuracy else value <= self._target
 
     def _is_plainly_far(self, point: Point) -> bool:
-        """One agent of a whole network can rule out a distance, for far less than measuring it."""
+        """In a whole network, x̄ or one agent can rule a point out for far less than measuring."""
         x, parts = point.snapshot
-        if self._is_accuracy or len(parts) != 1 or self.untested:
+        if len(parts) != 1 or self.untested:
             return False
+        if self._screen:
+            mean = x.sum(axis=0) / len(x)
+            is_whole = len(parts[0]) == len(x) and math.isfinite(mean[0])
+            return is_whole and self._screen.falls_short(mean)
         optimum = point.problem.optimum(parts[0])
         if optimum is None:
             return False

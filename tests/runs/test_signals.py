@@ -45,6 +45,14 @@ def endless(x, agent):
 """
 
 
+@pytest.fixture(autouse=True)
+def hangups_are_heard():
+    """Under `nohup` a command would inherit that SIGHUP is ignored. It inherits no handler."""
+    earlier = signal.signal(signal.SIGHUP, lambda *_: None)
+    yield
+    signal.signal(signal.SIGHUP, earlier)
+
+
 def counting(shell, *more, within=(), options=None, parameters=2, **settings):
     (shell.folder / "own.py").write_text(COUNTING)
     own = {

@@ -11,6 +11,7 @@ clock, so a scenario always gets the same step.
     search.py     the rounds of trials
     ladder.py     the steps of a round, and their margins
     ceiling.py    a smaller step, where smaller steps only take longer to go wrong
+    endurance.py  a longer round of a few steps, where one may go wrong late
     bias.py       a smaller step, where the protocol comes to rest off the optimum
     delay.py      a last round, for delays that are too long for those
     cost.py       what a trial costs

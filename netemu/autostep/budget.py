@@ -6,6 +6,9 @@ from netemu.autostep.parts import Part
 _FREE_SECONDS = 1.5  # that may be spent on any run, however short
 _SHARE_OF_RUN = 0.7  # that may be spent on a longer one
 _OVERDRAFT = 2  # times a grant, as far as that leaves choosing cheaper than a longer run
+# On top of those, for a longer round. The prices on arrays are about twice as cautious as on sim.
+_RESERVE_ON_SIM = 1.5
+_RESERVE_ON_ARRAYS = 3.0
 _SETUP_SECONDS = 0.01  # of any part: its optimum, its curvatures and the judging of its trials
 _LEAST_LEFT = 0.25  # of the budget, for the later parts, whatever the first ones had to spend
 
@@ -15,6 +18,7 @@ class Budget:
 
     def __init__(self, costs: Costs, claims: dict[Part, float]) -> None:
         self.left = 0.0  # of the present part's grant. It is overdrawn if no step is stable.
+        self._reserve = 0.0
         self._overdraft = 1.0
         self._run = costs.run
         self._claims = dict(claims)
@@ -32,12 +36,18 @@ class Budget:
         self._whole = self._allowed(1, discount)
         self._overdraft = self._allowed(_OVERDRAFT, discount) / self._whole
         self._ungranted = unspent - share
+        self._reserve = share * (_RESERVE_ON_ARRAYS if part.on_arrays else _RESERVE_ON_SIM)
         self.left = share * self._whole - _SETUP_SECONDS
 
     @property
     def left_with_overdraft(self) -> float:
         """The most that may be spent."""
         return self._overdraft * self.left
+
+    @property
+    def reserve(self) -> float:
+        """What a last round may spend, and leave the later parts no poorer."""
+        return self._reserve + min(self.left, 0)
 
     def _allowed(self, times: float, discount: float) -> float:
         return max(times * _FREE_SECONDS, _SHARE_OF_RUN * self._run * min(times * discount, 1))

@@ -97,6 +97,14 @@ def has_moved(trial: Trial) -> bool:
     return bool(first - np.median(last_quarter(trial.errors)) > _LEVEL * abs(first))
 
 
+def has_turned_back(trial: Trial) -> bool:
+    """Whether it ends well above where it had got to."""
+    if len(trial.errors) < LEAST_FOR_QUARTERS or trial.offsets is None:
+        return False
+    *earlier, last = quarters(trial.errors)
+    return last > max(_SETBACK * min(earlier), ARRIVED * trial.errors[0])
+
+
 def arrival(trial: Trial) -> float:
     """The iteration from which nothing but rounding was left, or infinity."""
     if trial.offsets is None or trial.rest_errors is not None:  # no optimum, or noise

@@ -17,6 +17,7 @@ from netemu.autostep.bundles import longest_delay
 from netemu.autostep.ceiling import LEAST_TELLING, Ceiling
 from netemu.autostep.cost import Costs
 from netemu.autostep.delay import DELAYS_TO_SHOW
+from netemu.autostep.endurance import LEAST_LENGTHENING, most_enduring, rungs_around
 from netemu.autostep.forecast import Forecast
 from netemu.autostep.judge import (
     Judge,
@@ -127,6 +128,10 @@ class Search:
             # Trials cannot see this target, and a cap on the iterations is no length to plan for.
             horizon = min(horizon, self._costs.enough_iterations)
         self._horizon = horizon
+        # A part's map outlasts its phase.
+        self._lifetime = int(2 * part.share * draft.expected_iterations)
+        lasting = min(horizon, self._costs.enough_iterations)
+        self._ceiling = Ceiling(lasting, self._costs.circling, self._bench.lossy)
         self._judge = Judge(
             horizon,
             envelope,
@@ -179,14 +184,14 @@ class Search:
         helped = any(has_moved(trial) and is_stable(trial) for trial in self._tried.values())
         most = chosen if helped else bounded[-1]
         step = self._base_step(chosen.step * self._share_for_bias(chosen, bias_seconds, longest))
-        lasting = min(self._horizon, self._costs.enough_iterations)
-        ceiling = Ceiling(lasting, self._costs.circling, self._bench.lossy)
-        highest = self._base_step(ceiling.above(chosen, largest, self._tried))
+        highest = self._base_step(self._ceiling.above(chosen, largest, self._tried))
+        if self._bench.lossy or chosen.length < self._costs.circling:
+            highest = min(highest, self._limit_in_longer_round(min(step, highest), chosen, longest))
         return Choice(min(step, highest), min(self._base_step(most.step), highest))
 
     def safe_step(self, usual: float) -> Choice:
         """The largest stable step up to `usual`, for a part whose speed does not matter."""
-        longest = max(int(2 * self._part.share * self._draft.expected_iterations), _LEAST_BRIEF)
+        longest = max(self._lifetime, _LEAST_BRIEF)
         top = rung_of(usual * self._envelope.peak)
         rungs = [top + offset for offset in (self._least_margin, *_BRIEF_GRID)]
         iterations, samples = self._afford(len(rungs), _FINAL_SHARE * self._budget.left, longest)
@@ -194,6 +199,23 @@ class Search:
         safe = with_margin(trials, self._least_margin, may_lag=True)
         step = min(self._base_step(safe[-1].step) if safe else self.best_step().step, usual)
         return Choice(step, step)
+
+    def _limit_in_longer_round(self, step: float, chosen: Trial, longest: int) -> float:
+        """A smaller `protocol.step` than this one, if a longer round favours that, or infinity."""
+        margin = max(self._least_margin, _ERRATIC_MARGIN if self._is_erratic else _MARGIN)
+        winner = rung_of(step * self._envelope.peak)
+        rungs = rungs_around(winner, margin)
+        longest = min(longest, self._lifetime)
+        iterations, samples = self._afford(len(rungs), self._budget.reserve, longest)
+        if iterations < LEAST_LENGTHENING * chosen.length:
+            return math.inf
+        trials = self._try_uncharged(rungs, iterations, samples)
+        best = most_enduring(trials, margin, self._judge, self._evidence)
+        if best is trials[winner]:
+            return math.inf
+        stable_before = filter(is_stable, self._tried.values())
+        largest = max(stable_before, key=lambda trial: trial.step, default=chosen)
+        return self._base_step(min(best.step, self._ceiling.above(best, largest, trials)))
 
     def _base_step(self, peak: float) -> float:
         """The `protocol.step` that gives this step at the schedule's peak."""
@@ -307,11 +329,16 @@ class Search:
         total = self._envelope.total
         step_sum = min(trial.step * total(trial.length) for trial in moved)
         lagging = safe[-1]
+        if lagging.step > max(trial.step for trial in moved):
+            return None  # it is past the limit, and no setback explains its error
         gets_as_far = lagging.step * total(self._horizon) >= step_sum
         return lagging if lagging.length < self._horizon and gets_as_far else None
 
     def _try(self, rungs: Sequence[int], iterations: int, samples: int) -> Round:
         self._budget.left -= self._cost(len(rungs), iterations, samples)
+        return self._try_uncharged(rungs, iterations, samples)
+
+    def _try_uncharged(self, rungs: Sequence[int], iterations: int, samples: int) -> Round:
         trials = self._bench.try_steps([step_of(rung) for rung in rungs], iterations, samples)
         self._evidence += filter(is_stable, trials)
         return dict(zip(rungs, trials, strict=True))

@@ -56,6 +56,21 @@ def test_what_a_trial_barely_shows_decides_the_step(number, most):
     assert result.summary["verdict"] != "stalled"
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    "number",
+    [
+        pytest.param(6945, id="push-diging, which blows up after a third of the run"),
+        pytest.param(15780, id="k-gt, for which no step of the first long round fails"),
+        pytest.param(6882, id="a step past the limit, whose nudge dies away"),
+    ],
+)
+def test_a_step_that_goes_wrong_late_on_a_lossy_ring_is_not_taken(number):
+    case = make_case(number)
+    gaps = netemu.run(engine="sim", set=case.settings | {"data": case.rows}).metrics.suboptimality
+    assert gaps.iloc[-20:].median() < 0.8 * gaps[0]
+
+
 @pytest.mark.parametrize(
     ("step", "iterations", "loss", "lie"),
     [(0.006, 200, 0, FALLING), (0.006, 200, 0.1, FALLING), (0.1, 1200, 0, "")],

@@ -6,9 +6,7 @@ from netemu.autostep.parts import Part
 _FREE_SECONDS = 1.5  # that may be spent on any run, however short
 _SHARE_OF_RUN = 0.7  # that may be spent on a longer one
 _OVERDRAFT = 2  # times a grant, as far as that leaves choosing cheaper than a longer run
-# On top of those, for a longer round. The prices on arrays are about twice as cautious as on sim.
-_RESERVE_ON_SIM = 1.5
-_RESERVE_ON_ARRAYS = 3.0
+_RESERVE_SECONDS = 2.0  # on top of those, for a longer round where a step may go wrong late
 _SETUP_SECONDS = 0.01  # of any part: its optimum, its curvatures and the judging of its trials
 _LEAST_LEFT = 0.25  # of the budget, for the later parts, whatever the first ones had to spend
 
@@ -36,7 +34,7 @@ class Budget:
         self._whole = self._allowed(1, discount)
         self._overdraft = self._allowed(_OVERDRAFT, discount) / self._whole
         self._ungranted = unspent - share
-        self._reserve = share * (_RESERVE_ON_ARRAYS if part.on_arrays else _RESERVE_ON_SIM)
+        self._reserve = share * _RESERVE_SECONDS
         self.left = share * self._whole - _SETUP_SECONDS
 
     @property
@@ -46,7 +44,7 @@ class Budget:
 
     @property
     def reserve(self) -> float:
-        """What a last round may spend, and leave the later parts no poorer."""
+        """What a longer round may spend, at no cost to later parts. A debt may exceed it."""
         return self._reserve + min(self.left, 0)
 
     def _allowed(self, times: float, discount: float) -> float:

@@ -8,6 +8,7 @@ and is taken to fall on so.
 
 import math
 from dataclasses import dataclass, replace
+from itertools import takewhile
 
 from netemu.autostep.judge import has_moved, is_stable
 from netemu.autostep.ladder import Round, rung_of
@@ -15,7 +16,7 @@ from netemu.autostep.trial import Trial
 
 LEAST_TELLING = 64  # iterations. In half as many, a step past the limit may yet look stable.
 _AS_FAST = 0.8  # of that rate, since a survey places the limit only to a doubling
-_SAFE = 0.7  # of the step that would just last
+_SAFE = 0.5  # of the step that would just last
 
 
 @dataclass(frozen=True)
@@ -30,9 +31,8 @@ class Ceiling:
     lossy: bool
 
     def above(self, chosen: Trial, surveyed: Trial, trials: Round) -> float:
-        """From the survey's largest stable trial and the last round, or infinity for none."""
-        stable = [rung for rung, trial in trials.items() if _has_lasted(trial)]
-        limit = max([rung_of(chosen.step), *stable])
+        """From a shorter round's largest stable trial and a later round, or infinity for none."""
+        limit = _limit(trials, rung_of(chosen.step))
         if limit == max(trials):
             return math.inf
         last = trials[limit]
@@ -45,6 +45,11 @@ class Ceiling:
         return _SAFE * last.step * last.length / until if last.length < until else math.inf
 
 
-def _has_lasted(trial: Trial) -> bool:
-    """One that is back at its start has not. A jolt passes, and says nothing of a longer run."""
-    return is_stable(replace(trial, reaches=None)) and has_moved(trial)
+def _limit(trials: Round, chosen: int) -> int:
+    """The highest rung that has lasted, and is not back at its start.
+
+    One above a failure has only been lucky. A jolt passes, and says nothing of a longer run.
+    """
+    above = sorted(rung for rung in trials if rung > chosen)
+    stable = takewhile(lambda rung: is_stable(replace(trials[rung], reaches=None)), above)
+    return max((rung for rung in stable if has_moved(trials[rung])), default=chosen)

@@ -4,9 +4,7 @@ Under loss, or round a long one-way cycle, a step can pass a short trial and sti
 Four steps can be afforded for longer than a whole grid, and often for the whole run.
 """
 
-from collections.abc import Sequence
-
-from netemu.autostep.judge import Judge, has_turned_back
+from netemu.autostep.judge import has_turned_back
 from netemu.autostep.ladder import RUNGS_A_DOUBLING, Round, with_margin
 from netemu.autostep.trial import Trial
 
@@ -20,7 +18,10 @@ def rungs_around(winner: int, margin: int) -> list[int]:
     return [winner + margin, winner, fallback, fallback - RUNGS_A_DOUBLING]
 
 
-def most_enduring(trials: Round, margin: int, judge: Judge, evidence: Sequence[Trial]) -> Trial:
-    """The best that has kept its margin and its progress, or else the smallest."""
-    lasted = [trial for trial in with_margin(trials, margin) if not has_turned_back(trial)]
-    return judge.best(lasted, evidence) if lasted else trials[min(trials)]
+def enduring(trials: Round, margin: int, *, may_lag: bool) -> list[Trial]:
+    """Those that have kept their margin and their progress, or else just their margin.
+
+    All have had the same luck, so if all turn back, that is no fault of a step.
+    """
+    safe = with_margin(trials, margin, may_lag=may_lag)
+    return [trial for trial in safe if not has_turned_back(trial)] or safe

@@ -40,6 +40,7 @@ _LEVEL = 0.01  # a step so small that it gets nowhere may drift by this share of
 _SLIGHT = 0.1  # of the first error
 _WORST_JOLT = 0.2  # which no progress makes up for, since the run will meet longer silences
 _SETBACK = 2  # times the first error
+_TURN = 2  # times the error of an earlier quarter
 _JOLT = 0.05  # of the first distance, which shows on a plot
 _RECOVERED = 0.1  # of the first error: a trial that ends so low has outgrown an early setback
 # Times the noise floor, that must fit under a target's square. One lucky sample stops a run, but
@@ -98,11 +99,12 @@ def has_moved(trial: Trial) -> bool:
 
 
 def has_turned_back(trial: Trial) -> bool:
-    """Whether it ends well above where it had got to."""
-    if len(trial.errors) < LEAST_FOR_QUARTERS or trial.offsets is None:
+    """Whether it ends well above where it had got to, which a bias may do harmlessly."""
+    has_optimum = trial.offsets is not None
+    if not has_optimum or trial.biased or len(trial.errors) < LEAST_FOR_QUARTERS:
         return False
     *earlier, last = quarters(trial.errors)
-    return last > max(_SETBACK * min(earlier), ARRIVED * trial.errors[0])
+    return last > max(_TURN * min(earlier), ARRIVED * trial.errors[0])
 
 
 def arrival(trial: Trial) -> float:

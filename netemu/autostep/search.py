@@ -17,7 +17,7 @@ from netemu.autostep.bundles import longest_delay
 from netemu.autostep.ceiling import LEAST_TELLING, Ceiling
 from netemu.autostep.cost import Costs
 from netemu.autostep.delay import DELAYS_TO_SHOW
-from netemu.autostep.endurance import LEAST_LENGTHENING, most_enduring, rungs_around
+from netemu.autostep.endurance import LEAST_LENGTHENING, enduring, rungs_around
 from netemu.autostep.forecast import Forecast
 from netemu.autostep.judge import (
     Judge,
@@ -201,7 +201,10 @@ class Search:
         return Choice(step, step)
 
     def _limit_in_longer_round(self, step: float, chosen: Trial, longest: int) -> float:
-        """A smaller `protocol.step` than this one, if a longer round favours that, or infinity."""
+        """A smaller `protocol.step` than this one, if a longer round favours that, or infinity.
+
+        It is below all that were tried, if the limit of stability is seen to be still falling.
+        """
         margin = max(self._least_margin, _ERRATIC_MARGIN if self._is_erratic else _MARGIN)
         winner = rung_of(step * self._envelope.peak)
         rungs = rungs_around(winner, margin)
@@ -210,7 +213,8 @@ class Search:
         if iterations < LEAST_LENGTHENING * chosen.length:
             return math.inf
         trials = self._try_uncharged(rungs, iterations, samples)
-        best = most_enduring(trials, margin, self._judge, self._evidence)
+        lasted = enduring(trials, margin, may_lag=not is_stable(chosen))
+        best = self._judge.best(lasted, self._evidence) if lasted else trials[min(trials)]
         if best is trials[winner]:
             return math.inf
         stable_before = filter(is_stable, self._tried.values())
@@ -329,8 +333,6 @@ class Search:
         total = self._envelope.total
         step_sum = min(trial.step * total(trial.length) for trial in moved)
         lagging = safe[-1]
-        if lagging.step > max(trial.step for trial in moved):
-            return None  # it is past the limit, and no setback explains its error
         gets_as_far = lagging.step * total(self._horizon) >= step_sum
         return lagging if lagging.length < self._horizon and gets_as_far else None
 

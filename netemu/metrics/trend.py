@@ -67,6 +67,11 @@ class Trend:
         height = median(self.before)
         return median(self.last) < height - gain * abs(height) and not self._cycles()
 
+    def rises(self) -> bool:
+        """Whether it clearly rises."""
+        higher = sum(late > early for early in self.before for late in self.last)
+        return bool(self.last) and higher >= _CLEAR_MAJORITY * len(self.before) * len(self.last)
+
     def _cycles(self) -> bool:
         """Whether it has had its last values before: a cycle's samples may look like a fall."""
         seen = [*self.earlier, *self.before]

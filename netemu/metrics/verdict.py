@@ -138,6 +138,8 @@ def _levels_off_apart(run: Evidence, rows: MetricRows) -> bool:
 
 
 def _is_falling(run: Evidence, rows: MetricRows) -> bool:
+    if _has_swung_back(run, rows):
+        return False
     # On a badly conditioned problem the objective falls long before the distance does.
     tests = _objective_falls, _error_falls, _mean_falls
     earlier = _first_three_quarters(rows)
@@ -146,6 +148,21 @@ def _is_falling(run: Evidence, rows: MetricRows) -> bool:
             return True
         return any(falls(run, rows, 1 / 4) and falls(run, earlier, 1 / 3) for falls in tests)
     return any(falls(run, rows, 1 / 4) for falls in tests)
+
+
+def _has_swung_back(run: Evidence, rows: MetricRows) -> bool:
+    """Whether a slow swing, whose dip looks like a fall, has left it worse off than it was."""
+
+    def rises(name: str) -> bool:
+        return Trend.of(rows, name, span=1 / 8).rises()
+
+    def ends_high(name: str) -> bool:
+        middle_half = Trend.of(_first_three_quarters(rows), name, span=1 / 3).values
+        return bool(middle_half) and Trend.of(rows, name).last[-1] > median(middle_half)
+
+    # On a badly conditioned problem the distance may grow while the objective falls.
+    worse_objective = rises("objective") or ends_high("objective")
+    return rises(run.error) and ends_high(run.error) and worse_objective
 
 
 def _plunges(run: Evidence, rows: MetricRows) -> bool:

@@ -235,3 +235,17 @@ def test_a_trend_goes_by_time_and_not_by_rows():
     rows = [{"time": time, "error": max(100 - time, 1)} for time in times]
     assert not Trend.of(rows, "error").falls(0.001)
     assert Trend.of(rows[:100], "error").falls(0.001)
+
+
+@pytest.mark.parametrize(
+    ("table", "settings"),
+    [
+        ("sonar.csv", {"topology": "ring:8", "loss": 0.9, "seed": 3, "step": 0.12}),
+        ("heart_scale", {"topology": "ring:12", "loss": 0.5, "split": "label", "step": 0.093}),
+    ],
+)
+def test_the_dip_of_a_slow_swing_is_no_improvement(shared, table, settings):
+    result = netemu.run(engine="sim", data=shared / "tables" / table, **settings)
+    distances = result.metrics.distance
+    assert distances.iloc[-1] > 1.5 * distances.iloc[-12:].min()
+    assert result.summary["verdict"] == "stalled"

@@ -66,9 +66,9 @@ def test_what_a_trial_barely_shows_decides_the_step(number, most):
     ],
 )
 def test_a_step_that_goes_wrong_late_on_a_lossy_ring_is_not_taken(number):
-    case = make_case(number)
-    gaps = netemu.run(engine="sim", set=case.settings | {"data": case.rows}).metrics.suboptimality
-    assert gaps.iloc[-20:].median() < 0.8 * gaps[0]
+    found = assess(make_case(number))
+    assert found.trouble == ""
+    assert found.gap < 0.8
 
 
 @pytest.mark.parametrize(

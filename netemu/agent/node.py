@@ -114,6 +114,14 @@ class Node:
         """The iterations that this agent has done since it was born, over all epochs."""
         return self._work.iterations
 
+    @property
+    def behind(self) -> bool:
+        """Whether, in the latest exchange, a late message came or this agent missed a turn.
+
+        A message is late if it has missed its window. An agent misses turns by being slow.
+        """
+        return self._work.behind
+
     def log(self, **values: SupportsFloat) -> None:
         """Record numbers of your own, as in `log(drift=0.1)`.
 

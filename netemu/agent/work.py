@@ -37,6 +37,7 @@ class Work:
     took_prox: bool = False
     chose_rows: bool = False  # so its gradients may take longer than the other agents'
     hears_raw: bool = False  # so messages must reach it in the order of their arrival
+    behind: bool = False  # in the latest exchange, as its driver has seen
     # The counts that are reported leave out the iteration that is under way.
     exchanges_at_yield: int = 0
     gradients_at_yield: float = 0

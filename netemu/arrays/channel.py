@@ -83,6 +83,28 @@ class Round(NamedTuple):
     mixed: int
 
 
+class Latecomers:
+    """When late messages reach their receivers, whether or not a newer one has overtaken them."""
+
+    def __init__(self, edges: Map) -> None:
+        self._edges = edges
+        self._receivers = self._arrivals = np.zeros(0, np.int64)
+
+    def reached(self, now: Round) -> Mask | bool:
+        """A column of the agents that one has reached since the last round, or False for none."""
+        if now.windows.any_late[now.row]:
+            edges, delays = now.windows.late(now.row)
+            self._receivers = np.concatenate([self._receivers, self._edges.receivers[edges]])
+            self._arrivals = np.concatenate([self._arrivals, now.sent + delays])
+        if not len(self._arrivals):
+            return False
+        flying = self._arrivals > now.mixed
+        reached = np.zeros((self._edges.size, 1), bool)
+        reached[self._receivers[~flying]] = True
+        self._receivers, self._arrivals = self._receivers[flying], self._arrivals[flying]
+        return reached
+
+
 class _Messages(NamedTuple):
     """Some late messages of one part, in the order of sending."""
 

@@ -16,7 +16,7 @@ from netemu.agent.payload import NUMBERS, make_tag
 from netemu.agent.setup import Sums
 from netemu.agent.single_channel import Rounding, body_bytes, singles_in
 from netemu.agent.work import Work
-from netemu.arrays.channel import Averaged, Conserved, Round
+from netemu.arrays.channel import Averaged, Conserved, Latecomers, Round
 from netemu.arrays.pacing import Pace, require_bounded
 from netemu.arrays.products import StackedPowers
 from netemu.arrays.varying import VaryingPart, turns_of
@@ -29,7 +29,7 @@ from netemu.vectors import Vector
 # Any other member of `Node`, present or future, is refused.
 _STACKED = {
     *("x0", "id", "gradient", "value", "prox", "step", "iteration", "log", "shared_rng"),
-    *("average", "conserve", "exchange", "end_iteration"),
+    *("average", "conserve", "exchange", "behind", "end_iteration"),
     *("size", "spectral_gap", "column_sum", "diagonal", "push_weight"),
 }
 _HEADER_BYTES = charged_size(Payload(make_tag(NUMBERS, b"", None)))
@@ -104,6 +104,7 @@ class StackedNode(Node):
         self._turns = turns_of(draft.method)
         self._objective = cast("StackedObjective", setup.objective)
         self._pace = pace
+        self._latecomers = Latecomers(edges)
         self._next_look, self._look_every = 0, _LOOK_EVERY
         self._conserved_parts: list[Conserved] = []
 
@@ -154,6 +155,8 @@ class StackedNode(Node):
             self._look_for_divergence(average, conserve)
         now = self._pace.exchange(channel.size)
         self._count_exchange()
+        if now:
+            self._work.behind = self._latecomers.reached(now)  # type: ignore[assignment]
         if conserve is None:
             return channel.averaged.mix(average, now)
         if average is None:

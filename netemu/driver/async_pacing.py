@@ -43,7 +43,7 @@ class AsyncDriver(Driver):
 
     __slots__ = (
         *("_window", "_period", "_sample_at", "_up", "_lag", "_unsent"),
-        *("_in_flight", "_ties", "_may_slice", "_spacings"),
+        *("_in_flight", "_ties", "_may_slice", "_spacings", "_behind_at"),
     )
 
     def __init__(self, bundle: Bundle, report: Callable[[Report], None], born: int = 0) -> None:
@@ -58,6 +58,7 @@ class AsyncDriver(Driver):
         self._lag = 0  # behind the nominal schedule, from having been slow
         self._unsent: _Unsent | None = None
         self._spacings: dict[int, Spacing] = {}  # by sender, of the links that were struck by hand
+        self._behind_at: list[int] = []  # a heap of the times of late messages and missed turns
         self._begin_at(timing.start)
         while timing.time_of(self._mark) < born:
             self._mark = timing.sampling.after(self._mark)
@@ -137,6 +138,8 @@ class AsyncDriver(Driver):
             if link.sender in self._spacings:
                 delay = arrivals[0] - sent - lag
                 payload = self._spacings[link.sender].thinned(payload, sent, delay)
+            if payload.tag and min(arrivals) - sent > self._window:  # a duplicate may be in time
+                heappush(self._behind_at, min(arrivals))
         for arrival in arrivals:
             if arrival <= now:
                 self.agent.receive(link.sender, link.terms, sent, payload)
@@ -169,6 +172,8 @@ class AsyncDriver(Driver):
             if not self._up:
                 agent.work.missed += self._timing.pace.iterations
             return self._wait_a_period(now)
+        if self._behind_at or agent.work.behind:
+            agent.work.behind = self._has_fallen_behind(now)
         gradients = agent.work.gradients
         payload = agent.step(now)
         if payload is None:
@@ -187,9 +192,19 @@ class AsyncDriver(Driver):
                 agent.work.missed = periods * self._timing.pace.iterations
             return self._send(now, next_period, payload)
         if alone or self._lag or self._health.value.slowdown != 1:
-            self._unsent = _Unsent(now + busy + self._extra_time(busy, now), payload)
+            done = now + busy + self._extra_time(busy, now)
+            self._unsent = _Unsent(done, payload)
+            if (done + self._window) // self._period > now // self._period + 1:
+                heappush(self._behind_at, now)
             return self._wait_a_period(now)
         return self._send(now + busy, now + busy + self._window, payload)
+
+    def _has_fallen_behind(self, now: int) -> bool:
+        """Since the last call."""
+        times, waiting = self._behind_at, len(self._behind_at)
+        while times and times[0] <= now:
+            heappop(times)
+        return len(times) < waiting
 
     def _pass_pauses(self, now: int, gradients_before: float) -> Payload | None:
         """Follow the agent through its local iterations to its next message, sampling on the way.
@@ -312,7 +327,9 @@ class WallAsyncDriver(AsyncDriver):
     def _step(self) -> Frame | None:
         real = self._clock()
         # An agent that has fallen behind skips whole periods, and so stays in phase.
-        self.time += max(real - self.time, 0) // self._period * self._period
+        if skipped := max(real - self.time, 0) // self._period:
+            self.time += skipped * self._period
+            heappush(self._behind_at, self.time)
         now = self.time
         if now >= self._health.until:
             self._follow_schedule(now)

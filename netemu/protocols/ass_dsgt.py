@@ -20,24 +20,28 @@ async def ass_dsgt(node: Node) -> AsyncIterator[Vector]:
     s_{k+1} = W ((1+γ) s_k − γ s'_k) + ζ_k Δ_k;  s'_{k+1} = s_k + ζ_k Δ_k
 
     The paper gives no γ; 1/(1 + √(1 − λ₂²)) satisfies its Lemma 4.2. ζ_k is 1 with chance 1 − √γ.
-    Nor has it loss. An agent that has heard nobody is held back by no one, so it caps γ for x.
+    Nor has it faults, under which γ can blow up at any step. An agent that has heard nobody is held
+    back by no one, so it caps γ for x. One that is behind leaves out γ for an iteration, and
+    still pays what it `owed`, which is γ s'_k, so that the trackers keep their sum.
     """
     gamma = 1 / (1 + sqrt(1 - (1 - node.spectral_gap) ** 2))
     # An agent that hears nobody gets its own message back, to within this.
     rounding = max(4 * float(np.finfo(node.dtype).eps), _ROW_ERROR)
     x = x_old = node.x0
     s = s_old = h = g = node.gradient(x)
+    owed = gamma * s
     for k in count():
+        momentum = gamma * (1 - node.behind)
         change = g - h
         u = x - node.step(k) * (s + change)
         u_old = x_old - node.step(k) * (s_old + change)
-        x_old, s_mixed, s_old = u, (1 + gamma) * s - gamma * s_old, s
-        ahead = (1 + gamma) * u - gamma * u_old
-        x, s = await node.exchange(average=ahead, conserve=s_mixed)
+        ahead, s_ahead = (1 + momentum) * u - momentum * u_old, (1 + momentum) * s - owed
+        x_old, s_old, owed = u, s, momentum * s
+        x, s = await node.exchange(average=ahead, conserve=s_ahead)
         if gamma > _LONE_MOMENTUM:
             unmixed = np.abs(x - ahead) <= rounding * np.abs(ahead)
-            x = np.where(unmixed, u + _LONE_MOMENTUM * (u - u_old), x)
+            x = np.where(unmixed, u + np.minimum(momentum, _LONE_MOMENTUM) * (u - u_old), x)
         if node.shared_rng.random() < 1 - sqrt(gamma):
-            s, s_old, h = s + change, s_old + change, g
+            s, s_old, owed, h = s + change, s_old + change, owed + gamma * change, g
         g = node.gradient(x)
         yield x

@@ -1,0 +1,83 @@
+"""Late messages and missed turns: an agent can tell, and they do not blow a run up."""
+
+import numpy as np
+import pytest
+
+import netemu
+from tests.arrays.same import on_both
+
+SLOW_HUB = {"kind": "slow", "nodes": [0], "factor": 10, "at": "100ms"}
+
+
+def run(**settings):
+    return netemu.run(engine="sim", **settings)
+
+
+def delay(latency, **keys):
+    return {"kind": "degrade", "latency": latency, "at": "100ms", **keys}
+
+
+def shares_behind(**settings):
+    """Of each agent's exchanges."""
+    seen = {agent: [] for agent in range(3)}
+
+    @netemu.protocol(tolerates_loss=True)
+    async def watches(node):
+        while True:
+            x = await node.average(node.x0)
+            seen[node.id].append(node.behind)
+            yield x
+
+    run(protocol=watches, topology="ring:3", step=0.1, iterations=400, **settings)
+    return [np.mean(seen[agent][-30:]) for agent in range(3)]
+
+
+def test_nobody_is_behind_for_loss_or_for_a_latency_that_the_window_covers():
+    assert shares_behind(loss=0.5, latency="20ms") == [0, 0, 0]
+    assert shares_behind(latency="5ms", jitter="4ms", pacing="sync") == [0, 0, 0]
+
+
+def test_only_the_receiver_of_late_messages_is_behind_and_only_while_they_come():
+    late = delay("30ms", links=[[0, 1]])
+    assert shares_behind(latency="1ms", faults=[late]) == [0, 1, 0]
+    assert shares_behind(latency="1ms", faults=[late | {"until": "200ms"}]) == [0, 0, 0]
+
+
+@pytest.mark.parametrize(("factor", "share"), [(10, 1), (1.2, 0.2)])
+def test_a_slow_agent_is_behind_whenever_it_has_missed_a_turn(factor, share):
+    seen = []
+
+    @netemu.protocol(tolerates_loss=True)
+    async def computes(node):
+        while True:
+            x = await node.average(node.gradient(node.x0))
+            seen.append((node.id, node.behind))
+            yield x
+
+    slow = SLOW_HUB | {"factor": factor}
+    run(protocol=computes, topology="ring:3", step=0.1, iterations=1000, faults=[slow])
+    own = [behind for agent, behind in seen if agent == 0]
+    assert np.mean(own[-50:]) == pytest.approx(share, abs=0.03)
+    assert not any(behind for agent, behind in seen if agent != 0)
+
+
+@pytest.mark.parametrize(
+    "links",
+    [
+        {"latency": "7ms", "window": "2ms"},
+        {"latency": "5ms", "jitter": "3ms", "window": "6ms", "loss": 0.2, "duplicate": 0.3},
+    ],
+)
+def test_the_same_agents_are_behind_on_arrays(links):
+    stacked, _ = on_both(protocol="ass-dsgt", topology="cycle:6", step=0.02, **links)
+    assert stacked.summary["messages_late"] > 100
+
+
+@pytest.mark.parametrize(
+    ("topology", "fault"),
+    [("star:10", SLOW_HUB), ("complete:5", delay("4ms")), ("cycle:4", delay("4ms"))],
+    ids=["a slow hub", "a dense graph", "a cycle"],
+)
+def test_momentum_does_not_blow_up_where_agents_are_behind(topology, fault):
+    result = run(protocol="ass-dsgt", topology=topology, faults=[fault], step=0.2, iterations=2000)
+    assert result.summary["distance"] < 0.01

@@ -38,6 +38,9 @@ _SPLITS = ("iid", "label", "dirichlet:1", "dirichlet:0.1")
 _BATCHES = ("full", "full", "full", "full", 1, 4, 16, 64)
 _LOSSES = (0, 0, 0, 0.1, 0.3, 0.6, 0.9)
 _FAULTS = (None, None, None, None, None, None, "crash", "partition", "slow")
+_FIRST_WITH_BAD_LINKS = 30_000  # likewise
+_ALL_FAULTS = (*_FAULTS, None, None, "degrade")
+_DEGRADATIONS = ({"latency": "2ms"}, {"latency": "6ms"}, {"latency": "20ms"}, {"loss": 0.8})
 
 
 @dataclass(frozen=True)
@@ -68,6 +71,7 @@ def make_case(number: int, folder: Path | None = None) -> Case:
         data = _pick(rng, _TABLES)
         kind, (features, labels) = "logistic", _table(folder / data)
     tolerant = PROTOCOLS[protocol].tolerates_loss
+    kinds = _FAULTS if number < _FIRST_WITH_BAD_LINKS else _ALL_FAULTS
     settings = {
         "protocol": protocol,
         "topology": topology,
@@ -76,7 +80,7 @@ def make_case(number: int, folder: Path | None = None) -> Case:
         "batch": "full" if averages else _pick(rng, _BATCHES),
         "loss": _pick(rng, _LOSSES),
         "recovery": "sums" if tolerant else "retransmit",
-        "faults": _faults(rng, _pick(rng, _FAULTS), agents) if tolerant else [],
+        "faults": _faults(rng, _pick(rng, kinds), agents) if tolerant else [],
         "seed": number,
     }
     rows = [(features[own], labels[own]) for own in _split(rng, labels, split, agents)]
@@ -167,4 +171,7 @@ def _faults(rng: np.random.Generator, kind: str | None, agents: int) -> list[dic
         fault["nodes"] = list(range(agents // 2))
     if kind == "slow":
         fault["factor"] = _pick(rng, (3, 10))
+    if kind == "degrade":  # the links of one agent, or of all
+        fault["nodes"] = _pick(rng, (fault["nodes"], list(range(agents))))
+        fault |= _pick(rng, _DEGRADATIONS)
     return [fault]

@@ -11,6 +11,7 @@ from netemu.vectors import Vector
 
 _SLOWEST_RATE = 0.5  # stochastic gradient descent's error falls as 1/√k, or faster
 _FADED = 10  # times the last quarter's noise in the second's, which chance does not bring about
+_STEADILY = 2  # from each quarter to the next: more than a random walk gains
 _SECOND_TO_LAST = 7 / 3  # the ratio of the times of those quarters' middles
 
 
@@ -21,7 +22,10 @@ class Forecast:
         self._envelope = envelope
 
     def floor(self, trial: Trial, iteration: float) -> float:
-        """The noise floor at this iteration. A decaying step or variance reduction lowers it."""
+        """The noise floor at this iteration. A decaying step or variance reduction lowers it.
+
+        Where mixing is far slower than a trial, noise is still piling up at the trial's end.
+        """
         assert trial.rest_errors is not None
         end, lately = trial.length, self._envelope.lately
         shrinking = lately(iteration) / lately(end)
@@ -30,7 +34,8 @@ class Forecast:
         )
         rate = _fading(unscheduled)
         if not rate:
-            return float(shrinking * trial.noise_floor)
+            piling_up = max(iteration / end, 1) ** _rising(unscheduled)
+            return float(shrinking * trial.noise_floor * piling_up)
         seen = math.exp(np.interp(iteration, trial.iterations, log_envelope(unscheduled)))
         return float(shrinking * seen * min(end / iteration, 1) ** rate)
 
@@ -81,6 +86,16 @@ def _fading(noise: Vector) -> float:
     _, second, third, last = quarters(noise)
     if second > third > last > 0 and second > _FADED * last:
         return math.log(second / last, _SECOND_TO_LAST)
+    return 0.0
+
+
+def _rising(noise: Vector) -> float:
+    """The same, for a clear rise."""
+    if len(noise) < LEAST_FOR_QUARTERS:
+        return 0.0
+    _, second, third, last = quarters(noise)
+    if last > _STEADILY * third > _STEADILY**2 * second > 0 and last > _FADED * second:
+        return math.log(last / second, _SECOND_TO_LAST)
     return 0.0
 
 

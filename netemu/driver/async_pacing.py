@@ -57,7 +57,8 @@ class AsyncDriver(Driver):
         self._may_slice = bool(bundle.setup.slice_room)
         self._lag = 0  # behind the nominal schedule, from having been slow
         self._unsent: _Unsent | None = None
-        self._spacings: dict[int, Spacing] = {}  # by sender, of the links that were struck by hand
+        self._spacings: dict[int, Spacing] = {}  # by sender
+        self._space_struck_links(bundle)
         self._behind_at: list[int] = []  # a heap of the times of late messages and missed turns
         self._begin_at(timing.start)
         while timing.time_of(self._mark) < born:
@@ -76,16 +77,18 @@ class AsyncDriver(Driver):
         return not self.waiting
 
     def revise(self, bundle: Bundle) -> None:
-        for planned, spec in zip(self.bundle.links, bundle.links, strict=True):
-            if spec.changes != planned.changes and Spacing.suits(bundle.setup):
-                spacing = Spacing(bundle.setup, spec.sender, self._window)
-                self._spacings.setdefault(spec.sender, spacing)
+        self._space_struck_links(bundle)
         super().revise(bundle)
         unsent, health = self._unsent, self._health
         if unsent and health.value.slowdown != 1:  # its extra time ends with the fault
             done = min(unsent.done, max(health.until, self.time))
             self._lag -= unsent.done - done
             self._unsent = unsent._replace(done=done)
+
+    def _space_struck_links(self, bundle: Bundle) -> None:
+        for spec in bundle.links:
+            if spec.spaced and spec.changes and spec.sender not in self._spacings:
+                self._spacings[spec.sender] = Spacing(bundle.setup, spec.sender, self._window)
 
     def _step(self) -> Frame | None:
         now = self.time
@@ -135,11 +138,11 @@ class AsyncDriver(Driver):
             self._trace.append(TracedMessage.of(link, frame, arrivals))
         if arrivals and arrivals[0] - sent > self._window:
             link.late += messages
+            if payload.tag and min(arrivals) - sent > self._window:  # a duplicate may be in time
+                heappush(self._behind_at, min(arrivals))
             if link.sender in self._spacings:
                 delay = arrivals[0] - sent - lag
                 payload = self._spacings[link.sender].thinned(payload, sent, delay)
-            if payload.tag and min(arrivals) - sent > self._window:  # a duplicate may be in time
-                heappush(self._behind_at, min(arrivals))
         for arrival in arrivals:
             if arrival <= now:
                 self.agent.receive(link.sender, link.terms, sent, payload)

@@ -1,7 +1,6 @@
-"""Keeping a run stable under a delay that its automatic step was not tried on.
+"""Keeping a run with an automatic step stable while a fault makes messages late.
 
-A stream of stale messages feeds an oscillation, which the planner answers with a smaller step. A
-delay that is injected comes too late for that, and the agent is told nothing. But exchanges of
+A stream of stale messages feeds an oscillation, at all but a uselessly small step. But exchanges of
 numbers lose nothing with a message, so the driver spaces the late ones out, as stop-and-wait does:
 the next that it passes on was sent at least a round trip after the last, when its sender could have
 heard the news. The link is then a slow one, and not a stale one. The wait is drawn, as in a
@@ -12,7 +11,6 @@ from random import Random
 
 from netemu.agent import Payload, Setup
 from netemu.agent.payload import OBJECT
-from netemu.agent.setup import Sums
 
 
 class Spacing:
@@ -22,11 +20,6 @@ class Spacing:
         self._window = window
         self._random = Random(f"{setup.seed} {sender} {setup.id}")
         self._next: dict[bytes, int] = {}  # by tag, the earliest time of sending that will pass
-
-    @staticmethod
-    def suits(setup: Setup) -> bool:
-        """Whether the step is an automatic one, and a message that is left out is made up for."""
-        return setup.steps.origin is not None and setup.sums is not Sums.NONE
 
     def thinned(self, payload: Payload, sent: int, delay: int) -> Payload:
         """The message, or only its rows of the map and its sign of life."""

@@ -122,6 +122,17 @@ class Draft:
         """Those asked for, or a first guess at how many fit into the duration."""
         return self.timing.sampling.expected
 
+    @property
+    def spaces_late_messages(self) -> bool:
+        """Only if the step is automatic, and a message that is left out is made up for.
+
+        Plain averaging and plain descent have no tracker, and bear stale messages.
+        """
+        scenario, method = self.scenario, self.method
+        if scenario.protocol.step != "auto" or method.protocol.averages or method.is_biased:
+            return False
+        return method.sums(scenario, self.pacing) is not Sums.NONE
+
     def bundles(
         self,
         names: Sequence[str],
@@ -172,6 +183,7 @@ class Draft:
         network, terms = self.network, cache(self._terms)
         uplink_of = cache(self._uplink)
         plain = not (network.faults or network.hardware.has_rates)
+        spaced = self.spaces_late_messages
         for (edge, model), weight in zip(network.models.items(), weights, strict=True):
             sender, _ = edge
             in_force = [InForce(model, NEVER)] if plain else network.models_of(edge)
@@ -179,7 +191,7 @@ class Draft:
             injected = model if self.scenario.links.inject else _UNTOUCHED
             uplink = uplink_of(sender)
             trace = network.traces.get(edge)
-            yield InLink(sender, terms(weight, *in_force), injected, changes, trace, uplink)
+            yield InLink(sender, terms(weight, *in_force), injected, changes, trace, uplink, spaced)
 
     def _uplink(self, sender: int) -> Uplink | None:
         uplink = self.network.uplink_of(sender) if self.network.inject else None

@@ -81,3 +81,43 @@ def test_the_same_agents_are_behind_on_arrays(links):
 def test_momentum_does_not_blow_up_where_agents_are_behind(topology, fault):
     result = run(protocol="ass-dsgt", topology=topology, faults=[fault], step=0.2, iterations=2000)
     assert result.summary["distance"] < 0.01
+
+
+@pytest.mark.parametrize(
+    ("protocol", "topology", "latency"),
+    [
+        ("pull-sum-gt", "complete:6", "6ms"),
+        pytest.param("pull-sum-gt", "complete:10", "20ms", marks=pytest.mark.slow),
+        pytest.param("dsgt", "complete:10", "2ms", marks=pytest.mark.slow),
+        pytest.param("push-diging", "cycle:8", "6ms", marks=pytest.mark.slow),
+    ],
+)
+def test_a_lasting_delay_on_all_links_does_not_undo_a_default_run(protocol, topology, latency):
+    summary = run(protocol=protocol, topology=topology, faults=[delay(latency)]).summary
+    assert summary["distance"] < 1e-8
+    assert summary["messages_late"] > 10_000
+    assert summary["messages_lost"] == 0
+
+
+def test_such_a_run_is_repeated_to_the_bit_from_its_folder(tmp_path):
+    first = run(topology="cycle:4", faults=[delay("6ms")], iterations=300, out=tmp_path / "run")
+    again = netemu.run(first.folder / "scenario.toml", engine="sim")
+    np.testing.assert_array_equal(again.x, first.x)
+
+
+@pytest.mark.parametrize(("step", "least", "most"), [(0.1, 1, 1), ("auto", 0.02, 0.1)])
+def test_late_messages_are_all_mixed_only_if_the_step_is_given(step, least, most):
+    mixed = []
+
+    @netemu.protocol(tolerates_loss=True)
+    async def hears(node):
+        x = node.x0
+        while True:
+            own = np.full(1, float(node.id))
+            heard = await node.average(own)
+            mixed.append(heard != own)
+            x = await node.average(x - node.step(0) * node.gradient(x))
+            yield x
+
+    run(protocol=hears, topology="ring:3", step=step, faults=[delay("6ms")], iterations=800)
+    assert least <= np.mean(mixed[-900:]) <= most

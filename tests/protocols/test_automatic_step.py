@@ -304,9 +304,10 @@ def test_a_protocol_that_is_right_only_from_a_cold_start_gets_a_useful_step():
 
 
 @pytest.mark.slow
-def test_a_lasting_delay_gets_a_safe_step_once_the_run_is_long_enough_to_blow_up(shared):
-    delay = {"kind": "degrade", "links": [[0, 1]], "latency": "300ms", "at": "100ms"}
-    usual = {"topology": "grid:2x3", "data": shared / "tables/heart_scale", "faults": [delay]}
+def test_stale_messages_get_a_safe_step_once_the_run_is_long_enough_to_blow_up(shared):
+    links = {"override": [{"links": [[0, 1]], "latency": "300ms"}]}
+    usual = {"topology": "grid:2x3", "data": shared / "tables/heart_scale"}
+    usual |= {"links": links, "window": "1us"}
     assert steps(**usual, iterations=6000).base > 1  # it is still falling at the end
     assert 0.005 < steps(**usual, iterations=200_000).base <= 0.02  # 0.04 oscillates
 

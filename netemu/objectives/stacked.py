@@ -106,7 +106,7 @@ def takes_layers(problem: Problem) -> bool:
     if not (type(loss) is LeastSquares or type(loss) is Logistic):
         return False
     if not batch or batch >= parts.sizes.max():
-        return not _wants_sparse_products(loss, parts)
+        return not _wants_sparse_products(loss)
     is_short = batch * problem.dimension * np.dtype(loss.window_precision).itemsize <= _SHORT_WINDOW
     return bool(loss.dense and batch < parts.sizes.min() and is_short)
 
@@ -128,26 +128,25 @@ def _gaps(loss: Average, parts: Split) -> Gradient:
     return lambda x: counts * x - np.tile(totals, x.shape[1] // totals.shape[1])
 
 
-def _wants_sparse_products(loss: Linear, parts: Split) -> bool:
-    too_uneven = parts.sizes.max() * len(parts) > _MOST_PADDING * len(parts.rows)
-    return bool(not loss.dense or too_uneven or loss.share_multiplied < 1)
+def _wants_sparse_products(loss: Linear) -> bool:
+    return bool(not loss.dense or loss.share_multiplied < 1)
 
 
 def _all_rows(loss: Linear, parts: Split, weight: float) -> Gradient:
-    if _wants_sparse_products(loss, parts):
+    if _wants_sparse_products(loss):
         return _block_diagonal(loss, parts, weight)
-    features, longest = loss.features, int(parts.sizes.max())
-    agents, dimension = len(parts), features.shape[1]
-    places = np.minimum(np.arange(longest), parts.sizes[:, None] - 1)
-    chosen = parts.rows[parts.starts[:, None] + places]
-    present = (places == np.arange(longest))[:, None]  # a row of zeros adds nothing to a gradient
-    factors, derivatives = present * loss.stretch, loss.weighted_derivatives(weight)
+    features, dimension = loss.features, loss.features.shape[1]
+    derivatives = loss.weighted_derivatives(weight)
 
-    def gradient_of(group: slice) -> Gradient:
+    def gradient_of(group: Indices) -> Gradient:
+        sizes = parts.sizes[group, None]
+        longest = int(sizes.max())
+        chosen = parts.rows[parts.starts[group, None] + np.minimum(np.arange(longest), sizes - 1)]
+        present = (np.arange(longest) < sizes)[:, None]  # a row of zeros adds nothing to a gradient
         # BLAS is quicker where the longer side of a small matrix is the contiguous one.
         order: Literal["C", "K"] = "C" if longest > dimension else "K"
-        columns = np.multiply(features[chosen[group]].swapaxes(1, 2), factors[group], order=order)
-        rows, labels = columns.swapaxes(1, 2), loss.labels[chosen[group]][:, None]
+        columns = np.multiply(features[chosen].swapaxes(1, 2), present * loss.stretch, order=order)
+        rows, labels = columns.swapaxes(1, 2), loss.labels[chosen][:, None]
 
         def gradient(x: Vector) -> Any:
             if x.shape[-1] == dimension:  # the usual case, in which no shape need be worked out
@@ -157,21 +156,42 @@ def _all_rows(loss: Linear, parts: Split, weight: float) -> Gradient:
 
         return gradient
 
-    groups = _cached_groups(agents, longest * features[0].nbytes)
+    groups = [
+        band[group]
+        for band in _bands(parts.sizes)
+        for group in _cached_groups(len(band), int(parts.sizes[band].max()) * features[0].nbytes)
+    ]
     gradients = list(map(gradient_of, groups))
     return gradients[0] if len(groups) == 1 else _by_groups(gradients, groups)
 
 
-def _by_groups(gradients: Sequence[Gradient], groups: Sequence[slice]) -> Gradient:
+def _bands(sizes: Indices) -> Iterator[Indices]:
+    """The agents, in as few sets as leave each little to pad up to its largest."""
+    left = np.argsort(-sizes, kind="stable")
+    while len(left):
+        padded = sizes[left[0]] * np.arange(1, len(left) + 1)
+        count = np.count_nonzero(padded <= _MOST_PADDING * sizes[left].cumsum())
+        yield np.sort(left[:count])
+        left = left[count:]
+
+
+def _by_groups(gradients: Sequence[Gradient], groups: Sequence[Indices]) -> Gradient:
     """Each group of agents in turn."""
+    places = list(map(_as_slice_if_unbroken, groups))
 
     def gradient(x: Vector) -> Vector:
         sums = np.empty(x.shape)
-        for of_group, group in zip(gradients, groups, strict=True):
-            sums[..., group, :] = of_group(x[..., group, :])
+        for of_group, place in zip(gradients, places, strict=True):
+            sums[..., place, :] = of_group(x[..., place, :])
         return sums
 
     return gradient
+
+
+def _as_slice_if_unbroken(agents: Indices) -> slice | Indices:
+    """A slice is read without a copy."""
+    first, last = agents[0], agents[-1]
+    return slice(first, last + 1) if last - first + 1 == len(agents) else agents
 
 
 def _block_diagonal(loss: Linear, parts: Split, weight: float) -> Gradient:

@@ -60,8 +60,9 @@ def test_every_protocol(protocol):
         {"problem": "least-squares", "problem.dimension": 1, "latency": "3ms", "jitter": "2ms"},
         {"protocol": "nids", "problem.l1": 0.02, "target": 1.0},
         {"topology": "exponential:200", "problem.rows": 4},
+        {"topology": "cycle:12", "split": "dirichlet:0.05"},
     ],
-    ids=["noise", "one number", "prox", "sparse products"],
+    ids=["noise", "one number", "prox", "sparse products", "uneven rows"],
 )
 def test_other_settings(settings):
     assert check_series(settings) == STEPS

@@ -46,6 +46,7 @@ class Evidence:
     worst: the part with the largest error.
     peak: the largest share of a step that its schedule gives, or 0 if the protocol takes none.
     decay_after: the iteration by which the step has halved, if it decays.
+    reduces_variance: the protocol makes the noise of minibatches die away.
     optimum_objective: f(x*), where it is known.
     faults: when a fault began or ended, or an agent died.
     epochs: when an agent began a new epoch, after its first.
@@ -65,6 +66,7 @@ class Evidence:
     worst: WorstPart
     peak: float
     decay_after: float | None
+    reduces_variance: bool
     optimum_objective: float | None
     faults: Sequence[float]
     epochs: Sequence[float]
@@ -91,8 +93,10 @@ class Evidence:
         return self.rows[:-1] if self.estimate and len(self.rows) > 2 else self.rows
 
     @property
-    def step_has_halved(self) -> bool:
-        """Whether a decaying step has begun to tell."""
+    def floor_sinks(self) -> bool:
+        """Whether a decaying step has begun to tell, or all of the noise is being reduced."""
+        if self.reduces_variance and not self.problem.objectives[0].noise:
+            return True
         return self.decay_after is not None and self.rows[-1]["iteration"] >= self.decay_after
 
     @property

@@ -22,6 +22,7 @@ _LEAST_PAIRS, _MOST_PAIRS = 8, 128  # of sampled gradients
 _GRADIENTS_A_PAIR = 50  # of the run's own, so that measuring adds a twenty-fifth at most
 _LOUDEST = 3.0  # times the variance; a step of 1.5/L gives this, and 2/L is unstable
 _STEADIEST = 0.4  # of a χ²'s variation, since samples are few and correlated
+_UNSTEADY = 0.3  # of its mean: so much variation is enough, since few directions are hard to count
 _LEAST_COSINE = 0.5  # then a quarter of the disagreement is bias
 _CHANCE = 2.5  # standard deviations, which noise passes once in 160 runs
 _HIGHEST_GAP = 0.5  # of the cold start's: a floor above that is no success
@@ -138,4 +139,5 @@ def _wanders(squares: list[float], freedom: float) -> bool:
     """A χ² has a standard deviation of √(2/freedom) times its mean."""
     if not squares or not np.isfinite(squares).all():
         return False
-    return bool(pstdev(squares) > _STEADIEST * (2 / freedom) ** 0.5 * abs(fmean(squares)))
+    least = min(_STEADIEST * (2 / freedom) ** 0.5, _UNSTEADY)
+    return bool(pstdev(squares) > least * abs(fmean(squares)))

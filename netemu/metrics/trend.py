@@ -105,6 +105,12 @@ class Trend:
         falls = [late < early for early, late in pairwise(self.values)]
         return fmean(falls) >= _CLEAR_MAJORITY and self.last[-1] < (1 - gain) * min(self.before)
 
+    def ends_at_a_new_low(self, gain: float) -> bool:
+        """Whether most of the last values are below all earlier ones, by this share."""
+        if len(self.earlier) < _LEAST_FOR_PEAKS:
+            return False
+        return 0 < median(self.last) < (1 - gain) * min(*self.earlier, *self.before)
+
     def fall_to_come(self) -> float:
         """How much further a smooth fall will go (Aitken's Δ²), or infinity unless it slows."""
         values = self.values

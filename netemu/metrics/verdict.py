@@ -106,8 +106,8 @@ def _judge_trend(run: Evidence, rows: MetricRows) -> Judgement:
     if run.problem.stochastic and error.last:
         level = explain_level(run, rows)
         if level is Level.NOISE:
-            # A decaying step takes the floor down with it, too slowly to see through the noise.
-            return Judgement(Verdict.IMPROVING if run.step_has_halved else Verdict.SETTLED)
+            # A floor may sink too slowly to see through the noise.
+            return Judgement(Verdict.IMPROVING if run.floor_sinks else Verdict.SETTLED)
         if _creeps_down(run, rows):
             return _improving(run, rows)
         if level is Level.LARGE_STEP:
@@ -144,7 +144,8 @@ def _is_falling(run: Evidence, rows: MetricRows) -> bool:
     tests = _objective_falls, _error_falls, _mean_falls
     earlier = _first_three_quarters(rows)
     if run.problem.stochastic and run.optimum_objective is not None and len(earlier) > 1:
-        if _plunges(run, rows) or Trend.of(rows, run.error).descends(_NOISY_GAIN):
+        descends = Trend.of(rows, run.error).descends(_NOISY_GAIN)
+        if descends or _plunges(run, rows) or _leaves_a_plateau(run, rows):
             return True
         return any(falls(run, rows, 1 / 4) and falls(run, earlier, 1 / 3) for falls in tests)
     return any(falls(run, rows, 1 / 4) for falls in tests)
@@ -170,6 +171,14 @@ def _plunges(run: Evidence, rows: MetricRows) -> bool:
     assert run.optimum_objective is not None
     gap = Trend.of(rows, "objective", floor=run.optimum_objective)
     return gap.falls(_BRISK_GAIN) and gap.mean_halves() and Trend.of(rows, run.error).mean_halves()
+
+
+def _leaves_a_plateau(run: Evidence, rows: MetricRows) -> bool:
+    """Whether the error and the gap end clearly lower than noise has ever taken them."""
+    assert run.optimum_objective is not None
+    gap = Trend.of(rows, "objective", floor=run.optimum_objective, span=1 / 8)
+    error = Trend.of(rows, run.error, span=1 / 8)
+    return gap.ends_at_a_new_low(_NOISY_GAIN) and error.ends_at_a_new_low(_NOISY_GAIN)
 
 
 def _creeps_down(run: Evidence, rows: MetricRows) -> bool:

@@ -19,7 +19,7 @@ from netemu.plan.packets import datagram_bytes, slice_room
 from netemu.plan.rehearsal import Rehearsal
 from netemu.plan.timing import plan_timing
 from netemu.plan.varying import Cycle, partnered_row
-from netemu.protocols import EXACT_IN_PLACE_OF, PROTOCOLS
+from netemu.protocols import EXACT_IN_PLACE_OF, PROTOCOLS, VARIANCE_REDUCED
 from netemu.scenario.model import Scenario
 from netemu.topology.varying import Partners
 from netemu.units import NEVER
@@ -53,6 +53,11 @@ class Method:
     def is_biased(self) -> bool:
         """Whether it is known to rest off the optimum. Of a user's, nothing is known."""
         return self.is_built_in and self.protocol.name in EXACT_IN_PLACE_OF
+
+    @property
+    def reduces_variance(self) -> bool:
+        """Whether it is known to have no noise floor with minibatches."""
+        return self.is_built_in and self.protocol.name in VARIANCE_REDUCED
 
     @property
     def varies(self) -> bool:

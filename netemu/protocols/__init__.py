@@ -36,6 +36,7 @@ PROTOCOLS: dict[str, Protocol] = {
     )
 }
 ALIASES = {"frost": "pull-diag-gt", "exact-diffusion": "nids"}
+VARIANCE_REDUCED = {"gt-saga"}
 # The biased ones.
 EXACT_IN_PLACE_OF = {
     "dgd": "pull-sum-gt",

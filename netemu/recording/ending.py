@@ -95,6 +95,7 @@ def _evidence(
         worst=_worst_part(seen, curve.last.parts),
         peak=0.0 if seen.plan.method.protocol.averages else envelope.peak,
         decay_after=schedule.decay_after or envelope.halved_by,
+        reduces_variance=seen.plan.method.reduces_variance,
         optimum_objective=optimum_objective,
         faults=[event["time"] for event in faults],
         epochs=_later_epochs(seen),

@@ -4,7 +4,7 @@ from netemu.autostep.cost import Costs
 from netemu.autostep.parts import Part
 
 _FREE_SECONDS = 1.5  # that may be spent on any run, however short
-_SHARE_OF_RUN = 0.7  # that may be spent on a longer one
+_SHARE_OF_RUN = 0.6  # that may be spent on a longer one
 _OVERDRAFT = 2  # times a grant, as far as that leaves choosing cheaper than a longer run
 _RESERVE_SECONDS = 2.0  # on top of those, for a longer round where a step may go wrong late
 _SETUP_SECONDS = 0.01  # of any part: its optimum, its curvatures and the judging of its trials

@@ -43,6 +43,7 @@ _FLOODING = 3  # plain frames that cost as much as one with news of the map
 _LAUNCH_FRAMES = 20  # frames that cost as much as making an agent and its links
 _LINEAR_CALL = 14e-6
 _STACKING = 30e-6  # for each gradient of a run of trials
+_ARRAY_STACKING = 15e-6  # the same on the arrays engine, where no agent's own code runs between
 _LINEAR_ROW = 17e-9
 _FEATURE_READ = 1e-9
 _FEATURE_STACKED = 0.5e-9  # for each trial of a stack, once the feature has been read
@@ -145,7 +146,7 @@ class Costs:
         """The same, with no drivers."""
         exchange = self._array_exchange + trials * _ARRAY_SHARE * self._numbers
         if self._batched_features is None:
-            products = self._gradients(trials, _STACKING)
+            products = self._gradients(trials, _ARRAY_STACKING)
         else:
             products = trials * self._batched_features * _ARRAY_FEATURE
         numbers = len(self._objectives) * trials * len(self._objectives[0].x0)

@@ -8,7 +8,7 @@ from netemu.autostep.judge import has_turned_back
 from netemu.autostep.ladder import RUNGS_A_DOUBLING, Round, with_margin
 from netemu.autostep.trial import Trial
 
-LEAST_LENGTHENING = 1.25  # of the winner's trial. Less would show nothing new.
+LEAST_LENGTHENING = 1.5  # of the winner's trial. Less would show nothing new.
 _LEAST_DROP = 2  # rungs, so that the step to fall back on is not just as near the limit
 
 

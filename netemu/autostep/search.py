@@ -38,6 +38,7 @@ from netemu.autostep.ladder import (
 )
 from netemu.autostep.landscape import Landscape
 from netemu.autostep.parts import Part
+from netemu.autostep.setback import catching_up
 from netemu.autostep.trial import Trial
 from netemu.driver import Clock
 from netemu.errors import InputError
@@ -322,19 +323,10 @@ class Search:
             trials |= self._try(further, iterations, samples)
 
     def _catching_up(self, trials: Round, candidates: list[Trial], margin: int) -> Trial | None:
-        """Where only steps with no margin get anywhere: a safe one that the run takes as far.
-
-        Its own trial may end before it has made up for a setback.
-        """
-        moved = [trial for trial in trials.values() if is_stable(trial) and has_moved(trial)]
-        safe = with_margin(trials, margin, may_lag=True)
-        if not (moved and safe) or any(map(has_moved, candidates)):
+        """A step that lags, where no candidate gets anywhere."""
+        if any(map(has_moved, candidates)):
             return None
-        total = self._envelope.total
-        step_sum = min(trial.step * total(trial.length) for trial in moved)
-        lagging = safe[-1]
-        gets_as_far = lagging.step * total(self._horizon) >= step_sum
-        return lagging if lagging.length < self._horizon and gets_as_far else None
+        return catching_up(trials, margin, self._evidence, self._envelope, self._horizon)
 
     def _try(self, rungs: Sequence[int], iterations: int, samples: int) -> Round:
         self._budget.left -= self._cost(len(rungs), iterations, samples)

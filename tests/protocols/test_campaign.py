@@ -63,12 +63,32 @@ def test_what_a_trial_barely_shows_decides_the_step(number, most):
         pytest.param(6945, id="push-diging, which blows up after a third of the run"),
         pytest.param(15780, id="k-gt, for which no step of the first long round fails"),
         pytest.param(6882, id="a step past the limit, whose nudge dies away"),
+        pytest.param(31210, id="a climb that is no passing setback"),
     ],
 )
-def test_a_step_that_goes_wrong_late_on_a_lossy_ring_is_not_taken(number):
+def test_a_step_that_goes_wrong_late_on_a_ring_is_not_taken(number):
     found = assess(make_case(number))
     assert found.trouble == ""
     assert found.gap < 0.8
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("number", "verdict"),
+    [
+        pytest.param(7125, "improving", id="momentum beside a slow agent"),
+        pytest.param(40951, "improving", id="noise that still piles up when a trial ends"),
+        pytest.param(20464, "improving", id="a noisy fall after a plateau"),
+        pytest.param(32122, "improving", id="a pause in a fall that has no floor"),
+        pytest.param(31216, "settled", id="noise along few directions"),
+    ],
+)
+def test_a_noisy_run_under_faults_gets_on_and_says_so(number, verdict):
+    case = make_case(number)
+    result = netemu.run(engine="sim", set=case.settings | {"data": case.rows})
+    gaps = result.metrics.suboptimality
+    assert gaps.iloc[-1] < gaps[0] / 4
+    assert result.summary["verdict"] == verdict
 
 
 @pytest.mark.parametrize(

@@ -10,8 +10,10 @@ from netemu.plan.envelope import Envelope
 from netemu.vectors import Vector
 
 _SLOWEST_RATE = 0.5  # stochastic gradient descent's error falls as 1/√k, or faster
-_FADED = 10  # times the last quarter's noise in the second's, which chance does not bring about
+_CLEARLY = 10  # from the second quarter's noise to the last's, which chance does not bring about
 _STEADILY = 2  # from each quarter to the next: more than a random walk gains
+_STEEPEST = 3  # the exponent of the variance of noise that is summed twice, by a tracker and by x
+_LONGEST_RISE = 16  # times a trial's length, since mixing sets in at last
 _SECOND_TO_LAST = 7 / 3  # the ratio of the times of those quarters' middles
 
 
@@ -32,12 +34,12 @@ class Forecast:
         unscheduled = (
             trial.rest_errors * lately(end) / np.array(list(map(lately, trial.iterations)))
         )
-        rate = _fading(unscheduled)
-        if not rate:
-            piling_up = max(iteration / end, 1) ** _rising(unscheduled)
+        exponent = _exponent(unscheduled)
+        if exponent >= 0:
+            piling_up = min(max(iteration / end, 1), _LONGEST_RISE) ** exponent
             return float(shrinking * trial.noise_floor * piling_up)
         seen = math.exp(np.interp(iteration, trial.iterations, log_envelope(unscheduled)))
-        return float(shrinking * seen * min(end / iteration, 1) ** rate)
+        return float(shrinking * seen * min(end / iteration, 1) ** -exponent)
 
     def transient(self, trial: Trial, evidence: Sequence[Trial], iteration: float) -> float:
         """What is left of the first error at this iteration, apart from the floor."""
@@ -79,24 +81,14 @@ class Forecast:
         return trial.step * self._envelope.total(trial.iterations)
 
 
-def _fading(noise: Vector) -> float:
-    """The exponent of the power law by which it clearly falls, or 0."""
+def _exponent(noise: Vector) -> float:
+    """That of the power law by which it clearly falls or rises, or 0."""
     if len(noise) < LEAST_FOR_QUARTERS:
         return 0.0
     _, second, third, last = quarters(noise)
-    if second > third > last > 0 and second > _FADED * last:
-        return math.log(second / last, _SECOND_TO_LAST)
-    return 0.0
-
-
-def _rising(noise: Vector) -> float:
-    """The same, for a clear rise."""
-    if len(noise) < LEAST_FOR_QUARTERS:
-        return 0.0
-    _, second, third, last = quarters(noise)
-    if last > _STEADILY * third > _STEADILY**2 * second > 0 and last > _FADED * second:
-        return math.log(last / second, _SECOND_TO_LAST)
-    return 0.0
+    falls = second > third > last > 0 and second > _CLEARLY * last
+    rises = last > _STEADILY * third > _STEADILY**2 * second > 0 and last > _CLEARLY * second
+    return min(math.log(last / second, _SECOND_TO_LAST), _STEEPEST) if falls or rises else 0.0
 
 
 def _transients(trial: Trial) -> Vector:

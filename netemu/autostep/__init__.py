@@ -10,6 +10,7 @@ clock, so a scenario always gets the same step.
     landscape.py  one such network's problem: its optimum, and the error of a point
     search.py     the rounds of trials
     ladder.py     the steps of a round, and their margins
+    setback.py    a step that lags behind its start, where no other gets anywhere
     ceiling.py    a smaller step, where smaller steps only take longer to go wrong
     endurance.py  a longer round of a few steps, where one may go wrong late
     bias.py       a smaller step, where the protocol comes to rest off the optimum

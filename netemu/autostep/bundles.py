@@ -28,15 +28,11 @@ def longest_delay(draft: Draft, network: Network) -> float:
     """The iterations by which a typical message is late, on the slowest link that passes all."""
     if draft.pacing is Pacing.SYNC:
         return 0
-    stale = (model for model in network.distinct_models if not _is_spaced(model, draft))
+    spaces = draft.spaces_late_messages
+    stale = (model for model in network.distinct_models if not (spaces and model.struck))
     delays = (sizeless(model, draft).delay(0.5) for model in stale)
     pace = draft.timing.pace
     return max(delays, default=0) // pace.period * pace.iterations
-
-
-def _is_spaced(model: LinkModel, draft: Draft) -> bool:
-    """Whether it is a fault's, and so only some of its late messages are passed on."""
-    return draft.spaces_late_messages and model not in draft.network.distinct_models
 
 
 def trial_bundles(
@@ -74,7 +70,6 @@ def trial_bundles(
 
     def real(link: InLink, receiver: int) -> InLink:
         models = changes((link.sender, receiver))
-        link = replace(link, spaced=_is_spaced(network.models[link.sender, receiver], draft))
         if link.trace is None:
             return replace(link, changes=models)
         usual = model_for(network.models[link.sender, receiver])

@@ -58,7 +58,6 @@ class AsyncDriver(Driver):
         self._lag = 0  # behind the nominal schedule, from having been slow
         self._unsent: _Unsent | None = None
         self._spacings: dict[int, Spacing] = {}  # by sender
-        self._space_struck_links(bundle)
         self._behind_at: list[int] = []  # a heap of the times of late messages and missed turns
         self._begin_at(timing.start)
         while timing.time_of(self._mark) < born:
@@ -77,18 +76,12 @@ class AsyncDriver(Driver):
         return not self.waiting
 
     def revise(self, bundle: Bundle) -> None:
-        self._space_struck_links(bundle)
         super().revise(bundle)
         unsent, health = self._unsent, self._health
         if unsent and health.value.slowdown != 1:  # its extra time ends with the fault
             done = min(unsent.done, max(health.until, self.time))
             self._lag -= unsent.done - done
             self._unsent = unsent._replace(done=done)
-
-    def _space_struck_links(self, bundle: Bundle) -> None:
-        for spec in bundle.links:
-            if spec.spaced and spec.changes and spec.sender not in self._spacings:
-                self._spacings[spec.sender] = Spacing(bundle.setup, spec.sender, self._window)
 
     def _step(self) -> Frame | None:
         now = self.time
@@ -140,14 +133,20 @@ class AsyncDriver(Driver):
             link.late += messages
             if payload.tag and min(arrivals) - sent > self._window:  # a duplicate may be in time
                 heappush(self._behind_at, min(arrivals))
-            if link.sender in self._spacings:
+            model = link.timeline.value
+            if self.bundle.spaces_late_messages and model and model.struck:
                 delay = arrivals[0] - sent - lag
-                payload = self._spacings[link.sender].thinned(payload, sent, delay)
+                payload = self._spacing_of(link.sender).thinned(payload, sent, delay)
         for arrival in arrivals:
             if arrival <= now:
                 self.agent.receive(link.sender, link.terms, sent, payload)
             else:
                 heappush(self._in_flight, (arrival, sent, link.sender, next(self._ties), payload))
+
+    def _spacing_of(self, sender: int) -> Spacing:
+        if sender not in self._spacings:
+            self._spacings[sender] = Spacing(self.bundle.setup, sender, self._window)
+        return self._spacings[sender]
 
     def _hear_silence(self, link: Link, sent: int) -> None:
         """A sender that chose to say nothing is alive. Only a cut hides that, and loss does not."""
@@ -176,7 +175,7 @@ class AsyncDriver(Driver):
                 agent.work.missed += self._timing.pace.iterations
             return self._wait_a_period(now)
         if self._behind_at or agent.work.behind:
-            agent.work.behind = self._has_fallen_behind(now)
+            agent.work.behind = self._take_lapses(now)
         gradients = agent.work.gradients
         payload = agent.step(now)
         if payload is None:
@@ -202,8 +201,8 @@ class AsyncDriver(Driver):
             return self._wait_a_period(now)
         return self._send(now + busy, now + busy + self._window, payload)
 
-    def _has_fallen_behind(self, now: int) -> bool:
-        """Since the last call."""
+    def _take_lapses(self, now: int) -> bool:
+        """Forget the late messages and missed turns up to now, and say whether there were any."""
         times, waiting = self._behind_at, len(self._behind_at)
         while times and times[0] <= now:
             heappop(times)

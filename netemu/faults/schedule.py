@@ -148,7 +148,7 @@ def _model(usual: LinkModel, won: dict[str, Any]) -> LinkModel | None:
         return None
     settings = {key: value for key, value in won.items() if not isinstance(value, MessageRule)}
     rules = tuple(value for key, value in won.items() if key not in settings)
-    return replace(usual, **settings, rules=rules)
+    return replace(usual, **settings, rules=rules, struck=bool(won))
 
 
 def _sweep(

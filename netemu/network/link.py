@@ -59,10 +59,7 @@ class OnAir:
 
 @dataclass(frozen=True, slots=True)
 class InLink:
-    """A link as a bundle describes it. `changes` and `trace` count from T₀; None is a cut.
-
-    spaced: once it has `changes`, only some of its late messages are passed on.
-    """
+    """A link as a bundle describes it. `changes` and `trace` count from T₀; None is a cut."""
 
     sender: int
     terms: LinkTerms
@@ -70,7 +67,6 @@ class InLink:
     changes: tuple[tuple[int, LinkModel | None], ...] = ()
     trace: LinkTrace | None = None
     uplink: Uplink | None = None
-    spaced: bool = False
 
 
 class Link:

@@ -160,6 +160,7 @@ class Draft:
         parts = max(map(len, listeners)) if self.rehearsal.addresses else 1  # of one frame
         room = slice_room(scenario, network, self.method.protocol, self.pacing)
         datagram = datagram_bytes(scenario, network, self.pacing)
+        spaces = self.spaces_late_messages
         stamps = scenario.trace or network.needs_stamps
         setup = partial(self.method.setup, scenario, self.pacing, self.discovery, steps)
         return [
@@ -179,6 +180,7 @@ class Draft:
                 traffic_with_samples=scenario.stop_at_target or timing.clock is Clock.WALL,
                 downlink=network.hardware.downlinks.get(i) if network.inject else None,
                 radio=network.hardware.radio,
+                spaces_late_messages=spaces,
             )
             for i, self_mix in enumerate(mix[loops].tolist())
         ]
@@ -188,7 +190,6 @@ class Draft:
         network, terms = self.network, cache(self._terms)
         uplink_of = cache(self._uplink)
         plain = not (network.faults or network.hardware.has_rates)
-        spaced = self.spaces_late_messages
         for (edge, model), weight in zip(network.models.items(), weights, strict=True):
             sender, _ = edge
             in_force = [InForce(model, NEVER)] if plain else network.models_of(edge)
@@ -196,7 +197,7 @@ class Draft:
             injected = model if self.scenario.links.inject else _UNTOUCHED
             uplink = uplink_of(sender)
             trace = network.traces.get(edge)
-            yield InLink(sender, terms(weight, *in_force), injected, changes, trace, uplink, spaced)
+            yield InLink(sender, terms(weight, *in_force), injected, changes, trace, uplink)
 
     def _uplink(self, sender: int) -> Uplink | None:
         uplink = self.network.uplink_of(sender) if self.network.inject else None

@@ -4,6 +4,7 @@ import pickle
 import re
 import subprocess
 import sys
+from dataclasses import replace
 from typing import ClassVar
 
 import pytest
@@ -105,8 +106,8 @@ def test_every_link_setting_is_read_alike_in_all_three_places():
         {"links": override},
         {"faults": [fault("degrade", [[0, 1]], **written)]},
     )
-    models = {plan_of(**place).network.models_of((0, 1))[-1].model for place in places}
-    (model,) = models
+    models = [plan_of(**place).network.models_of((0, 1))[-1].model for place in places]
+    (model,) = {replace(one, struck=False) for one in models}
     assert (model.latency, model.loss, model.mtu, model.bandwidth) == (2_000_000, 0.1, 1000, 8e6)
     for place in places:
         scenario = load_scenario(None, place)

@@ -99,6 +99,22 @@ def test_a_lasting_delay_on_all_links_does_not_undo_a_default_run(protocol, topo
     assert summary["messages_lost"] == 0
 
 
+@pytest.mark.parametrize(
+    "faults",
+    [[delay("6ms", at="0s")], [delay("6ms"), {"kind": "crash", "nodes": [0], "at": "50ms"}]],
+    ids=["from the start", "beside a crash"],
+)
+def test_the_trials_leave_out_late_messages_wherever_the_run_does(faults):
+    summary = run(topology="complete:5", iterations=1500, faults=faults).summary
+    assert summary["distance"] < 1e-8
+
+
+def test_a_fault_leaves_out_no_message_before_it_begins():
+    late = {"topology": "cycle:5", "latency": "7ms", "window": "2ms", "iterations": 100}
+    never = {"kind": "degrade", "loss": 0.01, "at": "1000s"}
+    np.testing.assert_allclose(run(**late, faults=[never]).x, run(**late).x, atol=1e-12)
+
+
 def test_such_a_run_is_repeated_to_the_bit_from_its_folder(tmp_path):
     first = run(topology="cycle:4", faults=[delay("6ms")], iterations=300, out=tmp_path / "run")
     again = netemu.run(first.folder / "scenario.toml", engine="sim")

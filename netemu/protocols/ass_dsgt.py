@@ -40,7 +40,7 @@ async def ass_dsgt(node: Node) -> AsyncIterator[Vector]:
         x, s = await node.exchange(average=ahead, conserve=s_ahead)
         if gamma > _LONE_MOMENTUM:
             unmixed = np.abs(x - ahead) <= rounding * np.abs(ahead)
-            x = np.where(unmixed, u + np.minimum(momentum, _LONE_MOMENTUM) * (u - u_old), x)
+            x = x - unmixed * np.maximum(momentum - _LONE_MOMENTUM, 0) * (u - u_old)
         if node.shared_rng.random() < 1 - sqrt(gamma):
             s, s_old, owed, h = s + change, s_old + change, owed + gamma * change, g
         g = node.gradient(x)

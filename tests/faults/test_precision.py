@@ -80,3 +80,10 @@ def test_what_is_handed_out_adds_up_to_the_exact_weighted_sum():
             offered += Fraction(weights[i]) * Fraction(offer[0])
         handed_out += Fraction(receiver.take(highs)[0])
     assert abs(offered - handed_out) <= 2 * EPSILON
+
+
+@pytest.mark.parametrize("loss", [0, 0.01])
+def test_the_cap_on_a_lone_agents_momentum_leaves_no_floor(loss):
+    settings = {"topology": "grid:3x3", "problem": "least-squares", "step": 0.12, "loss": loss}
+    result = netemu.run(engine="arrays", protocol="ass-dsgt", **settings)
+    assert result.summary["distance"] < 1e-13

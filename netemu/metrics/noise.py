@@ -114,7 +114,7 @@ def _has_gained(run: Evidence, rows: MetricRows, noise: _Noise) -> bool:
         return True
     # A run that ends in a burst is no success, however low it was before.
     objectives = Trend.of(rows, "objective").values, Trend.of(rows, "objective", span=1 / 8).last
-    cold, level = run.cold_objective, max(map(median, objectives))
+    cold, level = run.cold_objective, max(*map(median, objectives), objectives[-1][-1])
     if run.optimum_objective is None:
         return level <= cold - _LEAST_FALL * abs(cold)
     if _further_than_cold_start(run, rows):

@@ -97,7 +97,7 @@ def _judge_network(run: Evidence) -> Judgement:
 
 
 def _judge_trend(run: Evidence, rows: MetricRows) -> Judgement:
-    if _is_falling(run, rows) and not _levels_off_apart(run, rows):
+    if _is_falling(run, rows) and not _levels_off(run, rows):
         return _improving(run, rows)
     if run.target_held is False and has_arrived(run):
         return Judgement(Verdict.STALLED, Symptom.TARGET_OUT_OF_REACH)
@@ -112,7 +112,7 @@ def _judge_trend(run: Evidence, rows: MetricRows) -> Judgement:
             return _improving(run, rows)
         if level is Level.LARGE_STEP:
             symptom = Symptom.OVERSHOOTS
-    elif error.variation() > _AT_REST and not _levels_off_apart(run, rows):
+    elif error.variation() > _AT_REST and not _levels_off(run, rows):
         if all(trend.sinks(_AT_REST) for trend in _successive_trends(run, rows)):
             return _improving(run, rows)
         symptom = Symptom.SWINGS
@@ -129,12 +129,18 @@ def _improving(run: Evidence, rows: MetricRows) -> Judgement:
     return Judgement(Verdict.IMPROVING, None if is_brisk else Symptom.SLOW)
 
 
-def _levels_off_apart(run: Evidence, rows: MetricRows) -> bool:
-    """Whether a fall is dying out far above zero, with the agents held apart: a bias."""
-    if not run.ends_apart or run.decay_after is not None:
+def _levels_off(run: Evidence, rows: MetricRows) -> bool:
+    """Whether a fall is dying out far above zero, with the agents held apart or x̄ at rest."""
+    if run.decay_after is not None or not (run.ends_apart or _mean_rests(run, rows)):
         return False
     distance = Trend.of(rows, "distance")
     return bool(distance.last) and distance.fall_to_come() < _AT_REST * distance.last[-1]
+
+
+def _mean_rests(run: Evidence, rows: MetricRows) -> bool:
+    """Then the agents only gather at a point that is not the optimum."""
+    is_still = Trend.of(rows, "mean_distance").variation() < _LEAST_GAIN
+    return is_still and not _objective_falls(run, rows, 1 / 4)
 
 
 def _is_falling(run: Evidence, rows: MetricRows) -> bool:
@@ -206,12 +212,13 @@ def _error_falls(run: Evidence, rows: MetricRows, span: float) -> bool:
 
 
 def _mean_falls(run: Evidence, rows: MetricRows, span: float) -> bool:
-    """Agents that take local steps drift apart and rejoin, which hides a fall that x̄ shows."""
+    """Local steps, or noise, scatter the agents, which hides a fall that x̄ shows."""
     mean = Trend.of(rows, "mean_distance", span=span)
-    if run.problem.stochastic or not mean.falls(_LEAST_GAIN):
+    if not mean.falls(_LEAST_GAIN):
         return False
     nearest = min(Trend.of(rows, "distance", span=span).values)
-    return median(mean.before) - median(mean.last) > _AT_REST * nearest
+    least_gain = _NOISY_GAIN if run.problem.stochastic else _AT_REST
+    return median(mean.before) - median(mean.last) > least_gain * nearest
 
 
 def _objective_falls(run: Evidence, rows: MetricRows, span: float) -> bool:

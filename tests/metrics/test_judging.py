@@ -249,3 +249,35 @@ def test_the_dip_of_a_slow_swing_is_no_improvement(shared, table, settings):
     distances = result.metrics.distance
     assert distances.iloc[-1] > 1.5 * distances.iloc[-12:].min()
     assert result.summary["verdict"] == "stalled"
+
+
+def momentum_on_banknotes(shared, **settings):
+    data = shared / "datasets" / "data_banknote_authentication.txt"
+    network = {"topology": "cycle:40", "split": "dirichlet:0.05", "batch": 1}
+    return netemu.run(engine="arrays", protocol="ass-dsgt", data=data, **network, **settings)
+
+
+def test_noise_that_scatters_the_agents_does_not_hide_the_fall_of_their_mean(shared):
+    result, longer = (
+        momentum_on_banknotes(shared, step=0.012, seed=2, iterations=n) for n in (2000, 4000)
+    )
+    assert longer.summary["distance"] < result.summary["distance"] / 2
+    assert result.summary["verdict"] == "improving"
+
+
+def test_a_run_whose_last_point_is_worse_than_its_first_has_not_settled(shared):
+    result = momentum_on_banknotes(shared, step=0.02, iterations=8000)
+    objectives = result.metrics.objective
+    assert objectives.iloc[-12:].median() < objectives[0] / 2 < objectives[0] < objectives.iloc[-1]
+    assert result.summary["verdict"] == "stalled"
+
+
+def test_agents_that_only_gather_about_a_mean_at_rest_have_stalled():
+    rng = np.random.default_rng(1)
+    rows = rng.normal(size=(600, 8)) * np.linspace(0.5, 2, 8)
+    labels = np.sign(rows @ rng.normal(size=8) + rng.logistic(size=600))
+    settings = {"protocol": "pull-diag-gt", "topology": "ring:30", "split": "label", "step": 1.5e-8}
+    result = netemu.run(engine="arrays", data=(rows, labels), **settings)
+    assert result.metrics.distance.iloc[-20:].is_monotonic_decreasing
+    assert result.summary["distance"] > 0.5
+    assert result.summary["verdict"] == "stalled"

@@ -13,15 +13,12 @@ async def sgp(node: Node) -> AsyncIterator[Vector]:
     (u, v) ← B (u − α g, v), from (x_0, 1);  x = u/v
 
     B has the column weights 1/(1 + out-degree). From arXiv:1811.10792. The step that x takes is
-    α/v, which leaps as losses drain v. So α follows the share of v that is left, over that share's
-    mean, which keeps the agents' gradients equally weighted.
+    α/v, which leaps as losses drain v. So α follows the share of v that is left. All that is sent
+    arrives in the end, so that share has the same mean at every agent, and favours no gradient.
     """
     x = u = node.x0
     ratio = Ratio(node)
-    shares = 0 * ratio.share
     for k in count():
-        shares = shares + ratio.share
-        step = node.step(k) * ratio.share * (k + 1) / shares
-        u = await ratio.push(u - step * node.gradient(x))
+        u = await ratio.push(u - node.step(k) * ratio.share * node.gradient(x))
         x = ratio.of(u)
         yield x

@@ -137,10 +137,11 @@ def test_rows_may_come_as_a_tuple():
     assert run(protocol=descend, iterations=2, **usual).summary["status"] == "finished"
 
 
-def test_sgp_does_not_leap_while_a_dead_agent_drains_its_weight():
-    crash = {"kind": "crash", "nodes": [0], "at": "100ms"}
-    usual = {"problem": "least-squares", "data": regression(), "topology": "cycle:8", "step": 0.1}
-    usual |= {"iterations": 400, "set": {"agents.timeout": "150ms"}}
+@pytest.mark.parametrize(("at", "timeout"), [("100ms", "150ms"), ("10ms", "never")])
+def test_sgp_does_not_leap_while_a_dead_agent_drains_its_weight(at, timeout):
+    crash = {"kind": "crash", "nodes": [0], "at": at}
+    usual = {"problem": "least-squares", "data": regression(), "topology": "cycle:8", "step": 0.6}
+    usual |= {"iterations": 400, "set": {"agents.timeout": timeout}}
     result = run(protocol="sgp", **usual, faults=[crash])
     assert result.metrics.objective.max() == result.metrics.objective[0]
 

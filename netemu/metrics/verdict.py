@@ -30,6 +30,7 @@ _STANDSTILL = 0.02  # of the error: a run that never moved it by more has stood 
 _AT_REST = 0.01  # of the error: a fixed point varies by less
 _OVERSHOOT = 1.5  # times the distance: the best step goes 1, and a cycle of two goes 2
 _FLUNG = 1e3  # times the first distance
+_QUARTERS_TO_RETURN = 8  # two more such runs, to be no further than that again
 _FURTHEST_OPTIMUM = 1e3  # times the first objective: how high another part's optimum may lie
 
 
@@ -271,13 +272,13 @@ def blew_up(run: Evidence) -> bool:
         return False
     if not math.isfinite(objectives[-1]) or _flies_apart(run, rows):
         return True
-    if _is_coming_back(rows):
-        return False
     baseline = _baseline(run, objectives[0])
     ending = Trend.of(rows, "objective", span=1 / 8).last or objectives
     rise = median(ending) - baseline
     # The problem's own scale serves where f starts near 0. It costs more, so it comes second.
-    return bool(rise > abs(baseline) and rise > run.problem.scale())
+    if not (rise > abs(baseline) and rise > run.problem.scale()):
+        return False
+    return not _is_coming_back(rows, max(abs(baseline), run.problem.scale()) / rise)
 
 
 def _flies_apart(run: Evidence, rows: MetricRows) -> bool:
@@ -289,13 +290,17 @@ def _flies_apart(run: Evidence, rows: MetricRows) -> bool:
     return distance.last[-1] > _FLUNG * max(cold, rows[0]["distance"] or 0.0)
 
 
-def _is_coming_back(rows: MetricRows) -> bool:
-    """Over the last half, or steeply at the very end, as after a late setback."""
+def _is_coming_back(rows: MetricRows, start: float) -> bool:
+    """Over the last half, or steeply at the very end, as after a late setback.
+
+    `start` is the first objective, as a share of the last. From far up, a slow fall is no return.
+    """
+    needed = 1 - (_FLUNG**2 * start) ** (1 / _QUARTERS_TO_RETURN)
     lately = Trend.of(rows, "objective", span=1 / 24)
     steadily = len(lately.values) >= _HEALING_ROWS and lately.values == sorted(lately.values)[::-1]
-    return Trend.of(rows, "objective").falls(_LEAST_GAIN) or (
-        steadily and lately.falls(_NOISY_GAIN)
-    )
+    if steadily and lately.falls(max(_NOISY_GAIN, needed)):
+        return True
+    return Trend.of(rows, "objective").falls(max(_LEAST_GAIN, needed))
 
 
 def _baseline(run: Evidence, after_last_fault: float) -> float:

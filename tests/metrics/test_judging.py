@@ -192,6 +192,23 @@ def test_agents_that_fly_apart_about_a_good_mean_have_diverged():
     assert summary["status"] == "diverged"
 
 
+@pytest.mark.parametrize(
+    ("leap", "step", "status"),
+    [(1e40, 0.003, "diverged"), (1e40, 0.2, "finished"), (100, 0.003, "finished")],
+)
+def test_a_run_that_is_thrown_far_off_has_diverged_unless_it_will_soon_be_back(leap, step, status):
+    @netemu.protocol
+    async def leaps(node):
+        x = node.x0 + leap
+        while True:
+            x = await node.average(x - node.step(0) * node.gradient(x))
+            yield x
+
+    summary = fit(protocol=leaps, step=step).summary
+    assert summary["objective"] > 100
+    assert summary["status"] == status
+
+
 def test_a_live_run_is_running(tmp_path):
     seen = []
 

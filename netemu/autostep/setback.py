@@ -30,7 +30,7 @@ def catching_up(
         step_sum = min(trial.step * envelope.total(trial.length) for trial in moved)
         return lagging if lagging.step * envelope.total(horizon) >= step_sum else None
     all_stand_still = bool(evidence) and not any(map(has_moved, evidence))
-    return lagging if all_stand_still and _is_coming_back(lagging, horizon) else None
+    return lagging if all_stand_still and _recovers_in_time(lagging, horizon) else None
 
 
 def _is_running_away(trial: Trial) -> bool:
@@ -41,7 +41,7 @@ def _is_running_away(trial: Trial) -> bool:
     return bool(last > max(third, _FAR * trial.errors[0]))
 
 
-def _is_coming_back(trial: Trial, horizon: int) -> bool:
+def _recovers_in_time(trial: Trial, horizon: int) -> bool:
     """Whether it has fallen for two quarters, fast enough to be below its start halfway through."""
     if len(trial.errors) < LEAST_FOR_QUARTERS:
         return False

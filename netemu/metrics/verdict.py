@@ -30,7 +30,8 @@ _STANDSTILL = 0.02  # of the error: a run that never moved it by more has stood 
 _AT_REST = 0.01  # of the error: a fixed point varies by less
 _OVERSHOOT = 1.5  # times the distance: the best step goes 1, and a cycle of two goes 2
 _FLUNG = 1e3  # times the first distance
-_QUARTERS_TO_RETURN = 8  # two more such runs, to be no further than that again
+_IN_SIGHT = 1e6  # times the first objective: from below that, any steady fall is a way back
+_RUNS_TO_RETURN = 2  # in which a fall from higher up must get there
 _FURTHEST_OPTIMUM = 1e3  # times the first objective: how high another part's optimum may lie
 
 
@@ -139,7 +140,7 @@ def _levels_off(run: Evidence, rows: MetricRows) -> bool:
 
 
 def _mean_rests(run: Evidence, rows: MetricRows) -> bool:
-    """Then the agents only gather at a point that is not the optimum."""
+    """Whether x̄ has stopped, so that a falling distance is only that of agents who gather."""
     is_still = Trend.of(rows, "mean_distance").variation() < _LEAST_GAIN
     return is_still and not _objective_falls(run, rows, 1 / 4)
 
@@ -275,10 +276,11 @@ def blew_up(run: Evidence) -> bool:
     baseline = _baseline(run, objectives[0])
     ending = Trend.of(rows, "objective", span=1 / 8).last or objectives
     rise = median(ending) - baseline
-    # The problem's own scale serves where f starts near 0. It costs more, so it comes second.
-    if not (rise > abs(baseline) and rise > run.problem.scale()):
+    if not rise > abs(baseline):
         return False
-    return not _is_coming_back(rows, max(abs(baseline), run.problem.scale()) / rise)
+    # The problem's own scale serves where f starts near 0. It costs more, so it comes second.
+    start = max(abs(baseline), run.problem.scale())
+    return bool(rise > start) and not _is_coming_back(run, rows, _IN_SIGHT * start / rise)
 
 
 def _flies_apart(run: Evidence, rows: MetricRows) -> bool:
@@ -290,17 +292,20 @@ def _flies_apart(run: Evidence, rows: MetricRows) -> bool:
     return distance.last[-1] > _FLUNG * max(cold, rows[0]["distance"] or 0.0)
 
 
-def _is_coming_back(rows: MetricRows, start: float) -> bool:
+def _is_coming_back(run: Evidence, rows: MetricRows, goal: float) -> bool:
     """Over the last half, or steeply at the very end, as after a late setback.
 
-    `start` is the first objective, as a share of the last. From far up, a slow fall is no return.
+    The objective must fall fast enough to reach `goal`, a share of its height, in a few more runs.
     """
-    needed = 1 - (_FLUNG**2 * start) ** (1 / _QUARTERS_TO_RETURN)
-    lately = Trend.of(rows, "objective", span=1 / 24)
-    steadily = len(lately.values) >= _HEALING_ROWS and lately.values == sorted(lately.values)[::-1]
-    if steadily and lately.falls(max(_NOISY_GAIN, needed)):
-        return True
-    return Trend.of(rows, "objective").falls(max(_LEAST_GAIN, needed))
+    share_of_run = (rows[-1]["iteration"] - rows[0]["iteration"]) / max(rows[-1]["iteration"], 1)
+
+    def falls(span: float, least_gain: float) -> bool:
+        needed = 1 - goal ** (span * share_of_run / _RUNS_TO_RETURN)
+        return Trend.of(rows, "objective", span=span).falls(max(least_gain, needed))
+
+    lately = Trend.of(rows, "objective", span=1 / 24).values
+    steadily = len(lately) >= _HEALING_ROWS and lately == sorted(lately)[::-1]
+    return falls(1 / 4, _LEAST_GAIN) or (steadily and falls(1 / 24, _NOISY_GAIN))
 
 
 def _baseline(run: Evidence, after_last_fault: float) -> float:

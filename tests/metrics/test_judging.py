@@ -1,6 +1,7 @@
 """Verdicts and advice, on runs whose true state is known beforehand."""
 
 import json
+from itertools import count
 
 import numpy as np
 import pytest
@@ -207,6 +208,19 @@ def test_a_run_that_is_thrown_far_off_has_diverged_unless_it_will_soon_be_back(l
     summary = fit(protocol=leaps, step=step).summary
     assert summary["objective"] > 100
     assert summary["status"] == status
+
+
+def test_a_steep_return_from_a_late_setback_is_no_divergence():
+    @netemu.protocol
+    async def leaps_late(node):
+        x = node.x0
+        for k in count():
+            x = await node.average(x - node.step(0) * node.gradient(x)) + 1e9 * (k == 8800)
+            yield x
+
+    summary = fit(protocol=leaps_late, step=0.002, iterations=10_000).summary
+    assert summary["objective"] > 1e15
+    assert summary["status"] == "finished"
 
 
 def test_a_live_run_is_running(tmp_path):

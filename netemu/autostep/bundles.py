@@ -29,7 +29,7 @@ def longest_delay(draft: Draft, network: Network) -> float:
     if draft.pacing is Pacing.SYNC:
         return 0
     spaces = draft.spaces_late_messages
-    stale = (model for model in network.distinct_models if not (spaces and model.struck))
+    stale = (model for model in network.distinct_models if not (spaces and model.delayed_by_fault))
     delays = (sizeless(model, draft).delay(0.5) for model in stale)
     pace = draft.timing.pace
     return max(delays, default=0) // pace.period * pace.iterations
@@ -85,6 +85,7 @@ def trial_bundles(
         health = tuple((max(time, onset), health) for time, health in bundle.health)
         setup = replace(bundle.setup, discovery=discovery, epoch=epoch)
         timing = replace(bundle.timing, start=hello)
+        bundle = replace(bundle, spaces_late_messages=draft.spaces_late_messages)
         return replace(bundle, setup=setup, links=links, health=health, timing=timing)
 
     names = [str(agent) for agent in range(len(stacks))]

@@ -33,7 +33,10 @@ MOST_BATCHED = 2**14  # values an agent; past that, its own products hide the co
 
 
 def place_on_arrays(draft: Draft, parts: Sequence[Part], dimension: int) -> None:
-    """Mark the parts whose trials need no drivers. A user's protocol is checked once for all."""
+    """Mark the parts whose trials need no drivers. A user's protocol is checked once for all.
+
+    A link that a fault delays is an obstacle, since only drivers space out late messages.
+    """
     drafts = {part: stacked_draft(draft, part.network) for part in parts if not part.onset}
     able = [part for part, stacked in drafts.items() if not plain_obstacle(stacked)]
     if able and not mistake_when_stacked(drafts[able[0]], dimension):

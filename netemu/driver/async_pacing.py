@@ -134,7 +134,7 @@ class AsyncDriver(Driver):
             if payload.tag and min(arrivals) - sent > self._window:  # a duplicate may be in time
                 heappush(self._behind_at, min(arrivals))
             model = link.timeline.value
-            if self.bundle.spaces_late_messages and model and model.struck:
+            if self.bundle.spaces_late_messages and model and model.delayed_by_fault:
                 delay = arrivals[0] - sent - lag
                 payload = self._spacing_of(link.sender).thinned(payload, sent, delay)
         for arrival in arrivals:

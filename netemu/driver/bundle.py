@@ -21,7 +21,7 @@ class Bundle:
     rows_read: the rows of data that its node has read on its own host.
     downlink: the rate that all its in-links share.
     radio: what it sends is charged once, here, and not on each link.
-    spaces_late_messages: while a fault is on a link, only some of its late messages are passed on.
+    spaces_late_messages: while a fault delays a link, only some of its late messages are passed on.
     """
 
     name: str

@@ -26,6 +26,7 @@ LinkChanges = tuple[tuple[int, LinkModel | None], ...]  # None is a cut
 
 _SEVERITY = {"up": 0, "paused": 1, "crashed": 2}
 _CUT = "cut"  # a property of a link, beside its settings
+_DELAYING = {"latency", "jitter", "distribution", "bandwidth"}
 
 
 class Schedule:
@@ -148,7 +149,8 @@ def _model(usual: LinkModel, won: dict[str, Any]) -> LinkModel | None:
         return None
     settings = {key: value for key, value in won.items() if not isinstance(value, MessageRule)}
     rules = tuple(value for key, value in won.items() if key not in settings)
-    return replace(usual, **settings, rules=rules, struck=bool(won))
+    delays = bool(_DELAYING & settings.keys()) or any(rule.action == "delay" for rule in rules)
+    return replace(usual, **settings, rules=rules, delayed_by_fault=delays)
 
 
 def _sweep(

@@ -67,7 +67,7 @@ class LinkModel:
     bandwidth: BitsASecond | None = None
     queue: Count = 64  # the messages that may wait for bandwidth
     rules: tuple[MessageRule, ...] = ()  # no setting: those of the faults that choose messages
-    struck: bool = False  # no setting either: a fault is in force on it
+    delayed_by_fault: bool = False  # no setting either
 
     @property
     def steady(self) -> bool:
@@ -149,7 +149,7 @@ class LinkModel:
             mtu=min((link.mtu for link in both if link.mtu), default=None),
             bandwidth=min((link.bandwidth for link in both if link.bandwidth), default=None),
             queue=min((link.queue for link in both if link.bandwidth), default=self.queue),
-            struck=self.struck or other.struck,
+            delayed_by_fault=self.delayed_by_fault or other.delayed_by_fault,
         )
 
 
@@ -161,5 +161,5 @@ def _either(chance: float, other: float) -> float:
 LINK_SETTINGS = {
     field.name: Setting.of(field.type)
     for field in fields(LinkModel)
-    if field.name not in ("rules", "struck")
+    if field.name not in ("rules", "delayed_by_fault")
 }

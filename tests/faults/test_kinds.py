@@ -107,7 +107,7 @@ def test_every_link_setting_is_read_alike_in_all_three_places():
         {"faults": [fault("degrade", [[0, 1]], **written)]},
     )
     models = [plan_of(**place).network.models_of((0, 1))[-1].model for place in places]
-    (model,) = {replace(one, struck=False) for one in models}
+    (model,) = {replace(one, delayed_by_fault=False) for one in models}
     assert (model.latency, model.loss, model.mtu, model.bandwidth) == (2_000_000, 0.1, 1000, 8e6)
     for place in places:
         scenario = load_scenario(None, place)

@@ -109,10 +109,21 @@ def test_the_trials_leave_out_late_messages_wherever_the_run_does(faults):
     assert summary["distance"] < 1e-8
 
 
-def test_a_fault_leaves_out_no_message_before_it_begins():
+def test_the_trials_leave_out_none_where_the_run_does_not():
+    faults = [delay("6ms", at="10ms")]
+    summary = run(topology="complete:5", iterations=400, faults=faults, recovery="none").summary
+    assert summary["distance"] < 0.5
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [{"latency": "9ms", "at": "1000s"}, {"duplicate": 1e-9, "at": "0s"}],
+    ids=["yet to begin", "no delay"],
+)
+def test_a_fault_leaves_out_no_message_unless_it_delays_them(fault):
     late = {"topology": "cycle:5", "latency": "7ms", "window": "2ms", "iterations": 100}
-    never = {"kind": "degrade", "loss": 0.01, "at": "1000s"}
-    np.testing.assert_allclose(run(**late, faults=[never]).x, run(**late).x, atol=1e-12)
+    struck = run(**late, faults=[{"kind": "degrade", **fault}])
+    np.testing.assert_allclose(struck.x, run(**late, step=struck.summary["step"]).x, atol=1e-12)
 
 
 def test_such_a_run_is_repeated_to_the_bit_from_its_folder(tmp_path):

@@ -43,7 +43,7 @@ def by_the_manual(faults, time):
     state = "crashed" if "crash" in kinds else "paused" if "pause" in kinds else "up"
     slowdown = max(f.settings.get("factor", 1) for f in [Pause(), *now])
     settings = {k: v for f in now if f.kind == "degrade" for k, v in f.settings.items()}
-    model = replace(USUAL, **settings, struck="degrade" in kinds)
+    model = replace(USUAL, **settings, delayed_by_fault="latency" in settings)
     return Health(state, slowdown), None if "cut" in kinds else model
 
 
@@ -120,7 +120,7 @@ def test_a_links_models_come_with_the_longest_time_that_each_holds():
     assert found == [(0, NEVER), (0.5, 30 * MILLISECOND), (0.2, NEVER)]
     assert network.models_of((1, 2)) == [(LinkModel(), NEVER)]
     network.faults.add(Degrade(**ON_LINK, settings={"jitter": 5}))
-    assert LinkModel(jitter=5, struck=True) in network.possible_models
+    assert LinkModel(jitter=5, delayed_by_fault=True) in network.possible_models
 
 
 REAL = {"topology": "ring:3", "clock": "wall", "inject": False, "loss": 0.5, "latency": "2ms"}
@@ -133,7 +133,7 @@ def test_on_a_real_network_only_what_a_fault_sets_is_injected():
     ]
     plan = plan_of(faults=faults, **REAL)
     (link,) = plan.bundles[1].links
-    added = LinkModel(loss=0.2, latency=MILLISECOND, struck=True)
+    added = LinkModel(loss=0.2, latency=MILLISECOND, delayed_by_fault=True)
     injected = [link.model, *(model for _, model in link.changes)]
     assert injected == [LinkModel(), None, LinkModel(), added, LinkModel()]
     described = sorted((m.latency / MILLISECOND, m.loss) for m in plan.network.possible_models)

@@ -158,8 +158,9 @@ class Agent:
         hold = self._neighbours.hold
         if self._map_settles == NEVER:
             self._map_settles = now + hold.settling
-            # News after T₀ goes out for as long as a hello, which outlasts a link's runs of losses.
-            repeated = self._discovery.hello if now > self._discovery.start else 0
+            # News after T₀ must outlast a run of losses. A hello does, unless a fault adds loss.
+            outlasting = max([self._discovery.hello, *self._neighbours.timeouts])
+            repeated = outlasting if now > self._discovery.start else 0
             self._spreads_until = now + max(hold.time, repeated)
         if self.running and now < self._map_settles:
             return

@@ -124,3 +124,16 @@ def test_a_passing_map_that_the_protocol_cannot_use_is_waited_out():
     bench = Bench(COMPLETE, PROTOCOLS["ass-dsgt"]).run(50)
     bench.run(2 * TIMEOUT, without=[(0, 1), (1, 2)])
     assert bench.run(600, without=[(0, 1), (1, 0)]).error([0, 1, 2]) < 1e-10
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_news_of_a_crash_soon_gets_through_the_loss_that_a_fault_adds(seed):
+    lossy = {"kind": "degrade", "loss": 0.9, "at": "10ms"}
+    crash = {"kind": "crash", "nodes": [3], "at": "30ms"}
+    events = run(
+        topology="cycle:8", faults=[lossy, crash], step=0.01, iterations=1200, seed=seed
+    ).events
+    changes = events[events.event == "epoch"].iloc[1:]
+    healed = changes[changes.detail.str.startswith("a map of 7")]
+    assert sum(len(agents.split(",")) for agents in healed.agents) == 7
+    assert healed.time.max() - changes.time.min() < 0.35

@@ -21,7 +21,7 @@ from netemu.scenario.model import Scenario
 from netemu.vectors import Edge
 
 _MOST_LOSS = 0.99  # a link that is worse would deliver nothing in a short trial
-_LATEST_ONSET = 0.25  # of a trial, which is judged by its second half
+LATEST_ONSET = 0.25  # of a trial, which is judged by its second half
 
 
 def longest_delay(draft: Draft, network: Network) -> float:
@@ -59,7 +59,7 @@ def trial_bundles(
     epoch = None
     if draft.discovery.depth != "row":
         epoch = Epoch.of_all(network.map)
-    onset = min(onset, draft.timing.pace.end_of(int(_LATEST_ONSET * iterations)))
+    onset = min(onset, draft.timing.pace.end_of(int(LATEST_ONSET * iterations)))
     model_for = cache(partial(sizeless, draft=draft))
 
     def changes(edge: Edge) -> LinkChanges:

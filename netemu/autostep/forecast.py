@@ -18,10 +18,14 @@ _SECOND_TO_LAST = 7 / 3  # the ratio of the times of those quarters' middles
 
 
 class Forecast:
-    """For trials with `rest_errors` and `transients`, under a schedule with this envelope."""
+    """For trials with `rest_errors` and `transients`, under a schedule with this envelope.
 
-    def __init__(self, envelope: Envelope) -> None:
+    prelude: the share of a trial that may pass before its fault begins.
+    """
+
+    def __init__(self, envelope: Envelope, prelude: float = 0.0) -> None:
         self._envelope = envelope
+        self._prelude = prelude
 
     def floor(self, trial: Trial, iteration: float) -> float:
         """The noise floor at this iteration. A decaying step or variance reduction lowers it.
@@ -54,11 +58,23 @@ class Forecast:
     def _guided(self, trial: Trial, evidence: Sequence[Trial], step_sum: float) -> float:
         """The same, as a larger step shows it, since progress depends on the sum of the steps."""
         larger = [other for other in evidence if other.step >= trial.step]
-        further = [other for other in larger if self._step_sums(other)[-1] >= step_sum]
+        end = self._step_sums(trial)[-1]
+
+        def head_start(guide: Trial) -> float:
+            return float(max(self._prelude * self._step_sums(guide)[-1] - end, 0))
+
+        further = [one for one in larger if self._step_sums(one)[-1] >= step_sum + head_start(one)]
         if further:
-            return self._seen(min(further, key=lambda other: other.step), step_sum)
-        guide = min(larger, key=lambda other: _transients(other)[-1], default=trial)
-        return self._beyond(guide, step_sum, max(self._rate(guide), _SLOWEST_RATE))
+            guide = min(further, key=lambda other: other.step)
+            left = self._seen(guide, step_sum + head_start(guide))
+        else:
+            guide = min(larger, key=lambda other: _transients(other)[-1], default=trial)
+            rate = max(self._rate(guide), _SLOWEST_RATE)
+            left = self._beyond(guide, step_sum + head_start(guide), rate)
+        if not self._prelude:
+            return left
+        # The larger step got further before the fault began, so only its fall since then counts.
+        return left * self._seen(trial, end) / self._seen(guide, end + head_start(guide))
 
     def _seen(self, trial: Trial, step_sum: float) -> float:
         """The transient when the steps had added up to `step_sum`."""

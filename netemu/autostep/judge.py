@@ -23,7 +23,6 @@ from netemu.autostep.trial import (
     log_envelope,
     quarters,
 )
-from netemu.plan.envelope import Envelope
 from netemu.vectors import Vector
 
 _SPIKE = 1e4  # the most that the error may grow on the way, as a multiple of the first
@@ -182,10 +181,10 @@ class Judge:
     """
 
     def __init__(
-        self, iterations: int, envelope: Envelope, target: float | None, *, stops: bool
+        self, iterations: int, forecast: Forecast, target: float | None, *, stops: bool
     ) -> None:
         self._iterations = iterations
-        self._forecast = Forecast(envelope)
+        self._forecast = forecast
         self._target = target
         self._room = _ROOM_TO_STOP if stops else _ROOM_TO_STAY
 

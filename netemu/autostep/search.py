@@ -13,7 +13,7 @@ from typing import NamedTuple
 from netemu.autostep.bench import Bench
 from netemu.autostep.bias import share_for_bias, shows_a_level
 from netemu.autostep.budget import Budget
-from netemu.autostep.bundles import longest_delay
+from netemu.autostep.bundles import LATEST_ONSET, longest_delay
 from netemu.autostep.ceiling import LEAST_TELLING, Ceiling
 from netemu.autostep.cost import Costs
 from netemu.autostep.delay import DELAYS_TO_SHOW
@@ -133,9 +133,10 @@ class Search:
         self._lifetime = int(2 * part.share * draft.expected_iterations)
         lasting = min(horizon, self._costs.enough_iterations)
         self._ceiling = Ceiling(lasting, self._costs.circling, self._bench.lossy)
+        self._forecast = Forecast(envelope, LATEST_ONSET if part.onset else 0)
         self._judge = Judge(
             horizon,
-            envelope,
+            self._forecast,
             self._bench.target,
             stops=scenario.stop_at_target,
         )
@@ -239,8 +240,7 @@ class Search:
         if not (best.biased or shows_a_level(trial)):
             return 1.0
         noise = 0.0 if best.rest_errors is None else best.noise_floor
-        forecast = Forecast(self._envelope)
-        return share_for_bias(trial, noise, forecast, self._horizon, self._bench.target)
+        return share_for_bias(trial, noise, self._forecast, self._horizon, self._bench.target)
 
     def _final_grid(self, grids: _Grids, best: Trial, largest: Trial) -> list[int]:
         """The rungs for the long trials, given the survey's best and its largest stable step."""

@@ -46,6 +46,7 @@ def test_a_dense_graph_is_tried_for_long_enough_before_its_crash():
         pytest.param(6467, 1e-4, id="a bias that lost messages jostle"),
         pytest.param(14169, 0.9, id="a setback that the whole run does not make up for"),
         pytest.param(12577, 0.9, id="a slight relapse"),
+        pytest.param(34886, 1e-6, id="progress that was made before a delay began"),
     ],
 )
 def test_what_a_trial_barely_shows_decides_the_step(number, most):

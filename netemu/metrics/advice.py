@@ -35,8 +35,11 @@ def advise(plan: Plan, run: Evidence, judgement: Judgement) -> str | None:
             return _stale_map(plan)
         case Symptom.SLOW:
             return _late_messages(run) or _scaling(plan, _UNEVENLY_SCALED)
+        case Symptom.CRAWLS:
+            cause = _late_messages(run) or _scaling(plan, _UNEVENLY_SCALED)
+            return cause or _standstill(plan, run.worst.step)
         case None if verdict is Verdict.SETTLED:
-            return _scaling(plan) or _noise_floor(plan)
+            return _late_messages(run) or _scaling(plan) or _noise_floor(plan)
         case None:
             return _scaling(plan) if verdict is Verdict.IMPROVING else None
     return _late_messages(run) or _stall(plan, run, symptom)

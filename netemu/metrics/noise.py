@@ -125,10 +125,10 @@ def _has_gained(run: Evidence, rows: MetricRows, noise: _Noise) -> bool:
 def _further_than_cold_start(run: Evidence, rows: MetricRows) -> bool:
     """Agents can swing wildly about an x̄ that is good."""
     optimum = run.problem.optimum(run.worst.agents)
-    distances = Trend.of(rows, "distance").values
-    if optimum is None or not distances:
+    distances = Trend.of(rows, "distance").values, Trend.of(rows, "distance", span=1 / 8).last
+    if optimum is None or not all(distances):
         return False
-    return bool(median(distances) > np.linalg.norm(run.problem.whole.x0 - optimum))
+    return bool(max(map(median, distances)) > np.linalg.norm(run.problem.whole.x0 - optimum))
 
 
 def _squares(rows: MetricRows, name: str) -> list[float]:

@@ -54,6 +54,7 @@ class Symptom(Enum):
     KEEPS_RESTARTING = auto()
     COUNTS_THE_GONE = auto()
     SLOW = auto()
+    CRAWLS = auto()  # it falls, and has hardly moved
     STANDS_STILL = auto()
     RESTS_ELSEWHERE = auto()
     SWINGS = auto()
@@ -127,6 +128,8 @@ def _judge_trend(run: Evidence, rows: MetricRows) -> Judgement:
 
 
 def _improving(run: Evidence, rows: MetricRows) -> Judgement:
+    if _stood_still(run) and run.rows[-1]["iteration"] >= _FEW_ITERATIONS:
+        return Judgement(Verdict.IMPROVING, Symptom.CRAWLS)
     is_brisk = Trend.of(rows, run.error).falls(_BRISK_GAIN)
     return Judgement(Verdict.IMPROVING, None if is_brisk else Symptom.SLOW)
 

@@ -57,6 +57,19 @@ def test_late_messages_are_named():
     assert "agents.window" in advice
 
 
+def test_they_are_named_at_a_noise_floor_too():
+    slow_link = {"kind": "degrade", "links": [[0, 1]], "latency": "3ms"}
+    verdict, advice = judged(faults=[slow_link], batch=4, step=0.05, iterations=1000)
+    assert verdict == "settled"
+    assert "agents.window" in advice
+
+
+def test_a_crawl_is_blamed_on_the_step():
+    verdict, advice = judged(step=3e-5)
+    assert verdict == "improving"
+    assert "--step well above 3e-05" in advice
+
+
 @pytest.mark.parametrize("iterations", [298, 299, 300])
 def test_local_steps_do_not_hide_a_fall(iterations):
     labels = Y + 30 * np.random.default_rng(0).normal(size=len(Y))

@@ -41,11 +41,12 @@ def test_listening_outlasts_a_heavy_tail_of_delays():
         assert summary["status"] == "finished", summary["reason"]
 
 
-def test_a_new_row_is_repeated_twice_and_then_with_the_map_for_as_long_as_a_hello():
-    rows = Bench(TRIANGLE, start=0).run(START).rows_sent(0)
-    *at_once, later = (now for now, agents in enumerate(rows) if 0 in agents)
-    assert at_once == [HELLO, HELLO + 1, HELLO + 2]
-    assert (later, rows[later]) == (HELLO + 4, {0, 1, 2})
+@pytest.mark.parametrize(("timeout", "pages"), [(8, [7, 11]), (16, [7, 11, 15, 19])])
+def test_a_new_row_is_repeated_twice_and_then_with_the_map_for_a_links_timeout(timeout, pages):
+    rows = Bench(TRIANGLE, start=0, timeout=timeout).run(30).rows_sent(0)
+    sent = [now for now, agents in enumerate(rows) if 0 in agents]
+    assert sent == [HELLO, HELLO + 1, HELLO + 2, *pages]
+    assert all(rows[now] == {0, 1, 2} for now in pages)
 
 
 def test_every_32nd_frame_carries_the_whole_map_for_ever():

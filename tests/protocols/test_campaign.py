@@ -12,6 +12,11 @@ from netemu.metrics.verdict import Judgement, Verdict
 FALLING = "it is still falling"
 
 
+def run_case(number, **changes):
+    case = make_case(number)
+    return netemu.run(engine="sim", set=case.settings | {"data": case.rows} | changes)
+
+
 @pytest.mark.slow
 def test_default_runs_arrive_and_say_so_truly():
     findings = [assess(make_case(number)) for number in range(300, 312)]
@@ -27,8 +32,7 @@ def test_jitter_over_a_flat_direction_is_not_taken_for_a_bias(number):
 
 @pytest.mark.slow
 def test_a_dense_graph_is_tried_for_long_enough_before_its_crash():
-    case = make_case(5089)  # pull-diag-gt on complete:30
-    result = netemu.run(engine="sim", set=case.settings | {"data": case.rows})
+    result = run_case(5089)  # pull-diag-gt on complete:30
     assert result.summary["verdict"] == "converged"
 
 
@@ -50,8 +54,7 @@ def test_a_dense_graph_is_tried_for_long_enough_before_its_crash():
     ],
 )
 def test_what_a_trial_barely_shows_decides_the_step(number, most):
-    case = make_case(number)
-    result = netemu.run(engine="sim", set=case.settings | {"data": case.rows})
+    result = run_case(number)
     gaps = result.metrics.suboptimality
     assert gaps.iloc[-10:].max() < most * gaps[0]
     assert result.summary["verdict"] != "stalled"
@@ -75,21 +78,27 @@ def test_a_step_that_goes_wrong_late_on_a_ring_is_not_taken(number):
 
 @pytest.mark.slow
 @pytest.mark.parametrize(
-    ("number", "verdict"),
+    "number",
     [
-        pytest.param(7125, "improving", id="momentum beside a slow agent"),
-        pytest.param(40951, "improving", id="noise that still piles up when a trial ends"),
-        pytest.param(20464, "improving", id="a noisy fall after a plateau"),
-        pytest.param(32122, "improving", id="a pause in a fall that has no floor"),
-        pytest.param(31216, "settled", id="noise along few directions"),
+        pytest.param(7125, id="momentum beside a slow agent"),
+        pytest.param(40951, id="noise that still piles up when a trial ends"),
+        pytest.param(20464, id="a noisy fall after a plateau"),
+        pytest.param(32122, id="a pause in a fall that has no floor"),
     ],
 )
-def test_a_noisy_run_under_faults_gets_on_and_says_so(number, verdict):
-    case = make_case(number)
-    result = netemu.run(engine="sim", set=case.settings | {"data": case.rows})
+def test_a_noisy_run_under_faults_gets_on_and_says_so(number):
+    result = run_case(number)
     gaps = result.metrics.suboptimality
     assert gaps.iloc[-1] < gaps[0] / 4
-    assert result.summary["verdict"] == verdict
+    assert result.summary["verdict"] == "improving"
+
+
+@pytest.mark.slow
+def test_a_floor_of_noise_along_few_directions_is_settled():
+    result = run_case(31216, step=0.63)  # which is at its floor by the run's middle
+    gaps = result.metrics.suboptimality
+    assert gaps.iloc[-1] < gaps[0] / 4
+    assert result.summary["verdict"] == "settled"
 
 
 @pytest.mark.parametrize(

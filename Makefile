@@ -1,6 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+PYTEST := $(BIN)/pytest -n 2 --dist worksteal
 
 .PHONY: run test test-all test-image lint bench
 
@@ -8,12 +9,12 @@ run: $(VENV)/.installed
 	$(BIN)/netemu run scenarios/demo.toml
 
 test: $(VENV)/.installed-dev
-	$(BIN)/pytest -n 2 -m 'not slow and not deploy' $(ARGS)
+	$(PYTEST) -m 'not slow and not deploy' $(ARGS)
 
 # The rest. The tests that deploy get the machine to themselves.
 test-all: test
-	$(BIN)/pytest -n 2 -m 'slow and not deploy' $(ARGS)
-	$(BIN)/pytest -n 2 -m deploy $(ARGS)
+	$(PYTEST) -m 'slow and not deploy' $(ARGS)
+	$(PYTEST) -m deploy $(ARGS)
 
 # netemu:test, for the tests that use Docker, with no image registry. Needs root and debootstrap.
 test-image: $(VENV)/.installed

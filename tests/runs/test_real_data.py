@@ -13,13 +13,13 @@ def banknote(shared):
         *("--protocol", "pull-sum-gt", "--topology", "paper-ring3"),
         *("--data", shared / "datasets/data_banknote_authentication.txt", "--l2", 0.01),
         *("--split", "label", "--step", 0.03, "--latency", "50ms", "--jitter", "10ms"),
-        *("--loss", 0.2, "--iterations", 20_000),
+        *("--loss", 0.2),
     ]
 
 
 @pytest.mark.slow
 def test_twenty_processes_reach_the_exact_optimum_of_banknote_at_20_percent_loss(shell, banknote):
-    run = shell.run(*banknote, "--json")
+    run = shell.run(*banknote, "--iterations", 14_000, "--json")
     summary = json.loads(run.out)
     assert (run.returncode, summary["engine"], summary["verdict"]) == (0, "processes", "converged")
     assert summary["distance"] <= 1e-6
@@ -28,7 +28,8 @@ def test_twenty_processes_reach_the_exact_optimum_of_banknote_at_20_percent_loss
 
 @pytest.mark.slow
 def test_without_recovery_it_says_that_it_stalled_and_how_far_off(shell, banknote):
-    run = shell.run(*banknote, "--set", "links.recovery=none", "--engine", "sim", "--out", "out")
+    unrecovered = ("--set", "links.recovery=none", "--iterations", 20_000)
+    run = shell.run(*banknote, *unrecovered, "--engine", "sim", "--out", "out")
     summary = shell.summary("out")
     distance = summary["distance"]
     # Renormalising lets this tracker grow by about 0.5% an iteration, so x drifts off for good.

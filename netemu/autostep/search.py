@@ -16,6 +16,7 @@ from netemu.autostep.budget import Budget
 from netemu.autostep.bundles import LATEST_ONSET, longest_delay
 from netemu.autostep.ceiling import LEAST_TELLING, Ceiling
 from netemu.autostep.cost import Costs
+from netemu.autostep.crawl import RUNGS_UPWARDS, crawls, getting_on
 from netemu.autostep.delay import DELAYS_TO_SHOW
 from netemu.autostep.endurance import LEAST_LENGTHENING, enduring, rungs_around
 from netemu.autostep.forecast import Forecast
@@ -187,6 +188,8 @@ class Search:
         most = chosen if helped else bounded[-1]
         step = self._base_step(chosen.step * self._share_for_bias(chosen, bias_seconds, longest))
         highest = self._base_step(self._ceiling.above(chosen, largest, self._tried))
+        if bolder := self._step_beyond_a_crawl(min(step, highest), chosen):
+            return Choice(bolder, bolder)
         if self._bench.lossy or chosen.length < self._costs.circling:
             highest = min(highest, self._limit_in_longer_round(min(step, highest), chosen, longest))
         return Choice(min(step, highest), min(self._base_step(most.step), highest))
@@ -201,6 +204,20 @@ class Search:
         safe = with_margin(trials, self._least_margin, may_lag=True)
         step = min(self._base_step(safe[-1].step) if safe else self.best_step().step, usual)
         return Choice(step, step)
+
+    def _step_beyond_a_crawl(self, step: float, chosen: Trial) -> float | None:
+        """A larger `protocol.step`, if this one crawls and trials of the whole run favour that."""
+        if not crawls(chosen) or self._draft.network.faults:
+            return None
+        winner = rung_of(step * self._envelope.peak)
+        rungs = [winner + offset for offset in RUNGS_UPWARDS]
+        iterations, samples = self._afford(len(rungs), self._budget.reserve, self._horizon)
+        if iterations < self._horizon:
+            return None
+        trials = self._try_uncharged(rungs, iterations, samples)
+        candidates = getting_on(trials, self._least_margin)
+        best = self._judge.best(candidates, self._evidence) if candidates else trials[winner]
+        return None if best is trials[winner] else self._base_step(best.step)
 
     def _limit_in_longer_round(self, step: float, chosen: Trial, longest: int) -> float:
         """A smaller `protocol.step` than this one, if a longer round favours that, or infinity.

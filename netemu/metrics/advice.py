@@ -72,9 +72,9 @@ def _step_is_to_blame(plan: Plan, run: Evidence, symptom: Symptom) -> bool:
         return False
     if symptom is Symptom.SWINGS:
         return True
-    # An exact protocol cannot rest apart. Samples an even number of iterations apart only make a
-    # cycle of two look so.
-    return run.ends_apart and not plan.method.is_biased
+    # With no noise, an exact protocol cannot rest apart. Samples an even number of iterations apart
+    # only make a cycle of two look so.
+    return run.ends_apart and not (plan.method.is_biased or run.problem.stochastic)
 
 
 def _late_messages(run: Evidence) -> str | None:

@@ -21,7 +21,7 @@ from netemu.metrics.trend import MetricRows, Trend
 _LEAST_PAIRS, _MOST_PAIRS = 8, 128  # of sampled gradients
 _GRADIENTS_A_PAIR = 50  # of the run's own, so that measuring adds a twenty-fifth at most
 _LOUDEST = 3.0  # times the variance; a step of 1.5/L gives this, and 2/L is unstable
-_STEADIEST = 0.4  # of a χ²'s variation, since samples are few and correlated
+_STEADIEST = 1 / 3  # of a χ²'s variation, since samples are few and correlated
 _UNSTEADY = 0.3  # of its mean: so much variation is enough, since few directions are hard to count
 _LEAST_COSINE = 0.5  # then a quarter of the disagreement is bias
 _CHANCE = 2.5  # standard deviations, which noise passes once in 160 runs

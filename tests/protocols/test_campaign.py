@@ -7,6 +7,7 @@ import pytest
 import netemu
 from benchmarks.auto_step.assess import assess
 from benchmarks.auto_step.cases import make_case
+from netemu.metrics.noise import Level
 from netemu.metrics.verdict import Judgement, Verdict
 
 FALLING = "it is still falling"
@@ -51,6 +52,8 @@ def test_a_dense_graph_is_tried_for_long_enough_before_its_crash():
         pytest.param(14169, 0.9, id="a setback that the whole run does not make up for"),
         pytest.param(12577, 0.9, id="a slight relapse"),
         pytest.param(34886, 1e-6, id="progress that was made before a delay began"),
+        pytest.param(30004, 0.9, id="a crawl, where a larger step makes up for its setback"),
+        pytest.param(44478, 0.8, id="a crawl with noise and loss"),
     ],
 )
 def test_what_a_trial_barely_shows_decides_the_step(number, most):
@@ -99,6 +102,22 @@ def test_a_floor_of_noise_along_few_directions_is_settled():
     gaps = result.metrics.suboptimality
     assert gaps.iloc[-1] < gaps[0] / 4
     assert result.summary["verdict"] == "settled"
+
+
+@pytest.mark.slow
+def test_a_floor_that_wanders_slowly_is_settled():
+    result = run_case(30128, step=0.099)  # its later samples vary by 0.39 of what a χ² does
+    gaps = result.metrics.suboptimality
+    assert gaps.iloc[-1] < gaps[0] / 100
+    assert result.summary["verdict"] == "settled"
+
+
+@pytest.mark.slow
+def test_a_step_is_not_blamed_for_the_disagreement_that_noise_makes(monkeypatch):
+    monkeypatch.setattr("netemu.metrics.verdict.explain_level", lambda *_: Level.OFFSET)
+    summary = run_case(30128, step=0.099).summary
+    assert summary["consensus_error"] > summary["distance"] / 10
+    assert summary["advice"] == "The error has stopped falling, and the agents are off the optimum."
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,7 @@ clock, so a scenario always gets the same step.
     setback.py    a step that lags behind its start, where no other gets anywhere
     ceiling.py    a smaller step, where smaller steps only take longer to go wrong
     endurance.py  a longer round of a few steps, where one may go wrong late
-    crawl.py      a round of larger steps, where the winner would hardly get anywhere
+    crawl.py      long trials of larger steps, where the winner would hardly get anywhere
     bias.py       a smaller step, where the protocol comes to rest off the optimum
     delay.py      a last round, for delays that are too long for those
     cost.py       what a trial costs

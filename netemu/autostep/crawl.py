@@ -1,26 +1,59 @@
-"""A last round that looks upwards, where the winner would only crawl.
+"""Long trials of far larger steps, where the winner would hardly get anywhere.
 
-A protocol's first iterations, or a long one-way cycle, can throw the error far above its start at
-steps that win in the end. Only trials as long as the run show that.
+A protocol's first iterations can throw the error far above its start at steps that win in the end.
+No short trial shows that.
 """
+
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from netemu.autostep.judge import has_moved, has_turned_back
+from netemu.autostep.judge import has_moved, has_turned_back, is_stable
 from netemu.autostep.ladder import Round, with_margin
 from netemu.autostep.trial import Trial, last_quarter
 
-RUNGS_UPWARDS = (0, 5, 10, 15)  # from the winner's: 1, 3, 10 and 32 times its step
-_CRAWL = 0.9  # of the first error
+STEPS_A_ROUND = 4
+_SPACING = 5  # rungs, a factor of 3: more than the least margin
+_DROPS = (5, 10, 20, 30)  # rungs below a winner that goes wrong, down to a thousandth of its step
+_CRAWL = 0.9  # of the first error: a run that leaves more is of no use
+_RUIN = 2  # times the first error, which is more than a trial's bad luck
 
 
 def crawls(trial: Trial) -> bool:
     """Whether nearly all of its way to a known optimum is still to go."""
     has_optimum = trial.offsets is not None
-    return has_optimum and bool(np.median(last_quarter(trial.errors)) > _CRAWL * trial.errors[0])
+    return has_optimum and _error_left(trial) > _CRAWL
 
 
-def getting_on(trials: Round, margin: int) -> list[Trial]:
-    """Those with this margin that end below their start, and have kept their progress."""
-    safe = with_margin(trials, margin)
-    return [trial for trial in safe if has_moved(trial) and not has_turned_back(trial)]
+def replacements(
+    winner: int, margin: int, rounds: int, try_rungs: Callable[[Sequence[int]], Round]
+) -> list[Trial]:
+    """The long trials to choose among, or none if they give no reason to leave the winner's rung.
+
+    They go up from it for as long as the largest is stable, in at most so many `rounds`.
+    """
+    trials = try_rungs(_rungs_from(winner))
+    for _ in range(rounds - 1):
+        if not is_stable(trials[max(trials)]):
+            break
+        trials |= try_rungs(_rungs_from(max(trials) + _SPACING))
+    progressing = list(filter(_keeps_its_progress, with_margin(trials, margin)))
+    if any(trial is not trials[winner] for trial in progressing):
+        return progressing
+    if _error_left(trials[winner]) < _RUIN:
+        return []
+    smaller = try_rungs([winner - drop for drop in _DROPS])
+    return with_margin(smaller, margin) or [smaller[min(smaller)]]
+
+
+def _rungs_from(first: int) -> range:
+    return range(first, first + STEPS_A_ROUND * _SPACING, _SPACING)
+
+
+def _keeps_its_progress(trial: Trial) -> bool:
+    return has_moved(trial) and not has_turned_back(trial)
+
+
+def _error_left(trial: Trial) -> float:
+    """As a share of the first."""
+    return float(np.median(last_quarter(trial.errors)) / trial.errors[0])

@@ -16,7 +16,7 @@ from netemu.autostep.budget import Budget
 from netemu.autostep.bundles import LATEST_ONSET, longest_delay
 from netemu.autostep.ceiling import LEAST_TELLING, Ceiling
 from netemu.autostep.cost import Costs
-from netemu.autostep.crawl import RUNGS_UPWARDS, crawls, getting_on
+from netemu.autostep.crawl import STEPS_A_ROUND, crawls, replacements
 from netemu.autostep.delay import DELAYS_TO_SHOW
 from netemu.autostep.endurance import LEAST_LENGTHENING, enduring, rungs_around
 from netemu.autostep.forecast import Forecast
@@ -188,8 +188,11 @@ class Search:
         most = chosen if helped else bounded[-1]
         step = self._base_step(chosen.step * self._share_for_bias(chosen, bias_seconds, longest))
         highest = self._base_step(self._ceiling.above(chosen, largest, self._tried))
-        if bolder := self._step_beyond_a_crawl(min(step, highest), chosen):
-            return Choice(bolder, bolder)
+        # A trial from the start does not show what a setback does to a part that begins later.
+        if crawls(chosen) and not self._draft.network.faults:
+            replacement = self._step_in_place_of_a_crawl(min(step, highest), longest)
+            if replacement is not None:
+                return Choice(replacement, replacement)
         if self._bench.lossy or chosen.length < self._costs.circling:
             highest = min(highest, self._limit_in_longer_round(min(step, highest), chosen, longest))
         return Choice(min(step, highest), min(self._base_step(most.step), highest))
@@ -205,19 +208,19 @@ class Search:
         step = min(self._base_step(safe[-1].step) if safe else self.best_step().step, usual)
         return Choice(step, step)
 
-    def _step_beyond_a_crawl(self, step: float, chosen: Trial) -> float | None:
-        """A larger `protocol.step`, if this one crawls and trials of the whole run favour that."""
-        if not crawls(chosen) or self._draft.network.faults:
+    def _step_in_place_of_a_crawl(self, step: float, longest: int) -> float | None:
+        """Another `protocol.step`, if trials of the `longest` length favour it."""
+        iterations = min(longest, self._horizon)
+        samples = min(_MOST_SAMPLES, iterations)
+        rounds = int(self._budget.reserve / self._cost(STEPS_A_ROUND, iterations, samples))
+        if rounds < 1:
             return None
         winner = rung_of(step * self._envelope.peak)
-        rungs = [winner + offset for offset in RUNGS_UPWARDS]
-        iterations, samples = self._afford(len(rungs), self._budget.reserve, self._horizon)
-        if iterations < self._horizon:
+        try_rungs = partial(self._try_uncharged, iterations=iterations, samples=samples)
+        candidates = replacements(winner, self._least_margin, rounds, try_rungs)
+        if not candidates:
             return None
-        trials = self._try_uncharged(rungs, iterations, samples)
-        candidates = getting_on(trials, self._least_margin)
-        best = self._judge.best(candidates, self._evidence) if candidates else trials[winner]
-        return None if best is trials[winner] else self._base_step(best.step)
+        return self._base_step(self._judge.best(candidates, self._evidence).step)
 
     def _limit_in_longer_round(self, step: float, chosen: Trial, longest: int) -> float:
         """A smaller `protocol.step` than this one, if a longer round favours that, or infinity.

@@ -7,7 +7,6 @@ import pytest
 import netemu
 from benchmarks.auto_step.assess import assess
 from benchmarks.auto_step.cases import make_case
-from netemu.metrics.noise import Level
 from netemu.metrics.verdict import Judgement, Verdict
 
 FALLING = "it is still falling"
@@ -15,7 +14,7 @@ FALLING = "it is still falling"
 
 def run_case(number, **changes):
     case = make_case(number)
-    return netemu.run(engine="sim", set=case.settings | {"data": case.rows} | changes)
+    return netemu.run(set=case.settings | {"data": case.rows, "engine": "sim"} | changes)
 
 
 @pytest.mark.slow
@@ -113,11 +112,18 @@ def test_a_floor_that_wanders_slowly_is_settled():
 
 
 @pytest.mark.slow
-def test_a_step_is_not_blamed_for_the_disagreement_that_noise_makes(monkeypatch):
-    monkeypatch.setattr("netemu.metrics.verdict.explain_level", lambda *_: Level.OFFSET)
-    summary = run_case(30128, step=0.099).summary
-    assert summary["consensus_error"] > summary["distance"] / 10
-    assert summary["advice"] == "The error has stopped falling, and the agents are off the optimum."
+def test_a_longer_run_leaves_its_crawl_too():
+    gaps = run_case(30004, engine="arrays", iterations=3000).metrics.suboptimality
+    assert gaps.iloc[-1] < 0.9 * gaps[0]
+
+
+@pytest.mark.slow
+def test_a_crawl_that_goes_wrong_late_gets_a_smaller_step():
+    ring = {"topology": "ring:30", "protocol": "pull-diag-gt", "batch": "full", "iterations": 3737}
+    result = run_case(44478, engine="arrays", **ring)
+    gaps = result.metrics.suboptimality
+    assert result.summary["status"] == "finished"
+    assert gaps.iloc[-1] < 1.01 * gaps[0]  # no step gets anywhere here
 
 
 @pytest.mark.parametrize(

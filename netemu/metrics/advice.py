@@ -35,6 +35,9 @@ def advise(plan: Plan, run: Evidence, judgement: Judgement) -> str | None:
             return _stale_map(plan)
         case Symptom.SLOW:
             return _late_messages(run) or _scaling(plan, _UNEVENLY_SCALED)
+        case Symptom.SET_BACK:
+            smaller = _smaller_step(plan, run.worst.step)
+            return _late_messages(run) or f"The error is still far above its start: {smaller}."
         case Symptom.CRAWLS:
             cause = _late_messages(run) or _scaling(plan, _UNEVENLY_SCALED)
             return cause or _standstill(plan, run.worst.step)
@@ -72,9 +75,9 @@ def _step_is_to_blame(plan: Plan, run: Evidence, symptom: Symptom) -> bool:
         return False
     if symptom is Symptom.SWINGS:
         return True
-    # With no noise, an exact protocol cannot rest apart. Samples an even number of iterations apart
-    # only make a cycle of two look so.
-    return run.ends_apart and not (plan.method.is_biased or run.problem.stochastic)
+    # An exact protocol cannot rest apart. Samples an even number of iterations apart only make a
+    # cycle of two look so.
+    return run.ends_apart and not plan.method.is_biased
 
 
 def _late_messages(run: Evidence) -> str | None:

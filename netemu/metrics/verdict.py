@@ -29,6 +29,7 @@ _SAME_LEVEL = 2  # times an earlier level: a change of the network that costs le
 _STANDSTILL = 0.02  # of the error: a run that never moved it by more has stood still
 _AT_REST = 0.01  # of the error: a fixed point varies by less
 _OVERSHOOT = 1.5  # times the distance: the best step goes 1, and a cycle of two goes 2
+_SET_BACK = 2  # times the first distance
 _FLUNG = 1e3  # times the first distance
 _IN_SIGHT = 1e6  # times the first objective: from below that, any steady fall is a way back
 _RUNS_TO_RETURN = 2  # in which a fall from higher up must get there
@@ -55,6 +56,7 @@ class Symptom(Enum):
     COUNTS_THE_GONE = auto()
     SLOW = auto()
     CRAWLS = auto()  # it falls, and has hardly moved
+    SET_BACK = auto()  # it falls, from far above its start
     STANDS_STILL = auto()
     RESTS_ELSEWHERE = auto()
     SWINGS = auto()
@@ -130,6 +132,8 @@ def _judge_trend(run: Evidence, rows: MetricRows) -> Judgement:
 def _improving(run: Evidence, rows: MetricRows) -> Judgement:
     if _stood_still(run) and run.rows[-1]["iteration"] >= _FEW_ITERATIONS:
         return Judgement(Verdict.IMPROVING, Symptom.CRAWLS)
+    if _is_set_back(run):
+        return Judgement(Verdict.IMPROVING, Symptom.SET_BACK)
     is_brisk = Trend.of(rows, run.error).falls(_BRISK_GAIN)
     return Judgement(Verdict.IMPROVING, None if is_brisk else Symptom.SLOW)
 
@@ -258,6 +262,15 @@ def _was_stuck_before(run: Evidence) -> bool:
 def _stood_still(run: Evidence) -> bool:
     errors = [row[run.error] for row in run.comparable_rows if row[run.error] is not None]
     return bool(errors) and max(errors) - min(errors) <= _STANDSTILL * max(errors)
+
+
+def _is_set_back(run: Evidence) -> bool:
+    """Whether its own steps have left it much further off than it would be with no work done."""
+    optimum = run.problem.optimum(run.worst.agents)
+    if optimum is None or run.changes or not run.peak:
+        return False
+    start = max(math.dist(run.problem.whole.x0, optimum), run.rows[0]["distance"] or 0.0)
+    return bool(run.rows[-1]["distance"] > _SET_BACK * start > 0)
 
 
 def _overshoots(run: Evidence) -> bool:

@@ -104,3 +104,12 @@ def test_a_run_that_ends_during_a_partition_has_yet_to_heal(target):
     verdict, advice = judged(faults=[split], step=0.02, target=target)
     assert verdict == "improving"
     assert "during a fault" in advice
+
+
+@pytest.mark.parametrize("noise", [{}, {"noise": 1e-6}])
+def test_slight_noise_does_not_hide_a_cycle_of_two(noise):
+    labels = np.where(np.median(Y) < Y, 1.0, -1.0)
+    settings = {"problem": "logistic", "protocol": "extra", "l2": 0.1, "step": 5}
+    verdict, advice = judged(X, labels, **settings, **noise)
+    assert verdict == "stalled"
+    assert "too large" in advice

@@ -50,3 +50,30 @@ def test_dsgt_on_a9a_with_the_automatic_step_and_10_percent_loss(shared):
         iterations=3000,
     )
     assert result.summary["objective"] == pytest.approx(0.3727237469, abs=1e-3)
+
+
+@pytest.mark.slow
+def test_the_automatic_step_sees_past_the_setback_of_frsd_on_sonar(shared):
+    result = netemu.run(
+        protocol="frsd",
+        topology="paper-ring2",
+        data=shared / "tables/sonar.csv",
+        split="label",
+        batch=1,
+        engine="arrays",
+    )
+    gaps = result.metrics.suboptimality
+    assert gaps.iloc[-1] < gaps[0] / 4
+
+
+def test_a_fall_from_far_above_the_start_blames_the_step(shared):
+    summary = netemu.run(
+        protocol="frsd",
+        topology="ring:24",
+        data=shared / "tables/heart_scale",
+        split="dirichlet:0.3",
+        step=7.6e-5,
+        engine="arrays",
+    ).summary
+    assert summary["verdict"] == "improving"
+    assert "far above its start: try a --step well below 7.6e-05" in summary["advice"]

@@ -1,6 +1,7 @@
 """The ladder of steps that are tried, and which of its rungs have stable ones above them."""
 
 import math
+from collections.abc import Sequence
 
 from netemu.autostep.judge import has_moved, is_stable, keeps_its_nudge
 from netemu.autostep.trial import Trial
@@ -8,6 +9,7 @@ from netemu.autostep.trial import Trial
 Round = dict[int, Trial]  # trials of one length, by rung
 
 RUNGS_A_DOUBLING = 3  # so the nearest rung costs at most a quarter more iterations than the best
+_WIDEST = 5  # rungs, as in a coarse survey
 _NEAR = 2  # rungs, within which a finer grid would show nothing new
 
 
@@ -29,6 +31,12 @@ def gap_above_the_only_progress(trials: Round, candidates: list[Trial], margin: 
     if not moved or any(0 <= rung - min(moved) - margin <= _NEAR for rung in trials):
         return []
     return [min(moved) + margin]
+
+
+def moved_down(rungs: Sequence[int], top: int) -> list[int]:
+    """A grid like this one from that rung down, but not so wide as to leap the steps that work."""
+    drops = sorted(max(rungs) - rung for rung in rungs)
+    return [top - min(drop, place * _WIDEST) for place, drop in enumerate(drops)]
 
 
 def stable_from(

@@ -32,6 +32,7 @@ from netemu.autostep.ladder import (
     RUNGS_A_DOUBLING,
     Round,
     gap_above_the_only_progress,
+    moved_down,
     rung_of,
     stable_from,
     step_of,
@@ -325,7 +326,7 @@ class Search:
             elif not candidates:
                 self._require_hope(trials)
                 drop = 1 if is_stable(trials[lowest]) else RUNGS_A_DOUBLING
-                further = [lowest + rung - max(rungs) - drop for rung in rungs]
+                further = moved_down(rungs, lowest - drop)
                 if self._budget.left < self._cost(len(further), iterations, samples):
                     iterations = min(iterations, shortened)
             else:

@@ -53,6 +53,7 @@ def test_a_dense_graph_is_tried_for_long_enough_before_its_crash():
         pytest.param(34886, 1e-6, id="progress that was made before a delay began"),
         pytest.param(30004, 0.9, id="a crawl, where a larger step makes up for its setback"),
         pytest.param(44478, 0.8, id="a crawl with noise and loss"),
+        pytest.param(50599, 0.85, id="steps that a wide grid would leap on its way down"),
     ],
 )
 def test_what_a_trial_barely_shows_decides_the_step(number, most):

@@ -31,6 +31,8 @@ async def count(node, stuck_at=-1):
             if done == stuck_at and node.id == 1:
                 Path("stuck").touch()
                 time.sleep(600)
+            if done == 5:
+                Path(f"going-{node.id}").touch()
             done += 1
             yield np.full(len(node.x0), float(done))
     finally:
@@ -100,6 +102,8 @@ def assert_kept_and_clean(shell, processes):
 def test_a_signal_to_the_process_group(shell, number, settings):
     run = counting(shell, **settings)
     processes = shell.await_rows(run)
+    if settings.get("clock") == "wall":  # where the first rows may come before an agent has begun
+        until(lambda: len(list(shell.folder.glob("going-*"))) == 4)
     os.killpg(run.pid, number)
     out, err = run.communicate()
     assert (run.returncode, err) == (130, "")

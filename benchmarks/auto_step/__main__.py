@@ -1,6 +1,6 @@
 """Run the campaign, or a range of its cases.
 
-    python -m benchmarks.auto_step [FOLDER] [--cases 7100:7400] [--log FILE]
+    python -m benchmarks.auto_step [FOLDER] [--cases 30600:30900] [--log FILE]
 
 In a FOLDER with sonar.csv and breast-cancer-wisconsin.csv, those tables take the place of the
 Gaussian rows.
@@ -31,7 +31,7 @@ _BARS = {
 def main() -> int:
     parser = argparse.ArgumentParser(description="Check default runs against independent optima.")
     parser.add_argument("folder", nargs="?", type=Path, help="of two further tables to use")
-    parser.add_argument("--cases", default="7100:7400", help="FIRST:END, as in a slice")
+    parser.add_argument("--cases", default="30600:30900", help="FIRST:END, as in a slice")
     parser.add_argument("--log", type=Path, help="a file of findings to resume from and add to")
     arguments = parser.parse_args()
     logged = _read(arguments.log)

@@ -6,11 +6,9 @@ No short trial shows that.
 
 from collections.abc import Callable, Sequence
 
-import numpy as np
-
 from netemu.autostep.judge import has_moved, has_turned_back, is_stable
 from netemu.autostep.ladder import Round, with_margin
-from netemu.autostep.trial import Trial, last_quarter
+from netemu.autostep.trial import Trial
 
 STEPS_A_ROUND = 4
 _SPACING = 5  # rungs, a factor of 3: more than the least margin
@@ -21,8 +19,7 @@ _RUIN = 2  # times the first error, which is more than a trial's bad luck
 
 def crawls(trial: Trial) -> bool:
     """Whether nearly all of its way to a known optimum is still to go."""
-    has_optimum = trial.offsets is not None
-    return has_optimum and _error_left(trial) > _CRAWL
+    return trial.has_optimum and _error_left(trial) > _CRAWL
 
 
 def replacements(
@@ -56,4 +53,4 @@ def _keeps_its_progress(trial: Trial) -> bool:
 
 def _error_left(trial: Trial) -> float:
     """As a share of the first."""
-    return float(np.median(last_quarter(trial.errors)) / trial.errors[0])
+    return float(trial.last_error / trial.errors[0])

@@ -56,8 +56,8 @@ def is_stable(trial: Trial, *, may_lag: bool = False) -> bool:
     """
     if has_spiked(trial):
         return False
-    errors, first = trial.errors, trial.errors[0]
-    rose = np.median(last_quarter(errors)) - first > _LEVEL * abs(first)
+    first = trial.errors[0]
+    rose = trial.last_error - first > _LEVEL * abs(first)
     erratic = _relapsed(trial) or _is_jolted(trial)
     tried_at_rest = trial.rest_errors is not None or trial.rest_distances is not None
     excused = (may_lag and tried_at_rest) or (trial.biased and trial.rest_distances is not None)
@@ -94,13 +94,12 @@ def _nudge_left(trial: Trial) -> float:
 def has_moved(trial: Trial) -> bool:
     """Whether it has got anywhere at all."""
     first = trial.errors[0]
-    return bool(first - np.median(last_quarter(trial.errors)) > _LEVEL * abs(first))
+    return bool(first - trial.last_error > _LEVEL * abs(first))
 
 
 def has_turned_back(trial: Trial) -> bool:
     """Whether it ends well above where it had got to, which a bias may do harmlessly."""
-    has_optimum = trial.offsets is not None
-    if not has_optimum or trial.biased or len(trial.errors) < LEAST_FOR_QUARTERS:
+    if not trial.has_optimum or trial.biased or len(trial.errors) < LEAST_FOR_QUARTERS:
         return False
     *earlier, last = quarters(trial.errors)
     return last > max(_TURN * min(earlier), ARRIVED * trial.errors[0])
@@ -108,7 +107,7 @@ def has_turned_back(trial: Trial) -> bool:
 
 def arrival(trial: Trial) -> float:
     """The iteration from which nothing but rounding was left, or infinity."""
-    if trial.offsets is None or trial.rest_errors is not None:  # no optimum, or noise
+    if not trial.has_optimum or trial.rest_errors is not None:  # the second means noise
         return math.inf
     return time_below(trial, ARRIVED * trial.errors[0])
 

@@ -43,6 +43,16 @@ class Trial:
         return float(self.iterations[-1])
 
     @property
+    def has_optimum(self) -> bool:
+        """Whether its errors are heights above a known optimum."""
+        return self.offsets is not None
+
+    @property
+    def last_error(self) -> float:
+        """The median of the last quarter's."""
+        return float(np.median(last_quarter(self.errors)))
+
+    @property
     def noise_floor(self) -> float:
         """The mean of the later `rest_errors`."""
         assert self.rest_errors is not None

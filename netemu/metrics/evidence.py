@@ -1,5 +1,6 @@
 """What a run is judged on."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -128,3 +129,9 @@ class Evidence:
         """f with no work done, and no warm start: the largest of the parts'."""
         x0, data = self.problem.whole.x0[None], self.estimate or self.problem
         return max(float(data.evaluate(x0, part).values[0]) for part in self.parts)
+
+    @property
+    def cold_distance(self) -> float | None:
+        """From the same point to the worst part's optimum, where that is known."""
+        optimum = self.problem.optimum(self.worst.agents)
+        return None if optimum is None else math.dist(self.problem.whole.x0, optimum)

@@ -124,11 +124,11 @@ def _has_gained(run: Evidence, rows: MetricRows, noise: _Noise) -> bool:
 
 def _further_than_cold_start(run: Evidence, rows: MetricRows) -> bool:
     """Agents can swing wildly about an x̄ that is good."""
-    optimum = run.problem.optimum(run.worst.agents)
+    cold = run.cold_distance
     distances = Trend.of(rows, "distance").values, Trend.of(rows, "distance", span=1 / 8).last
-    if optimum is None or not all(distances):
+    if cold is None or not all(distances):
         return False
-    return bool(max(map(median, distances)) > np.linalg.norm(run.problem.whole.x0 - optimum))
+    return bool(max(map(median, distances)) > cold)
 
 
 def _squares(rows: MetricRows, name: str) -> list[float]:

@@ -266,11 +266,16 @@ def _stood_still(run: Evidence) -> bool:
 
 def _is_set_back(run: Evidence) -> bool:
     """Whether its own steps have left it much further off than it would be with no work done."""
-    optimum = run.problem.optimum(run.worst.agents)
-    if optimum is None or run.changes or not run.peak:
+    start = _first_distance(run, run.rows)
+    if not start or run.changes or not run.peak:
         return False
-    start = max(math.dist(run.problem.whole.x0, optimum), run.rows[0]["distance"] or 0.0)
-    return bool(run.rows[-1]["distance"] > _SET_BACK * start > 0)
+    return bool(run.rows[-1]["distance"] > _SET_BACK * start)
+
+
+def _first_distance(run: Evidence, rows: MetricRows) -> float | None:
+    """That of these rows, or of a cold start if that is further. None with no known optimum."""
+    cold = run.cold_distance
+    return None if cold is None else max(cold, rows[0]["distance"] or 0.0)
 
 
 def _overshoots(run: Evidence) -> bool:
@@ -301,11 +306,10 @@ def blew_up(run: Evidence) -> bool:
 
 def _flies_apart(run: Evidence, rows: MetricRows) -> bool:
     """Agents can do that about an x̄ that stays good, so that the objective shows nothing."""
-    optimum, distance = run.problem.optimum(run.worst.agents), Trend.of(rows, "distance")
-    if optimum is None or not distance.last or min(distance.last) <= max(distance.before):
+    start, distance = _first_distance(run, rows), Trend.of(rows, "distance")
+    if start is None or not distance.last or min(distance.last) <= max(distance.before):
         return False
-    cold = math.dist(run.problem.whole.x0, optimum)
-    return distance.last[-1] > _FLUNG * max(cold, rows[0]["distance"] or 0.0)
+    return distance.last[-1] > _FLUNG * start
 
 
 def _is_coming_back(run: Evidence, rows: MetricRows, goal: float) -> bool:
